@@ -1,0 +1,79 @@
+package message
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Code names a kind of failure. Codes are stable: scripts and filters use them.
+type Code string
+
+// The failure codes. docs/errors.md says what to do about each.
+const (
+	Malformed       Code = "malformed-xml"
+	Truncated       Code = "truncated-xml" // well formed so far, so it may still be being written
+	BadEncoding     Code = "bad-encoding"
+	UnsupportedDTD  Code = "unsupported-dtd"
+	LimitExceeded   Code = "limit-exceeded"
+	EmptyInput      Code = "empty-input"
+	UnknownType     Code = "unknown-type"
+	AmbiguousType   Code = "ambiguous-type"
+	TypeNotAllowed  Code = "type-not-allowed"
+	NoBody          Code = "no-body"
+	TextInBody      Code = "text-in-body"
+	WrongNamespace  Code = "wrong-namespace"
+	BadPromotion    Code = "bad-promotion"
+	InvalidDocument Code = "invalid-document"
+	InvalidEnvelope Code = "invalid-envelope"
+	BrokenSchema    Code = "broken-schema"
+	NoSubscriber    Code = "no-subscriber"
+	AssemblyFailed  Code = "assembly-failed"
+	SendFailed      Code = "send-failed"
+	Damaged         Code = "damaged"
+)
+
+// Failure says why a message or an interchange cannot go on. It is a fault of
+// the data or the configuration, never of I/O: trying again will not help.
+type Failure struct {
+	Code Code `json:"code"`
+	// Message says what is wrong and what to do.
+	Message string `json:"message"`
+	// Sequence is the number of the document at fault, where there is one.
+	Sequence int `json:"document,omitempty"`
+	// Line, Column and Path locate the fault in the input as it was received.
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+	Path   string `json:"path,omitempty"`
+	// BodyLine is the faulty line within a document that was cut out and
+	// suspended alone. It is 0 where Line already counts from the body's start.
+	BodyLine int `json:"body_line,omitempty"`
+	// More holds further validation errors in the same document.
+	More []Failure `json:"more,omitempty"`
+}
+
+// Failf returns a failure with no location.
+func Failf(code Code, format string, args ...any) *Failure {
+	return &Failure{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Where describes the location, or returns "" if there is none.
+func (f *Failure) Where() string {
+	var parts []string
+	if f.Sequence > 0 {
+		parts = append(parts, fmt.Sprintf("document %d", f.Sequence))
+	}
+	if f.Line > 0 {
+		parts = append(parts, fmt.Sprintf("line %d, column %d", f.Line, f.Column))
+	}
+	if f.Path != "" {
+		parts = append(parts, f.Path)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (f *Failure) Error() string {
+	if where := f.Where(); where != "" {
+		return where + ": " + f.Message
+	}
+	return f.Message
+}

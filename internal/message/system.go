@@ -1,0 +1,109 @@
+package message
+
+import "github.com/postroom-io/postroom/internal/datatype"
+
+const bizTalk = "http://schemas.microsoft.com/BizTalk/"
+
+// BizTalk's own property namespaces.
+const (
+	SystemNamespace      = bizTalk + "2003/system-properties"
+	FileNamespace        = bizTalk + "2003/file-properties"
+	HTTPNamespace        = bizTalk + "2003/http-properties"
+	XMLNormNamespace     = bizTalk + "2003/xmlnorm-properties"
+	ErrorReportNamespace = bizTalk + "2005/error-report"
+	SFTPNamespace        = bizTalk + "2012/Adapter/sftp-properties"
+	// DistinguishedNamespace holds distinguished fields, each named by its XPath.
+	DistinguishedNamespace = bizTalk + "2003/btsDistinguishedFields"
+)
+
+// Prefixes maps the prefix that filters use, as in BTS.MessageType, to its namespace.
+var Prefixes = map[string]string{
+	"BTS":         SystemNamespace,
+	"FILE":        FileNamespace,
+	"HTTP":        HTTPNamespace,
+	"XMLNORM":     XMLNormNamespace,
+	"ErrorReport": ErrorReportNamespace,
+	"SFTP":        SFTPNamespace,
+}
+
+// The system properties that the engine sets or reads.
+var (
+	MessageType               = promoted(SystemNamespace, "MessageType", datatype.String)
+	ReceivePortName           = promoted(SystemNamespace, "ReceivePortName", datatype.String)
+	ReceivePortID             = promoted(SystemNamespace, "ReceivePortID", datatype.String)
+	InboundTransportLocation  = promoted(SystemNamespace, "InboundTransportLocation", datatype.String)
+	InboundTransportType      = promoted(SystemNamespace, "InboundTransportType", datatype.String)
+	ReceiveLocationName       = written(SystemNamespace, "ReceiveLocationName", datatype.String)
+	MessageID                 = written(SystemNamespace, "MessageID", datatype.String)
+	SchemaStrongName          = written(SystemNamespace, "SchemaStrongName", datatype.String)
+	InterchangeID             = written(SystemNamespace, "InterchangeID", datatype.String)
+	InterchangeSequenceNumber = promoted(SystemNamespace, "InterchangeSequenceNumber", datatype.Int)
+	LastInterchangeMessage    = promoted(SystemNamespace, "LastInterchangeMessage", datatype.Boolean)
+	OutboundTransportLocation = promoted(SystemNamespace, "OutboundTransportLocation", datatype.String)
+	OutboundTransportType     = promoted(SystemNamespace, "OutboundTransportType", datatype.String)
+	RetryCount                = written(SystemNamespace, "RetryCount", datatype.Int)
+	RetryInterval             = written(SystemNamespace, "RetryInterval", datatype.Int)
+	SourcePartyID             = written(SystemNamespace, "SourcePartyID", datatype.String)
+
+	FileReceivedFileName = written(FileNamespace, "ReceivedFileName", datatype.String)
+	FileCreationTime     = written(FileNamespace, "FileCreationTime", datatype.DateTime)
+
+	HTTPInboundHeaders = written(HTTPNamespace, "InboundHttpHeaders", datatype.String)
+	HTTPUserHeaders    = written(HTTPNamespace, "UserHttpHeaders", datatype.String)
+	HTTPContentType    = written(HTTPNamespace, "ContentType", datatype.String)
+
+	SourceCharset = written(XMLNormNamespace, "SourceCharset", datatype.String)
+	TargetCharset = written(XMLNormNamespace, "TargetCharset", datatype.String)
+
+	SFTPReceivedFileName = written(SFTPNamespace, "ReceivedFileName", datatype.String)
+
+	ErrorType                      = promoted(ErrorReportNamespace, "ErrorType", datatype.String)
+	ErrorFailureCode               = promoted(ErrorReportNamespace, "FailureCode", datatype.String)
+	ErrorFailureCategory           = promoted(ErrorReportNamespace, "FailureCategory", datatype.Int)
+	ErrorDescription               = written(ErrorReportNamespace, "Description", datatype.String)
+	ErrorMessageType               = promoted(ErrorReportNamespace, "MessageType", datatype.String)
+	ErrorReceivePortName           = promoted(ErrorReportNamespace, "ReceivePortName", datatype.String)
+	ErrorInboundTransportLocation  = promoted(ErrorReportNamespace, "InboundTransportLocation", datatype.String)
+	ErrorSendPortName              = promoted(ErrorReportNamespace, "SendPortName", datatype.String)
+	ErrorOutboundTransportLocation = promoted(ErrorReportNamespace, "OutboundTransportLocation", datatype.String)
+	ErrorRoutingFailureReportID    = promoted(ErrorReportNamespace, "RoutingFailureReportID", datatype.String)
+	ErrorFailureTime               = written(ErrorReportNamespace, "FailureTime", datatype.DateTime)
+	ErrorFailureMessageID          = written(ErrorReportNamespace, "FailureMessageID", datatype.String)
+	ErrorFailureInstanceID         = written(ErrorReportNamespace, "FailureInstanceID", datatype.String)
+	ErrorFailureAdapter            = written(ErrorReportNamespace, "FailureAdapter", datatype.String)
+)
+
+// SystemProperties lists the definitions above.
+var SystemProperties = []Definition{
+	MessageType, ReceivePortName, ReceivePortID, InboundTransportLocation,
+	InboundTransportType, ReceiveLocationName, MessageID, SchemaStrongName,
+	InterchangeID, InterchangeSequenceNumber, LastInterchangeMessage, OutboundTransportLocation,
+	OutboundTransportType, RetryCount, RetryInterval, SourcePartyID,
+	FileReceivedFileName, FileCreationTime,
+	HTTPInboundHeaders, HTTPUserHeaders, HTTPContentType,
+	SourceCharset, TargetCharset,
+	SFTPReceivedFileName,
+	ErrorType, ErrorFailureCode, ErrorFailureCategory, ErrorDescription,
+	ErrorMessageType, ErrorReceivePortName, ErrorInboundTransportLocation, ErrorSendPortName,
+	ErrorOutboundTransportLocation, ErrorRoutingFailureReportID, ErrorFailureTime, ErrorFailureMessageID,
+	ErrorFailureInstanceID, ErrorFailureAdapter,
+}
+
+func promoted(namespace, local string, t datatype.Type) Definition {
+	return Definition{Name: NewName(namespace, local), Type: t, Promoted: true}
+}
+
+func written(namespace, local string, t datatype.Type) Definition {
+	return Definition{Name: NewName(namespace, local), Type: t}
+}
+
+// Label is the name as people write it: BTS.MessageType for a system
+// property, and the short name for any other.
+func (n Name) Label() string {
+	for prefix, namespace := range Prefixes {
+		if namespace == n.Namespace() {
+			return prefix + "." + n.Local()
+		}
+	}
+	return n.Local()
+}

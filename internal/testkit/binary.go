@@ -1,0 +1,52 @@
+// Package testkit gives tests the real things that they run against: the
+// built binary and real servers. Only tests import it.
+package testkit
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Binary returns the path of a postroom binary built from this source tree.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path, err := build()
+	if err != nil {
+		t.Fatalf("building postroom: %v\n%s", err, path)
+	}
+	return path
+}
+
+// build installs into the module's ignored bin folder, where the go command
+// skips the link if the binary is up to date. On failure it returns the output.
+var build = sync.OnceValues(func() (string, error) {
+	root, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}").CombinedOutput()
+	if err != nil {
+		return string(root), err
+	}
+	folder := filepath.Join(strings.TrimSpace(string(root)), "bin", "test")
+	install := exec.Command("go", "install", "github.com/postroom-io/postroom/cmd/postroom")
+	install.Env = append(os.Environ(), "GOBIN="+folder)
+	if output, err := install.CombinedOutput(); err != nil {
+		return string(output), err
+	}
+	if runtime.GOOS == "windows" {
+		return filepath.Join(folder, "postroom.exe"), nil
+	}
+	return filepath.Join(folder, "postroom"), nil
+})
+
+// Missing skips a test that needs a program which is not installed. In CI it
+// fails the test instead.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("%s is not installed, and this test may not skip in CI", what)
+	}
+	t.Skipf("%s is not installed", what)
+}
