@@ -1,0 +1,113 @@
+package filter
+
+import (
+	"cmp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// An operator is the set of orders that satisfy it, one bit for each.
+type operator uint8
+
+const (
+	less operator = 1 << iota
+	equal
+	greater
+	incomparable
+
+	notEqual = less | greater | incomparable
+	exists   = notEqual | equal
+)
+
+var operators = map[string]operator{
+	"==": equal, "!=": notEqual, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
+}
+
+func (o operator) accepts(order datatype.Order) bool { return o&(1<<(order-datatype.Less)) != 0 }
+
+// operand is a property and the way that a filter reads it. Clauses with equal
+// operands can share an index.
+type operand struct {
+	definition message.Definition
+	zone       *time.Location
+	ignoreCase bool
+	// seesWritten is set in queries, which also search unpromoted values.
+	seesWritten bool
+}
+
+// clause is one test of one property.
+type clause struct {
+	operand
+	text     string
+	operator operator
+	literal  string
+	// value is the literal parsed, unless the property is compared as text.
+	value datatype.Value
+}
+
+// isText reports whether values of t are compared as they are spelled.
+func isText(t datatype.Type) bool {
+	return !t.Ordered() && t != datatype.Boolean && t != datatype.HexBinary && t != datatype.Base64Binary
+}
+
+func (o *operand) read(properties message.Properties) (text string, found bool) {
+	p, found := properties.Lookup(o.definition.Name)
+	return p.Value, found && (p.Promoted || o.seesWritten)
+}
+
+func (o *operand) parse(text string) (datatype.Value, bool) {
+	value, ok := o.definition.Type.Primitive().ParseString(text)
+	return value.In(o.zone), ok
+}
+
+// appendKey appends bytes that are the same for texts that compare as equal.
+func (o *operand) appendKey(dst []byte, text string) (key []byte, ok bool) {
+	switch {
+	case o.ignoreCase:
+		for _, r := range text {
+			dst = utf8.AppendRune(dst, fold(r))
+		}
+		return dst, true
+	case isText(o.definition.Type):
+		return append(dst, text...), true
+	default:
+		value, ok := o.parse(text)
+		return value.AppendKey(dst), ok
+	}
+}
+
+func (c *clause) match(properties message.Properties) bool {
+	text, found := c.read(properties)
+	switch {
+	case !found || c.operator == exists:
+		return found
+	case c.ignoreCase:
+		return c.operator.accepts(compareFolded(text, c.literal))
+	case isText(c.definition.Type):
+		return c.operator.accepts(datatype.Order(strings.Compare(text, c.literal)))
+	default:
+		value, ok := c.parse(text)
+		return ok && c.operator.accepts(value.Compare(c.value))
+	}
+}
+
+func compareFolded(a, b string) datatype.Order {
+	for a != "" && b != "" {
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if x != y && fold(x) != fold(y) {
+			return datatype.Order(cmp.Compare(fold(x), fold(y)))
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+	return datatype.Order(cmp.Compare(len(a), len(b)))
+}
+
+// fold maps every case of a letter to one. It goes through upper case so that
+// both of the Greek small sigmas meet.
+func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }

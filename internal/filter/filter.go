@@ -1,0 +1,69 @@
+// Package filter parses, matches and explains subscriptions: conditions on the
+// properties of a message, such as
+//
+//	Region == "EU" and (Total > 1000 or exists Priority)
+package filter
+
+import "github.com/postroom-io/postroom/internal/message"
+
+// Filter is a parsed condition. It is safe for concurrent use.
+type Filter struct {
+	text string
+	root *node
+}
+
+type nodeKind uint8
+
+const (
+	leaf nodeKind = iota
+	allOf
+	anyOf
+	negation
+)
+
+// node is a clause, or a combination of its operands.
+type node struct {
+	kind     nodeKind
+	clause   *clause
+	operands []*node
+}
+
+// String returns the filter as it was written.
+func (f *Filter) String() string { return f.text }
+
+// Match reports whether the properties satisfy f. It does not allocate.
+func (f *Filter) Match(properties message.Properties) bool { return f.root.match(properties) }
+
+func (n *node) match(properties message.Properties) bool {
+	switch n.kind {
+	case leaf:
+		return n.clause.match(properties)
+	case negation:
+		return !n.operands[0].match(properties)
+	default:
+		decisive := n.kind == anyOf
+		for _, operand := range n.operands {
+			if operand.match(properties) == decisive {
+				return decisive
+			}
+		}
+		return !decisive
+	}
+}
+
+// Required lists values that every matching message has, so that a search can
+// narrow its candidates by an index before it calls Match. Each is equal to
+// the message's by its type: 1.0 stands for 1 as well.
+func (f *Filter) Required() message.Context { return f.root.appendRequired(nil) }
+
+func (n *node) appendRequired(required message.Context) message.Context {
+	if c := n.clause; c != nil && c.operator == equal && !c.ignoreCase {
+		return required.Set(c.definition.With(c.literal))
+	}
+	if n.kind == allOf {
+		for _, operand := range n.operands {
+			required = operand.appendRequired(required)
+		}
+	}
+	return required
+}
