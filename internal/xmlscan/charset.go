@@ -1,0 +1,122 @@
+package xmlscan
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
+)
+
+// signatures are the first bytes that settle the encoding, from appendix F of
+// XML 1.0: a byte order mark, or a declaration in 16-bit units.
+var signatures = []struct {
+	bytes, name string
+	isMark      bool
+	encoding    encoding.Encoding
+}{
+	{"\xEF\xBB\xBF", "UTF-8", true, unicode.UTF8},
+	{"\xFF\xFE\x00\x00", "UTF-32", true, utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{"\x00\x00\xFE\xFF", "UTF-32", true, utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{"\xFF\xFE", "UTF-16", true, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\xFE\xFF", "UTF-16", true, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{"<\x00?\x00", "UTF-16", false, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{"\x00<\x00?", "UTF-16", false, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+// LookupCharset finds a character set by its IANA name or its WHATWG label.
+// IANA comes first because WHATWG reads ISO-8859-1 and US-ASCII as windows-1252.
+func LookupCharset(label string) (encoding.Encoding, bool) {
+	if strings.EqualFold(label, "utf-8") {
+		return unicode.UTF8, true
+	}
+	if found, _ := ianaindex.IANA.Encoding(label); found != nil {
+		return found, true
+	}
+	found, err := htmlindex.Get(label)
+	return found, err == nil
+}
+
+// openSource decides the character set and puts a decoder before the source.
+func (w *window) openSource() {
+	n, err := readFull(w.source, w.head[:])
+	w.unread = w.head[:n]
+	if err != nil {
+		w.source = stoppedReader{err}
+	}
+	for _, sig := range signatures {
+		if bytes.HasPrefix(w.unread, []byte(sig.bytes)) {
+			w.charset = sig.name
+			if sig.isMark {
+				w.unread, w.charset = w.unread[len(sig.bytes):], ""
+			}
+			w.decodeFrom(sig.encoding, sig.name)
+			return
+		}
+		if n > 0 && n < len(sig.bytes) && errors.Is(err, io.EOF) && sig.bytes[:n] == string(w.unread) {
+			w.stop = errCutCharacter()
+		}
+	}
+	if w.charset == "" {
+		c := cursor{text: w.unread}
+		w.charset = c.declaration()
+		// What could be read as single bytes is not UTF-16, whatever it says;
+		// .NET's StringWriter writes such declarations.
+		if label := strings.ToLower(w.charset); label == "" || strings.HasPrefix(label, "utf-16") || label == "unicode" {
+			w.charset = "UTF-8"
+		}
+	}
+	if found, ok := LookupCharset(w.charset); ok {
+		w.decodeFrom(found, w.charset)
+		return
+	}
+	w.stop = &Error{Fault: BadEncoding, Message: fmt.Sprintf("the character set %q is unknown; use a name such as UTF-8, windows-1252 or GBK", w.charset)}
+}
+
+func (w *window) decodeFrom(from encoding.Encoding, name string) {
+	if from == unicode.UTF8 {
+		return
+	}
+	raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
+	w.unread = nil
+	w.source = transform.NewReader(raw, &strictDecoder{Transformer: from.NewDecoder(), encoding: from, name: name})
+}
+
+type stoppedReader struct{ err error }
+
+func (r stoppedReader) Read([]byte) (int, error) { return 0, r.err }
+
+// strictDecoder fails where an x/text decoder would put U+FFFD for bad bytes.
+type strictDecoder struct {
+	transform.Transformer
+	encoding encoding.Encoding
+	name     string
+}
+
+func (d *strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	const replacement = "\uFFFD"
+	nDst, nSrc, err = d.Transformer.Transform(dst, src, false)
+	if i := bytes.Index(dst[:nDst], []byte(replacement)); i >= 0 {
+		// The sender may have meant U+FFFD. Decoding up to it finds its source
+		// bytes; the encodings that can spell it keep no state.
+		_, at, _ := d.Transformer.Transform(make([]byte, i), src, false)
+		meant, unspellable := d.encoding.NewEncoder().Bytes([]byte(replacement))
+		if unspellable != nil || !bytes.HasPrefix(src[at:], meant) {
+			return i, at, &Error{Fault: BadEncoding, Message: fmt.Sprintf(
+				"the bytes here are not valid %s; correct the character set that is named, or save the file as UTF-8", d.name)}
+		}
+		return i + len(replacement), at + len(meant), transform.ErrShortDst
+	}
+	if atEOF && errors.Is(err, transform.ErrShortSrc) {
+		return nDst, nSrc, errCutCharacter()
+	}
+	return nDst, nSrc, err
+}

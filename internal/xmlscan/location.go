@@ -1,0 +1,97 @@
+package xmlscan
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Location is a place in the input. Columns count characters, from 1.
+type Location struct {
+	Line, Column int
+	// Path names the element, as in /Batch/Body/Order[412].
+	Path string
+}
+
+type position struct {
+	offset       Offset
+	line, column int
+}
+
+// Where locates the current element's start tag. It builds a path, so it is
+// meant for errors.
+func (s *Scanner) Where() Location {
+	line, column := s.Position()
+	return Location{line, column, path(s.cur)}
+}
+
+// Position is Where without the path.
+func (s *Scanner) Position() (line, column int) { return s.PositionAt(s.cur.depth) }
+
+// PositionAt locates the start tag of the open element at a depth.
+func (s *Scanner) PositionAt(depth int) (line, column int) {
+	n := s.cur
+	for n.depth > depth {
+		n = n.parent
+	}
+	s.locate(n, n.offset)
+	return n.located.line, n.located.column
+}
+
+// WhereText locates the first character of Text that is not white space. Call
+// it before Where on the same token.
+func (s *Scanner) WhereText() Location {
+	container := s.cur
+	if s.kind == Start {
+		container = container.parent
+	}
+	s.moveCursor(min(s.offset(s.solid.next(s.index(s.textFrom))), s.textTo))
+	return Location{s.cursor.line, s.cursor.column, path(container)}
+}
+
+// moveCursor counts lines and columns up to an offset. The cursor never goes
+// back, so it notes the positions of the open elements as it passes them.
+func (s *Scanner) moveCursor(to Offset) {
+	s.locate(s.cur, to)
+	s.countTo(to)
+}
+
+func (s *Scanner) locate(n *node, upTo Offset) {
+	if n.depth == 0 || n.located.offset == n.offset {
+		return
+	}
+	s.locate(n.parent, upTo)
+	if n.offset <= upTo {
+		s.countTo(n.offset)
+		n.located = s.cursor
+	}
+}
+
+func (w *window) countTo(to Offset) {
+	if to <= w.cursor.offset {
+		return
+	}
+	from := w.index(w.cursor.offset)
+	if lines, last := w.lineBreaks.count(from, w.index(to)); lines > 0 {
+		w.cursor.line += lines
+		w.cursor.column, from = 1, last+1
+	}
+	columns, _ := w.columns.count(from, w.index(to))
+	w.cursor.column += columns
+	w.cursor.offset = to
+}
+
+// path gives a position on the last step, and on any other that is not the
+// first of its name.
+func path(element *node) string {
+	var steps []string
+	for n := element; n.depth > 0; n = n.parent {
+		step := "/" + shorten(n.local())
+		if n.depth > 1 && (n == element || n.count > 1) && n.parent.uncounted != n.parent.offset {
+			step += "[" + strconv.Itoa(n.count) + "]"
+		}
+		steps = append(steps, step)
+	}
+	slices.Reverse(steps)
+	return strings.Join(steps, "")
+}

@@ -1,0 +1,131 @@
+package xmlscan
+
+import (
+	"encoding/binary"
+	"strings"
+	"unique"
+)
+
+// maxNodes bounds the memory spent on remembering names.
+const maxNodes = 1 << 15
+
+// node is an element or attribute name at one place in the document's shape:
+// /Batch/Order has one node, however many orders there are. The open elements
+// are the chain of parents, so there is no separate stack.
+type node struct {
+	// The first 16 bytes of the qualified name, with masks for a shorter one.
+	words, masks [2]uint64
+	text         string
+
+	parent *node
+	// What came next the last time: the first child, the following sibling or
+	// attribute, and the first attribute.
+	first, next, firstAttr *node
+
+	// name is right as long as the prefix is still bound to uri.
+	prefix *prefix
+	uri    unique.Handle[string]
+	name   Name
+
+	offset   Offset // of the latest start tag
+	count    int    // of this name under the open parent so far
+	declares int    // namespace declarations on the open element
+	depth    int
+
+	attrSerial uint64 // of the latest list that held this attribute
+	role       attrRole
+
+	children, attrs map[string]*node
+	located         position // of the start tag, if located.offset == offset
+	uncounted       Offset   // equals offset if the children's counts were forgotten
+}
+
+// at reports whether the node's name stands at buf[i].
+func (n *node) at(buf []byte, i int) bool {
+	b := buf[i : i+16]
+	return (binary.LittleEndian.Uint64(b)^n.words[0])&n.masks[0]|(binary.LittleEndian.Uint64(b[8:])^n.words[1])&n.masks[1] == 0 &&
+		(len(n.text) <= 16 || string(buf[i:min(i+len(n.text), len(buf))]) == n.text)
+}
+
+func (n *node) local() string { return n.text[strings.IndexByte(n.text, ':')+1:] }
+
+// names is what a scanner has learnt. It outlives one input.
+type names struct {
+	top      *node // stands for the document; its child is the root
+	nodes    int
+	prefixes map[string]*prefix
+	bindings []binding
+	scope    inheritedScope
+}
+
+func newNames() names {
+	none := &prefix{uri: unique.Make("")}
+	return names{
+		top:      &node{prefix: none, name: NewName("", "")},
+		prefixes: map[string]*prefix{"": none, "xml": {text: "xml", uri: unique.Make(XMLNamespace)}},
+	}
+}
+
+// unresolved is a namespace that no prefix is ever bound to.
+var unresolved = unique.Make("\x00")
+
+// learn finds or adds the node for the name at buf[i], in one of parent's tables.
+func (s *Scanner) learn(parent *node, table *map[string]*node, i int, expected string) (*node, int) {
+	end := nameEnd(s.buf, i)
+	if end == i || end >= s.end {
+		return nil, s.unexpected(end, expected)
+	}
+	if n := (*table)[string(s.buf[i:end])]; n != nil {
+		return n, end
+	}
+	n := &node{text: string(s.buf[i:end]), parent: parent, depth: parent.depth + 1, uri: unresolved}
+	prefixText, _, qualified := strings.Cut(n.text, ":")
+	if !qualified {
+		prefixText = ""
+	} else if prefixText == "" || !IsNCName(n.local()) {
+		return nil, s.failf(i, Malformed, "%s is not a valid name; a colon may only join a prefix and a local name", quote(n.text))
+	}
+	if table == &parent.children && n.depth > s.limits.Depth {
+		return nil, s.failf(i-1, OverLimit, "elements are nested deeper than the limit of %d; raise limits.depth if that is intended", s.limits.Depth)
+	}
+	n.prefix = s.prefix(prefixText)
+	var padded [16]byte
+	for j := range copy(padded[:], n.text) {
+		n.masks[j/8] |= 0xFF << (j % 8 * 8)
+	}
+	n.words = [2]uint64{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])}
+	if *table == nil {
+		*table = map[string]*node{}
+	}
+	(*table)[n.text] = n
+	s.nodes += 1 + len(n.text)/256
+	return n, end
+}
+
+// forget drops what has been learnt, except the open elements and, while they
+// are few, their children, whose counts go into error paths.
+func (m *names) forget(innermost *node) {
+	old := m.prefixes
+	m.prefixes = map[string]*prefix{"": old[""], "xml": old["xml"]}
+	for _, b := range m.bindings {
+		m.prefixes[b.prefix.text] = b.prefix
+	}
+	m.nodes = 0
+	var open *node
+	for n := innermost; n != nil; open, n = n, n.parent {
+		if m.nodes+len(n.children) > maxNodes/2 {
+			n.children, n.uncounted = nil, n.offset
+			if open != nil {
+				n.children = map[string]*node{open.text: open}
+			}
+		}
+		n.first, n.next, n.firstAttr, n.attrs = nil, nil, nil, nil
+		for _, child := range n.children {
+			m.prefixes[child.prefix.text] = child.prefix
+			if child != open {
+				child.first, child.next, child.firstAttr, child.attrs, child.children = nil, nil, nil, nil, nil
+			}
+		}
+		m.nodes += len(n.children)
+	}
+}

@@ -1,0 +1,161 @@
+package xmlscan
+
+// advance is the scanner's main loop. It stops at the next tag or, given an
+// open element, at that element's end.
+func (s *Scanner) advance(until *node) Kind {
+	n, p := s.cur, s.pos // the innermost open element, and the place in buf
+	guess := &n.first
+	s.textFrom, s.textEscaped = s.offset(p), false
+	switch s.kind {
+	case Start:
+		if s.selfClosed {
+			s.selfClosed = false
+			return s.emit(End, n, p, p)
+		}
+	case End:
+		s.unbind(n)
+		n, guess = n.parent, &n.next
+		if n.depth == 0 {
+			s.cur = n
+			return s.epilog()
+		}
+	case unread:
+		if p = s.prolog(); p == failed {
+			return Done
+		}
+	case Done:
+		return Done
+	}
+
+	buf := s.buf
+	for {
+		tag := s.textStops.next(p)
+		switch {
+		case buf[tag] != '<':
+			s.cur = n
+			p = s.textStop(tag)
+
+		case buf[tag+1] == '/':
+			p = tag + 2 + len(n.text) + 1
+			if !n.at(buf, tag+2) || buf[p-1] != '>' {
+				s.cur = n
+				if p = s.looseEndTag(tag); p < 0 {
+					break
+				}
+			}
+			if until == nil {
+				return s.emit(End, n, tag, p)
+			}
+			if until == n {
+				s.textFrom, s.textEscaped = s.offset(tag), false
+				return s.emit(End, n, tag, p)
+			}
+			s.unbind(n)
+			n, guess = n.parent, &n.next
+			continue
+
+		default:
+			child := *guess
+			if child == nil || !child.at(buf, tag+1) || !endsName(buf[tag+1+len(child.text)]) {
+				s.cur = n
+				if child, p = s.unguessed(tag, child); child == nil {
+					break
+				}
+				*guess = child
+			}
+			p = tag + 1 + len(child.text) + 1
+			s.attrs = s.attrs[:0]
+			empty := false
+			if buf[p-1] != '>' {
+				s.cur = n
+				if p = s.attributes(child, p-1, until == nil); p < 0 {
+					break
+				}
+				empty = buf[p-2] == '/'
+			}
+			if child.uri != child.prefix.uri {
+				s.cur = n
+				if !s.resolve(child, tag+1) {
+					s.unbind(child)
+					return Done
+				}
+			}
+			if child.offset < n.offset {
+				child.count = 0
+			}
+			child.count++
+			child.offset = s.offset(tag)
+			switch {
+			case until == nil:
+				s.selfClosed = empty
+				return s.emit(Start, child, tag, p)
+			case empty:
+				s.unbind(child)
+				guess = &child.next
+			default:
+				n, guess = child, &child.first
+			}
+			continue
+		}
+
+		if p < 0 {
+			if p == crowded {
+				guess = &n.first // the old place may be forgotten
+			}
+			if p = s.resume(p, tag, until == nil); p == failed {
+				return Done
+			}
+			buf = s.buf
+		}
+	}
+}
+
+func (s *Scanner) emit(kind Kind, n *node, tag, end int) Kind {
+	s.kind, s.cur, s.textTo, s.pos = kind, n, s.offset(tag), end
+	return kind
+}
+
+func endsName(c byte) bool { return c == '>' || c == '/' || isSpace(c) }
+
+// unguessed handles a "<" that does not start the expected element. It returns
+// the element that does start there, or else scans other markup and returns nil.
+func (s *Scanner) unguessed(tag int, wrong *node) (*node, int) {
+	if c := s.buf[tag+1]; c == '!' || c == '?' {
+		s.textEscaped = true
+		return nil, s.markup(tag)
+	}
+	// The usual cause is an optional element that is left out.
+	if wrong != nil {
+		if n := wrong.next; n != nil && n.at(s.buf, tag+1) && endsName(s.buf[tag+1+len(n.text)]) {
+			return n, 0
+		}
+	}
+	if s.nodes > maxNodes {
+		return nil, crowded
+	}
+	return s.learn(s.cur, &s.cur.children, tag+1, `an element name after "<" (write &lt; for a less-than sign)`)
+}
+
+// looseEndTag scans an end tag that has white space in it, or is wrong.
+func (s *Scanner) looseEndTag(tag int) int {
+	end := nameEnd(s.buf, tag+2)
+	if end == tag+2 || end >= s.end {
+		return s.unexpected(end, `an element name after "</"`)
+	}
+	if name := string(s.buf[tag+2 : end]); name != s.cur.text {
+		line, _ := s.Position()
+		return s.failf(tag, Malformed, "the end tag </%s> does not match <%s> on line %d; close that element first, or correct the name",
+			shorten(name), shorten(s.cur.text), line)
+	}
+	if end = s.skipSpace(end); s.buf[end] != '>' {
+		return s.unexpected(end, `">" to finish the end tag`)
+	}
+	return end + 1
+}
+
+func (s *Scanner) skipSpace(i int) int {
+	for isSpace(s.buf[i]) {
+		i++
+	}
+	return i
+}
