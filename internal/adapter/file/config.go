@@ -1,0 +1,64 @@
+// Package file is the transport for folders on a local disk or a mounted share.
+package file
+
+import (
+	"cmp"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/adapter/folder"
+)
+
+const transport = "FILE"
+
+// ReceiveConfig is a receive location's file section.
+type ReceiveConfig struct {
+	folder.ReceiveSettings `yaml:",inline"`
+}
+
+// Prepare implements adapter.Config.
+func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
+	var problems adapter.Problems
+	c.Folder = resolve(c.Folder, setup, &problems)
+	c.Poll = cmp.Or(c.Poll, adapter.Duration(time.Second))
+	c.Concurrency = cmp.Or(c.Concurrency, 64)
+	c.Check(&problems)
+	return problems
+}
+
+// Transport implements adapter.Config.
+func (*ReceiveConfig) Transport() string { return transport }
+
+// Address implements adapter.Config.
+func (c *ReceiveConfig) Address() string { return filepath.Join(c.Folder, c.Mask) }
+
+// SendConfig is a send port's file section.
+type SendConfig struct {
+	folder.SendSettings `yaml:",inline"`
+}
+
+// Prepare implements adapter.Config.
+func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
+	var problems adapter.Problems
+	c.Folder = resolve(c.Folder, setup, &problems)
+	c.Check(setup, &problems)
+	return problems
+}
+
+// Transport implements adapter.Config.
+func (*SendConfig) Transport() string { return transport }
+
+// Address implements adapter.Config.
+func (c *SendConfig) Address() string { return filepath.Join(c.Folder, c.Name) }
+
+// resolve refuses a Windows path on other systems, where it would quietly
+// become one oddly named folder.
+func resolve(path string, setup adapter.Setup, problems *adapter.Problems) string {
+	if runtime.GOOS != "windows" && (strings.Contains(path, `\`) || strings.Index(path, ":/") == 1) {
+		problems.Errorf("folder", "%s is a Windows path; give a path on this system, with forward slashes", path)
+	}
+	return setup.Path(path)
+}

@@ -1,0 +1,124 @@
+package adapter
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Receiver is a running receive location.
+type Receiver interface {
+	// Receive hands items to sink, several at once, until ctx ends. It then
+	// waits for the calls in progress and returns nil. It returns an error only
+	// if it cannot start, as when its port is taken.
+	Receive(ctx context.Context, sink Sink) error
+}
+
+// Drainer is a Receiver whose input can run out: a folder, but not a listener.
+type Drainer interface {
+	// Drain takes what is there, waits for unfinished files, and returns. The
+	// error names whatever it had to leave behind.
+	Drain(ctx context.Context, sink Sink) error
+}
+
+// Sink is the engine's side of a receive location. It is safe for concurrent
+// use, and does not keep the item after it returns. After an error the source
+// keeps its copy and offers it again; the commit may or may not have happened.
+type Sink func(ctx context.Context, item *Item) (Answer, error)
+
+// ErrOverloaded is a Sink's way to ask the sender to come back later.
+var ErrOverloaded = errors.New("the engine is overloaded")
+
+// ErrChanged is Confirm's report that the source no longer holds what was read.
+var ErrChanged = errors.New("the source changed while it was read")
+
+// Item is one inbound interchange.
+type Item struct {
+	// Source names the input for people: a file's full path, or a URL.
+	Source string
+	// Body holds Size bytes, and can be read any number of times.
+	Body io.ReaderAt
+	Size int64
+	// Charset is the character set that the transport declared, if any.
+	Charset string
+	// Context holds the transport's own properties; the sink may append to it.
+	Context message.Context
+	// Growth says whether more bytes may yet arrive.
+	Growth Growth
+	// SuspendFailed asks for a refused item to be stored as suspended.
+	SuspendFailed bool
+	// Receipt, unless empty, is a key that the sink commits together with the
+	// publication or suspension. If the key is already there the sink stores
+	// nothing and gives the first answer again, marked Repeat. Keys are unique
+	// across locations.
+	Receipt string
+	// Digest is stored with the receipt, and comes back in a repeated answer.
+	Digest string
+	// Confirm, if set, must be called once, after the last read of Body and
+	// before anything is committed. If it fails, the sink commits nothing and
+	// returns that error. It may wait for the disk or the network, so it does
+	// not belong inside a transaction.
+	Confirm func() error
+}
+
+// Reader returns a new reader at the start of the body.
+func (it *Item) Reader() *io.SectionReader { return io.NewSectionReader(it.Body, 0, it.Size) }
+
+// Growth is what a transport knows of whether its input is whole.
+type Growth int
+
+// The kinds of Growth.
+const (
+	// Finished input will not grow. It is never answered Incomplete.
+	Finished Growth = iota
+	// Settled input has been still for a while. It counts as whole unless it
+	// is empty, or is XML that ends early.
+	Settled
+	// Fresh input counts as whole only if it is well-formed XML to its end.
+	Fresh
+)
+
+// Incomplete reports whether the sink must answer Incomplete. The fault is what
+// a plain well-formedness scan of the whole body found, or nil. The sink makes
+// that scan unless the input is Finished or its pipeline has just parsed all of
+// it: that is, before it refuses an item and before it passes one through.
+func (g Growth) Incomplete(fault *message.Failure) bool {
+	if g == Finished || fault == nil {
+		return false
+	}
+	return g == Fresh || fault.Code == message.Truncated || fault.Code == message.EmptyInput
+}
+
+// Verdict is what became of an item.
+type Verdict int
+
+// The verdicts.
+const (
+	// Accepted items are committed and synced.
+	Accepted Verdict = iota + 1
+	// Refused items published nothing.
+	Refused
+	// Incomplete items may still be growing. Nothing was stored.
+	Incomplete
+)
+
+// Answer is the sink's reply to an item.
+type Answer struct {
+	Verdict Verdict
+	// Interchange is the ID under which the item is stored. It is zero if the
+	// item was refused without being suspended.
+	Interchange message.ID
+	// Found, Published and Suspended count documents.
+	Found, Published, Suspended int
+	// Failure says why the item was refused.
+	Failure *message.Failure
+	// Repeat is set if the receipt had been committed before, and Digest is
+	// then the one that came with it.
+	Repeat bool
+	Digest string
+}
+
+// Stored reports whether the store holds the item, so that the source can go.
+func (a Answer) Stored() bool { return a.Interchange != message.ID{} }

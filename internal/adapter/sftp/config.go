@@ -1,0 +1,113 @@
+// Package sftp is the transport for folders on an SSH server.
+package sftp
+
+import (
+	"cmp"
+	"net"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/adapter/folder"
+)
+
+const transport = "SFTP"
+
+// Server says how to reach an SSH server, trust it and sign in.
+type Server struct {
+	Host     string         `yaml:"host"`
+	Port     int            `yaml:"port,omitempty"`
+	Username string         `yaml:"username"`
+	Password adapter.Secret `yaml:"password,omitempty"`
+	// Key is the path of a private key, and Passphrase unlocks it.
+	Key        string         `yaml:"key,omitempty"`
+	Passphrase adapter.Secret `yaml:"passphrase,omitempty"`
+	// HostKey is the server's public key or its fingerprint. KnownHosts, the
+	// path of a file in OpenSSH's format, may be given in its place.
+	HostKey    string `yaml:"host_key,omitempty"`
+	KnownHosts string `yaml:"known_hosts,omitempty"`
+	// Timeout is how long the server may stay silent.
+	Timeout adapter.Duration `yaml:"timeout,omitempty"`
+}
+
+func (s *Server) prepare(setup adapter.Setup, problems *adapter.Problems) {
+	s.Port = cmp.Or(s.Port, 22)
+	s.Timeout = cmp.Or(s.Timeout, adapter.Duration(30*time.Second))
+	s.Key, s.KnownHosts = setup.Path(s.Key), setup.Path(s.KnownHosts)
+	s.Password.Prepare("password", setup, problems)
+	s.Passphrase.Prepare("passphrase", setup, problems)
+	if s.Host == "" || strings.ContainsAny(s.Host, "/@ ") || strings.Count(s.Host, ":") == 1 {
+		problems.Errorf("host", "host must be the server's name or address alone; port, username and folder have their own keys")
+	}
+	if s.Port < 1 || s.Port > 65535 {
+		problems.Errorf("port", "port must be between 1 and 65535")
+	}
+	if s.Username == "" {
+		problems.Errorf("username", "username is missing")
+	}
+	if s.Password.IsZero() && s.Key == "" {
+		problems.Errorf("password", "give a password, or the path of a private key as key")
+	}
+	switch {
+	case s.HostKey == "" && s.KnownHosts == "":
+		problems.Errorf("host_key", "host_key is missing, and the server's identity is always checked; "+
+			"ask its owner for the fingerprint (SHA256:...), or name a known_hosts file")
+	case s.HostKey != "" && s.KnownHosts != "":
+		problems.Errorf("host_key", "give either host_key or known_hosts")
+	case s.HostKey != "":
+		if _, err := parseFingerprint(s.HostKey); err != nil {
+			problems.Errorf("host_key", "%v", err)
+		}
+	}
+}
+
+func (s *Server) hostPort() string { return net.JoinHostPort(s.Host, strconv.Itoa(s.Port)) }
+
+// url spells a remote path, with /~/ for the user's home folder.
+func (s *Server) url(remote string) string {
+	if !path.IsAbs(remote) {
+		remote = path.Join("/~", remote)
+	}
+	return "sftp://" + s.hostPort() + remote
+}
+
+// Transport implements adapter.Config.
+func (*Server) Transport() string { return transport }
+
+// ReceiveConfig is a receive location's sftp section.
+type ReceiveConfig struct {
+	Server                 `yaml:",inline"`
+	folder.ReceiveSettings `yaml:",inline"`
+}
+
+// Prepare implements adapter.Config.
+func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
+	var problems adapter.Problems
+	c.Poll = cmp.Or(c.Poll, adapter.Duration(5*time.Second))
+	c.Concurrency = cmp.Or(c.Concurrency, 8)
+	c.prepare(setup, &problems)
+	c.Check(&problems)
+	return problems
+}
+
+// Address implements adapter.Config.
+func (c *ReceiveConfig) Address() string { return c.url(path.Join(c.Folder, c.Mask)) }
+
+// SendConfig is a send port's sftp section.
+type SendConfig struct {
+	Server              `yaml:",inline"`
+	folder.SendSettings `yaml:",inline"`
+}
+
+// Prepare implements adapter.Config.
+func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
+	var problems adapter.Problems
+	c.prepare(setup, &problems)
+	c.Check(setup, &problems)
+	return problems
+}
+
+// Address implements adapter.Config.
+func (c *SendConfig) Address() string { return c.url(path.Join(c.Folder, c.Name)) }

@@ -1,0 +1,165 @@
+package adapter
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Template is text with %Macro% and %Property% references: a file name or a
+// header's value. %% stands for one percent sign.
+type Template struct {
+	parts           []templatePart
+	hasID, hasClock bool
+}
+
+type templatePart struct {
+	// text is literal text, or else the reference as it was written.
+	text  string
+	value macro
+	// trusted values are made by Postroom, not taken from a message.
+	trusted bool
+}
+
+type macro func(m *Outbound, now time.Time) (value string, found bool)
+
+// ParseTemplate resolves the references in text. BizTalk's macros, in any
+// letter case, come before properties of the same name.
+func ParseTemplate(text string, setup Setup) (*Template, error) {
+	t := &Template{}
+	end := 0
+	for _, span := range regexp.MustCompile(`%[^%\s]*%`).FindAllStringIndex(text, -1) {
+		part, err := t.reference(text[span[0]:span[1]], setup)
+		if err != nil {
+			return nil, err
+		}
+		t.parts = append(t.parts, templatePart{text: text[end:span[0]]}, part)
+		end = span[1]
+	}
+	t.parts = append(t.parts, templatePart{text: text[end:]})
+	return t, nil
+}
+
+func (t *Template) reference(text string, setup Setup) (templatePart, error) {
+	name := strings.Trim(text, "%")
+	lower := strings.ToLower(name)
+	if format := clockFormat(lower); format != nil {
+		t.hasClock = true
+		return templatePart{text, func(_ *Outbound, now time.Time) (string, bool) { return format(now), true }, true}, nil
+	}
+	switch lower {
+	case "":
+		return templatePart{text: "%"}, nil
+	case "messageid":
+		t.hasID = true
+		return templatePart{text, func(m *Outbound, _ time.Time) (string, bool) { return m.ID.Braced(), true }, true}, nil
+	case "sourcefilename":
+		return templatePart{text: text, value: sourceFileName}, nil
+	}
+	for _, party := range []string{"SourceParty", "SourcePartyQualifier", "DestinationParty", "DestinationPartyQualifier"} {
+		if strings.EqualFold(name, party) {
+			return templatePart{text: text, value: propertyValue(message.NewName(message.SystemNamespace, party))}, nil
+		}
+	}
+	property, err := setup.Property(name)
+	if err != nil {
+		return templatePart{}, fmt.Errorf("%s is not a macro such as %%MessageID%%, %%SourceFileName%% or %%datetime%%, nor a property: %w", text, err)
+	}
+	return templatePart{text: text, value: propertyValue(property)}, nil
+}
+
+func clockFormat(name string) func(time.Time) string {
+	const date, clock = "2006-01-02T", "150405"
+	switch name {
+	case "datetime":
+		return func(t time.Time) string { return t.UTC().Format(date + clock) }
+	case "time":
+		return func(t time.Time) string { return t.UTC().Format(clock) }
+	case "datetime_bts2000":
+		return func(t time.Time) string { return strings.Replace(t.UTC().Format("20060102150405.0"), ".", "", 1) }
+	case "datetime.tz":
+		return func(t time.Time) string { return t.Format(date+clock) + zoneOffset(t) }
+	case "time.tz":
+		return func(t time.Time) string { return t.Format(clock) + zoneOffset(t) }
+	}
+	return nil
+}
+
+// zoneOffset is BizTalk's spelling, whose hours have no padding: +800.
+func zoneOffset(t time.Time) string {
+	offset := t.Format("-0700")
+	return offset[:1] + strings.TrimPrefix(offset[1:], "0")
+}
+
+func propertyValue(name message.Name) macro {
+	return func(m *Outbound, _ time.Time) (string, bool) {
+		p, found := m.Properties.Lookup(name)
+		return p.Value, found
+	}
+}
+
+func sourceFileName(m *Outbound, _ time.Time) (string, bool) {
+	p, found := m.Properties.Lookup(message.FileReceivedFileName.Name)
+	if !found {
+		p, found = m.Properties.Lookup(message.SFTPReceivedFileName.Name)
+	}
+	// The path may come from a node that runs on another system.
+	return p.Value[strings.LastIndexAny(p.Value, `/\`)+1:], found
+}
+
+// Expand fills in the references, passing each value that comes from the
+// message through escape. A reference with no value stays as it was written, as
+// in BizTalk, and complete is then false.
+func (t *Template) Expand(m *Outbound, now time.Time, escape func(string) string) (text string, complete bool) {
+	var out strings.Builder
+	complete = true
+	for _, part := range t.parts {
+		text := part.text
+		if part.value != nil {
+			switch value, found := part.value(m, now); {
+			case !found:
+				complete = false
+			case part.trusted:
+				text = value
+			default:
+				text = escape(value)
+			}
+		}
+		out.WriteString(text)
+	}
+	return out.String(), complete
+}
+
+// Literal returns the text outside the references.
+func (t *Template) Literal() string {
+	var out strings.Builder
+	for _, part := range t.parts {
+		if part.value == nil {
+			out.WriteString(part.text)
+		}
+	}
+	return out.String()
+}
+
+// MapLiteral returns a copy whose text outside the references has been replaced.
+func (t *Template) MapLiteral(replace func(string) (string, error)) (*Template, error) {
+	mapped := *t
+	mapped.parts = nil
+	for _, part := range t.parts {
+		if part.value == nil {
+			var err error
+			if part.text, err = replace(part.text); err != nil {
+				return nil, err
+			}
+		}
+		mapped.parts = append(mapped.parts, part)
+	}
+	return &mapped, nil
+}
+
+// Identifies reports whether the text is the same on every attempt to send one
+// message, and different for any other.
+func (t *Template) Identifies() bool { return t.hasID && !t.hasClock }
