@@ -119,6 +119,8 @@ func (c *cursor) pseudoAttribute(expected string, valid func(string) bool) strin
 	if c.ok() && !valid(value) {
 		c.i = start
 		c.fail(expected)
+	}
+	if !c.ok() {
 		return ""
 	}
 	return value
