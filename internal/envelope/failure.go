@@ -1,0 +1,41 @@
+package envelope
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+var faultCodes = [...]message.Code{
+	xmlscan.Malformed:      message.Malformed,
+	xmlscan.Truncated:      message.Truncated,
+	xmlscan.Empty:          message.EmptyInput,
+	xmlscan.BadEncoding:    message.BadEncoding,
+	xmlscan.UnsupportedDTD: message.UnsupportedDTD,
+	xmlscan.OverLimit:      message.LimitExceeded,
+}
+
+// ScanError turns a scanner's report of bad XML into a *message.Failure. It
+// returns nil and read errors as they are.
+func ScanError(err error) error {
+	if fault, ok := errors.AsType[*xmlscan.Error](err); ok {
+		return failureAt(fault.Location, faultCodes[fault.Fault], "%s", fault.Message)
+	}
+	return err
+}
+
+func failureAt(at xmlscan.Location, code message.Code, format string, args ...any) *message.Failure {
+	return &message.Failure{Code: code, Message: fmt.Sprintf(format, args...), Line: at.Line, Column: at.Column, Path: at.Path}
+}
+
+// quoteStart quotes the start of a value for an error message.
+func quoteStart(value []byte) string {
+	const most = 60
+	if runes := []rune(string(value[:min(len(value), 4*most+4)])); len(runes) > most {
+		return strconv.Quote(string(runes[:most])) + "..."
+	}
+	return strconv.Quote(string(value))
+}
