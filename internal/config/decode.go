@@ -1,0 +1,298 @@
+package config
+
+import (
+	"encoding"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
+)
+
+// decoder fills the settings structs from a YAML tree. The YAML library's own
+// decoder stops at the first fault and forgets where each value came from; this
+// one reports them all, and notes every line for the checks that follow.
+type decoder struct {
+	*report
+	anchors map[string]ast.Node
+	merged  map[*ast.MappingNode][]*ast.MappingValueNode
+}
+
+func newDecoder(r *report, root ast.Node) *decoder {
+	d := &decoder{report: r, anchors: map[string]ast.Node{}, merged: map[*ast.MappingNode][]*ast.MappingValueNode{}}
+	for _, node := range ast.Filter(ast.AnchorType, root) {
+		anchor := node.(*ast.AnchorNode)
+		name := anchor.Name.GetToken().Value
+		if d.anchors[name] != nil {
+			r.add(lineOf(anchor), nil, false, fmt.Sprintf("the anchor &%s is set twice; rename one", name))
+		}
+		d.anchors[name] = anchor.Value
+	}
+	return d
+}
+
+func (d *decoder) faultf(node ast.Node, k key, format string, args ...any) {
+	d.undecoded = append(d.undecoded, k)
+	d.add(lineOf(node), k, false, fmt.Sprintf(format, args...))
+}
+
+// follow looks through anchors, aliases and tags. It returns nil for an empty value.
+func (d *decoder) follow(node ast.Node, k key) ast.Node {
+	for range len(d.anchors) + 4 { // an alias may name itself
+		switch n := node.(type) {
+		case *ast.NullNode, nil:
+			return nil
+		case *ast.AnchorNode:
+			node = n.Value
+		case *ast.TagNode:
+			node = n.Value
+		case *ast.AliasNode:
+			name := n.Value.GetToken().Value
+			if node = d.anchors[name]; node == nil {
+				d.faultf(n, k, "*%s is read as an alias, and there is no such anchor; %s", name, quoteAdvice)
+			}
+		default:
+			return node
+		}
+	}
+	d.faultf(node, k, "this alias refers to itself")
+	return nil
+}
+
+func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []string) {
+	node = d.follow(node, k)
+	if into.Kind() == reflect.Pointer {
+		// "file:" with nothing below it is still a file transport, and the
+		// checks can then say what it lacks.
+		if node == nil && into.Type().Elem().Kind() != reflect.Struct {
+			return
+		}
+		into.Set(reflect.New(into.Type().Elem()))
+		into = into.Elem()
+	}
+	switch {
+	case node == nil:
+	case isScalar(into.Type()):
+		d.decodeScalar(node, into, k, choices)
+	case into.Kind() == reflect.Slice:
+		items := []ast.Node{node}
+		if list, ok := node.(*ast.SequenceNode); ok {
+			items = list.Values
+		}
+		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+		for i, item := range items {
+			d.lines[k.child(strconv.Itoa(i)).id()] = lineOf(item)
+			d.decode(item, into.Index(i), k, choices)
+		}
+	case into.Kind() == reflect.Map:
+		into.Set(reflect.MakeMap(into.Type()))
+		for _, entry := range d.entries(node, k) {
+			name := nameOf(entry)
+			d.lines[k.child(name).id()] = lineOf(entry.Key)
+			value := reflect.New(into.Type().Elem()).Elem()
+			d.decode(entry.Value, value, k.child(name), nil)
+			into.SetMapIndex(reflect.ValueOf(name), value)
+		}
+	default:
+		d.decodeStruct(node, into, k)
+	}
+}
+
+func (d *decoder) decodeStruct(node ast.Node, into reflect.Value, k key) {
+	fields := fieldsOf(into.Type())
+	for _, entry := range d.entries(node, k) {
+		name := nameOf(entry)
+		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
+		if i < 0 {
+			names := make([]string, len(fields))
+			for i, f := range fields {
+				names[i] = f.name
+			}
+			d.faultf(entry.Key, k, "unknown key %q; %s", name, suggest(name, names))
+			continue
+		}
+		d.lines[k.child(name).id()] = lineOf(entry.Key)
+		d.decode(entry.Value, into.FieldByIndex(fields[i].index), k.child(name), fields[i].choices)
+	}
+}
+
+// entries lists a mapping's entries, followed by those that it merges in with <<.
+func (d *decoder) entries(node ast.Node, k key) []*ast.MappingValueNode {
+	mapping, ok := node.(*ast.MappingNode)
+	if !ok {
+		d.faultf(node, k, "expected settings (key: value, with a space after the colon), found %s", describe(node))
+		return nil
+	}
+	if entries, seen := d.merged[mapping]; seen {
+		return entries
+	}
+	d.merged[mapping] = nil // ends a mapping that merges itself
+	var entries, inherited []*ast.MappingValueNode
+	first := map[string]int{}
+	for _, entry := range mapping.Values {
+		if entry.Key.IsMergeKey() {
+			parents := []ast.Node{entry.Value}
+			if list, ok := entry.Value.(*ast.SequenceNode); ok {
+				parents = list.Values
+			}
+			for _, parent := range parents {
+				if parent = d.follow(parent, k); parent != nil {
+					inherited = append(inherited, d.entries(parent, k)...)
+				}
+			}
+		} else if line, repeated := first[nameOf(entry)]; repeated {
+			d.faultf(entry.Key, k, "%q is already set on line %d; keep one", nameOf(entry), line)
+		} else {
+			first[nameOf(entry)] = lineOf(entry.Key)
+			entries = append(entries, entry)
+		}
+	}
+	for _, entry := range inherited {
+		if _, overridden := first[nameOf(entry)]; !overridden {
+			first[nameOf(entry)] = lineOf(entry.Key)
+			entries = append(entries, entry)
+		}
+	}
+	d.merged[mapping] = entries
+	return entries
+}
+
+func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices []string) {
+	if literal, ok := node.(*ast.LiteralNode); ok {
+		node = literal.Value
+	} else if _, ok := node.(ast.ScalarNode); !ok {
+		d.faultf(node, k, "expected a single value, found %s; %s", describe(node), quoteAdvice)
+		return
+	}
+	written := node.GetToken()
+	text := written.Value
+	switch {
+	case written.Type == token.DoubleQuoteType && strings.Contains(written.Origin, `\`) && strings.ContainsFunc(text, isEscaped):
+		d.faultf(node, k, "the value holds a control character: %s", backslashAdvice)
+		return
+	case written.Type == token.StringType && strings.IndexAny(text, "“”„‘’") == 0:
+		d.faultf(node, k, `the value is in typographic quotes; use plain ones (")`)
+		return
+	case choices != nil:
+		i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
+		if i < 0 {
+			d.faultf(node, k, "%q is not one of %s", text, strings.Join(choices, ", "))
+			return
+		}
+		text = choices[i]
+	}
+	if err := setScalar(into, text); err != nil {
+		d.faultf(node, k, "%v", err)
+	}
+}
+
+// isEscaped reports the characters that "C:\new", "C:\Pickup" and "C:\_in" turn into.
+func isEscaped(r rune) bool { return unicode.IsControl(r) || r != ' ' && unicode.IsSpace(r) }
+
+func setScalar(into reflect.Value, text string) error {
+	switch target, parses := into.Addr().Interface().(encoding.TextUnmarshaler); {
+	case parses:
+		return target.UnmarshalText([]byte(text))
+	case into.Kind() == reflect.String:
+		into.SetString(text)
+	case into.Kind() == reflect.Bool:
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			into.SetBool(true)
+		case "false", "no", "off":
+		default:
+			return fmt.Errorf("expected true or false, found %q", text)
+		}
+	case into.CanFloat():
+		n, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(n >= 0) {
+			return fmt.Errorf("expected a number such as 1.5, found %q", text)
+		}
+		into.SetFloat(n)
+	default:
+		n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, into.Type().Bits())
+		if err != nil || n < 0 {
+			return fmt.Errorf("expected a whole number, 0 or more, found %q", text)
+		}
+		into.Set(reflect.ValueOf(n).Convert(into.Type()))
+	}
+	return nil
+}
+
+func isScalar(t reflect.Type) bool {
+	if reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+		return true
+	}
+	return t.Kind() != reflect.Struct && t.Kind() != reflect.Map && t.Kind() != reflect.Slice
+}
+
+// field is one key of a settings struct, as its tags describe it.
+type field struct {
+	name    string
+	index   []int
+	typ     reflect.Type
+	doc     string
+	choices []string
+}
+
+func fieldsOf(t reflect.Type) []field {
+	var fields []field
+	for f := range t.Fields() {
+		name, options, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+		if strings.Contains(options, "inline") {
+			for _, inner := range fieldsOf(f.Type) {
+				inner.index = slices.Concat(f.Index, inner.index)
+				fields = append(fields, inner)
+			}
+		} else if name != "" && name != "-" {
+			found := field{name: name, index: f.Index, typ: f.Type, doc: f.Tag.Get("doc")}
+			if choices := f.Tag.Get("enum"); choices != "" {
+				found.choices = strings.Split(choices, ",")
+			}
+			fields = append(fields, found)
+		}
+	}
+	return fields
+}
+
+func nameOf(entry *ast.MappingValueNode) string { return entry.Key.GetToken().Value }
+
+// describe names the kind of a node, but not its text, which may be a secret.
+func describe(node ast.Node) string {
+	switch node.(type) {
+	case *ast.MappingNode:
+		return "settings"
+	case *ast.SequenceNode:
+		return "a list"
+	}
+	return "a single value"
+}
+
+// suggest offers the name that was probably meant, or else all of them.
+func suggest(given string, names []string) string {
+	simple := strings.NewReplacer("_", "", "-", "", " ", "")
+	given = simple.Replace(strings.ToLower(given))
+	best, least := "", max(len(given)/3, 1)+2
+	for _, name := range names {
+		plain := simple.Replace(strings.ToLower(name))
+		distance := levenshtein.ComputeDistance(given, plain)
+		if len(given) > 3 && (strings.HasPrefix(given, plain) || strings.HasPrefix(plain, given)) {
+			distance = min(distance, 2)
+		}
+		if distance < least && distance < len(given) {
+			best, least = name, distance
+		}
+	}
+	switch {
+	case best != "":
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(names) == 0:
+		return "there are none"
+	}
+	return "the choices are " + strings.Join(names, ", ")
+}

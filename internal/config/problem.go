@@ -1,0 +1,117 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Problem is a fault in the configuration or in a schema that it names.
+type Problem struct {
+	File string `json:"file"`
+	Line int    `json:"line,omitempty"`
+	// Warning is set where the application can run all the same.
+	Warning bool   `json:"warning,omitempty"`
+	Message string `json:"message"`
+}
+
+// String returns file:line: message, the form that editors can follow.
+func (p Problem) String() string {
+	where := p.File
+	if p.Line > 0 {
+		where += fmt.Sprintf(":%d", p.Line)
+	}
+	if p.Warning {
+		return where + ": warning: " + p.Message
+	}
+	return where + ": " + p.Message
+}
+
+// Problems is a list of problems. As an error it prints one to a line.
+type Problems []Problem
+
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps {
+		lines[i] = p.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Err returns the problems that are not warnings, or nil if there are none.
+func (ps Problems) Err() error {
+	faults := slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return p.Warning })
+	if len(faults) == 0 {
+		return nil
+	}
+	return faults
+}
+
+// key is the path to a setting, such as send, erp, retry, count.
+type key []string
+
+func (k key) child(names ...string) key { return slices.Concat(k, names) }
+
+// id is the key as a map key. Names may hold dots, but never NUL.
+func (k key) id() string { return strings.Join(k, "\x00") }
+
+// String names the setting as a person would: send port "erp": retry.count.
+func (k key) String() string {
+	var owner string
+	switch {
+	case len(k) >= 4 && k[0] == "receive" && k[2] == "locations":
+		owner, k = fmt.Sprintf("location %q", k[1]+"/"+k[3]), k[4:]
+	case len(k) >= 2 && k[0] == "receive":
+		owner, k = fmt.Sprintf("receive port %q", k[1]), k[2:]
+	case len(k) >= 2 && k[0] == "send":
+		owner, k = fmt.Sprintf("send port %q", k[1]), k[2:]
+	case len(k) >= 2 && k[0] == "groups":
+		owner, k = fmt.Sprintf("group %q", k[1]), k[2:]
+	}
+	if owner != "" && len(k) > 0 {
+		owner += ": "
+	}
+	return owner + strings.Join(k, ".")
+}
+
+// report gathers the problems of one file, and knows the line of each setting.
+type report struct {
+	file     string
+	lines    map[string]int
+	problems Problems
+	// undecoded holds the keys at which something could not be read.
+	undecoded []key
+}
+
+// garbled reports whether something at or just below k could not be read, so
+// that a setting which seems to be missing may only be misspelled.
+func (r *report) garbled(k key) bool {
+	return slices.ContainsFunc(r.undecoded, func(at key) bool {
+		return slices.Equal(at, k) || len(at) > 0 && slices.Equal(at[:len(at)-1], k)
+	})
+}
+
+// line returns the line of the setting, or of the nearest one that encloses it.
+func (r *report) line(k key) int {
+	for ; len(k) > 0; k = k[:len(k)-1] {
+		if line, found := r.lines[k.id()]; found {
+			return line
+		}
+	}
+	return 0
+}
+
+func (r *report) add(line int, k key, warning bool, text string) {
+	if len(k) > 0 {
+		text = k.String() + ": " + text
+	}
+	r.problems = append(r.problems, Problem{File: r.file, Line: line, Warning: warning, Message: text})
+}
+
+func (r *report) errorf(k key, format string, args ...any) {
+	r.add(r.line(k), k, false, fmt.Sprintf(format, args...))
+}
+
+func (r *report) warnf(k key, format string, args ...any) {
+	r.add(r.line(k), k, true, fmt.Sprintf(format, args...))
+}

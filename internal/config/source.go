@@ -1,0 +1,126 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// document is a configuration file that has been decoded, but not yet checked.
+type document struct {
+	*report
+	source   source
+	root     ast.Node
+	settings File
+}
+
+func decodeFile(path string, data []byte) *document {
+	d := &document{report: &report{file: path, lines: map[string]int{}}}
+	var err error
+	if d.source, err = newSource(data); err != nil {
+		d.errorf(nil, "%v", err)
+	} else if d.root = d.source.parse(d.report); d.root != nil {
+		newDecoder(d.report, d.root).decode(d.root, reflect.ValueOf(&d.settings).Elem(), nil, nil)
+	}
+	return d
+}
+
+// source is the text of a configuration file, and how to save it the same way.
+type source struct {
+	lines    []string
+	newline  string
+	encoding encoding.Encoding
+}
+
+func newSource(data []byte) (source, error) {
+	s := source{newline: "\n", encoding: encoding.Nop}
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		s.encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		s.encoding = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
+		s.encoding = unicode.UTF8BOM
+	}
+	data, err := s.encoding.NewDecoder().Bytes(data)
+	if bytes.Contains(data, []byte("\r\n")) {
+		s.newline = "\r\n"
+	}
+	s.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
+	return s, err
+}
+
+func (s source) bytes() ([]byte, error) {
+	return s.encoding.NewEncoder().Bytes([]byte(strings.Join(s.lines, s.newline)))
+}
+
+// parse returns the root of the file's one YAML document, or reports why there is none.
+func (s source) parse(r *report) ast.Node {
+	for i, line := range s.lines {
+		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufffd") {
+			r.add(i+1, nil, false, "this line is not UTF-8 text; save the file as UTF-8")
+			return nil
+		}
+	}
+	file, err := parser.ParseBytes([]byte(strings.Join(s.lines, "\n")), 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		line, text := 0, err.Error()
+		if syntax, ok := errors.AsType[yaml.Error](err); ok {
+			line, text = syntax.GetToken().Position.Line, syntax.GetMessage()
+		}
+		line, text = s.explain(line, text)
+		r.add(line, nil, false, text)
+		return nil
+	}
+	var root ast.Node
+	for _, document := range file.Docs {
+		switch {
+		case document.Body == nil || document.Body.Type() == ast.DirectiveType:
+		case root == nil:
+			root = document.Body
+		default:
+			r.add(lineOf(document.Body), nil, false, "a second YAML document starts here; remove the --- above it")
+		}
+	}
+	if root == nil {
+		r.add(1, nil, false, "the file has no settings; `postroom init DIR` writes one to start from")
+	}
+	return root
+}
+
+const (
+	backslashAdvice = "in double quotes a backslash starts an escape; write the path with forward slashes, or in single quotes"
+	quoteAdvice     = `a value that starts with *, %, @ or {, or that holds ": ", must be in quotes`
+)
+
+// explain turns the parser's complaint into the slip that usually causes it.
+func (s source) explain(line int, complaint string) (int, string) {
+	tabbed := regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	for i, text := range s.lines[:min(line+1, len(s.lines))] {
+		if tabbed.MatchString(text) {
+			return i + 1, "this line is indented with a tab, which YAML does not allow; indent with spaces"
+		}
+	}
+	complaint = "not valid YAML: " + complaint
+	if line < 1 || line > len(s.lines) {
+		return line, complaint
+	}
+	switch text := s.lines[line-1]; {
+	case regexp.MustCompile(`[:,\[-]\s*"[^"]*\\`).MatchString(text):
+		return line, complaint + "; " + backslashAdvice
+	case regexp.MustCompile(`: +([*%@]|[^{\s].*: |.*\$\{)`).MatchString(text):
+		return line, complaint + "; " + quoteAdvice
+	}
+	return line, complaint + "; check the indentation, quotes and brackets here and on the line above"
+}
+
+func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
