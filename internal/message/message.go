@@ -89,3 +89,17 @@ func (m *Message) derived(name Name) (Property, bool) {
 	}
 	return Property{}, false
 }
+
+// AppendContent appends the properties that schemas took from the XML: the
+// message's own and then its envelopes'. Those not promoted are distinguished fields.
+func (m *Message) AppendContent(dst Context) Context {
+	for _, p := range m.Context {
+		if p.Promoted || p.Name.Namespace() == DistinguishedNamespace {
+			dst = append(dst, p)
+		}
+	}
+	if m.Envelope != nil {
+		dst = dst.Fill(m.Envelope.Context)
+	}
+	return dst
+}

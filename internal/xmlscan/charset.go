@@ -45,49 +45,56 @@ func LookupCharset(label string) (encoding.Encoding, bool) {
 	return found, err == nil
 }
 
-// openSource decides the character set and puts a decoder before the source.
+// DetectCharset decides the character set from the input's first bytes and the
+// transport's label. The encoding is nil if the name is unknown, and markSize
+// is the length of the byte order mark.
+func DetectCharset(head []byte, transport string) (found encoding.Encoding, name string, markSize int) {
+	for _, sig := range signatures {
+		if bytes.HasPrefix(head, []byte(sig.bytes)) {
+			if sig.isMark {
+				markSize = len(sig.bytes)
+			}
+			return sig.encoding, sig.name, markSize
+		}
+	}
+	if name = transport; name == "" {
+		c := cursor{text: head}
+		name = c.declaration()
+		// What could be read as single bytes is not UTF-16, whatever it says;
+		// .NET's StringWriter writes such declarations.
+		if name == "" || len(name) >= 6 && strings.EqualFold(name[:6], "utf-16") || strings.EqualFold(name, "unicode") {
+			name = "UTF-8"
+		}
+	}
+	found, _ = LookupCharset(name)
+	return found, name, 0
+}
+
+// openSource puts a decoder before the source.
 func (w *window) openSource() {
 	n, err := readFull(w.source, w.head[:])
-	w.unread = w.head[:n]
 	if err != nil {
 		w.source = stoppedReader{err}
 	}
 	for _, sig := range signatures {
-		if bytes.HasPrefix(w.unread, []byte(sig.bytes)) {
-			w.charset = sig.name
-			if sig.isMark {
-				w.unread, w.charset = w.unread[len(sig.bytes):], ""
-			}
-			w.decodeFrom(sig.encoding, sig.name)
+		if n > 0 && n < len(sig.bytes) && errors.Is(err, io.EOF) && sig.bytes[:n] == string(w.head[:n]) {
+			w.stop = errCutCharacter()
 			return
 		}
-		if n > 0 && n < len(sig.bytes) && errors.Is(err, io.EOF) && sig.bytes[:n] == string(w.unread) {
-			w.stop = errCutCharacter()
-		}
 	}
-	if w.charset == "" {
-		c := cursor{text: w.unread}
-		w.charset = c.declaration()
-		// What could be read as single bytes is not UTF-16, whatever it says;
-		// .NET's StringWriter writes such declarations.
-		if label := strings.ToLower(w.charset); label == "" || strings.HasPrefix(label, "utf-16") || label == "unicode" {
-			w.charset = "UTF-8"
-		}
+	from, name, markSize := DetectCharset(w.head[:n], w.charset)
+	if w.unread, w.charset = w.head[markSize:n], name; markSize > 0 {
+		w.charset = ""
 	}
-	if found, ok := LookupCharset(w.charset); ok {
-		w.decodeFrom(found, w.charset)
-		return
+	switch from {
+	case unicode.UTF8:
+	case nil:
+		w.stop = &Error{Fault: BadEncoding, Message: fmt.Sprintf("the character set %q is unknown; use a name such as UTF-8, windows-1252 or GBK", name)}
+	default:
+		raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
+		w.unread = nil
+		w.source = transform.NewReader(raw, &strictDecoder{Transformer: from.NewDecoder(), encoding: from, name: name})
 	}
-	w.stop = &Error{Fault: BadEncoding, Message: fmt.Sprintf("the character set %q is unknown; use a name such as UTF-8, windows-1252 or GBK", w.charset)}
-}
-
-func (w *window) decodeFrom(from encoding.Encoding, name string) {
-	if from == unicode.UTF8 {
-		return
-	}
-	raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
-	w.unread = nil
-	w.source = transform.NewReader(raw, &strictDecoder{Transformer: from.NewDecoder(), encoding: from, name: name})
 }
 
 type stoppedReader struct{ err error }
