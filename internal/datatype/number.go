@@ -124,13 +124,13 @@ func (v *Value) parseFloat(s string) bool {
 	// The only error left is overflow, which rounds to infinity as it should.
 	f, _ := strconv.ParseFloat(s, bits)
 	if f != 0 { // XSD 1.0 has one zero
-		v.number = int64(math.Float64bits(f)) //nolint:gosec // The bits are only stored.
+		v.number = int64(math.Float64bits(f))
 	}
 	return true
 }
 
 func (v *Value) float() float64 {
-	return math.Float64frombits(uint64(v.number)) //nolint:gosec // The bits were only stored.
+	return math.Float64frombits(uint64(v.number))
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }

@@ -66,7 +66,7 @@ func (t Type) Qualified(namespace string, local []byte) Value {
 
 // borrow views text as a string, so that one parser serves both without a copy.
 func borrow(text []byte) string {
-	return unsafe.String(unsafe.SliceData(text), len(text)) //nolint:gosec // Value documents the borrowing.
+	return unsafe.String(unsafe.SliceData(text), len(text))
 }
 
 func (v *Value) parse(t Type, text string) bool {

@@ -232,7 +232,7 @@ func FuzzParse(f *testing.F) {
 		for typ := range Count {
 			v, ok := typ.ParseString(text)
 			normal := typ.WhiteSpace().Normalize([]byte(text), &scratch)
-			if slices.Contains([]bool{typ.ValidString(text), typ.Valid(normal)}, !ok) || ok && !v.Equal(v) {
+			if slices.Contains([]bool{typ.ValidString(text), typ.Valid(normal)}, !ok) || ok && !v.Equal(v.Clone()) {
 				t.Errorf("%v disagrees with itself about %q", typ, text)
 			}
 		}

@@ -51,6 +51,32 @@ func (n *node) match(properties message.Properties) bool {
 	}
 }
 
+// Decide is Match for a message of which only some properties are known. The
+// result is certain if no values of the others could change it.
+func (f *Filter) Decide(properties message.Properties, known func(message.Name) bool) (matched, certain bool) {
+	return f.root.decide(properties, known)
+}
+
+func (n *node) decide(properties message.Properties, known func(message.Name) bool) (matched, certain bool) {
+	switch n.kind {
+	case leaf:
+		return n.clause.match(properties), known(n.clause.definition.Name)
+	case negation:
+		matched, certain = n.operands[0].decide(properties, known)
+		return !matched, certain
+	default:
+		decisive, certain := n.kind == anyOf, true
+		for _, operand := range n.operands {
+			result, sure := operand.decide(properties, known)
+			if sure && result == decisive {
+				return decisive, true
+			}
+			certain = certain && sure
+		}
+		return n.match(properties), certain
+	}
+}
+
 // Required lists values that every matching message has, so that a search can
 // narrow its candidates by an index before it calls Match. Each is equal to
 // the message's by its type: 1.0 stands for 1 as well.

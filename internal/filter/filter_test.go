@@ -145,6 +145,20 @@ func TestEverySpellingNamesItsProperty(t *testing.T) {
 	}
 }
 
+func TestDecide(t *testing.T) {
+	for text, want := range map[string][2]bool{
+		`Region == "EU" or Total < 0`:        {true, true},
+		`not (Region == "US" and Total > 0)`: {true, true},
+		`Region == "EU" and Total > 0`:       {true, false},
+		`Region == "US" or Total < 0`:        {false, false},
+	} {
+		matched, certain := mustParse(t, text, false).Decide(order, func(name message.Name) bool { return name == region.Name })
+		if got := [2]bool{matched, certain}; got != want {
+			t.Errorf("%s: matched and certain are %v, want %v", text, got, want)
+		}
+	}
+}
+
 func TestQuery(t *testing.T) {
 	q, err := ParseQuery(`FILE.ReceivedFileName=a.xml and Total = 1000.5 and (Count=7 or Count=8) and not Region=US`, scope)
 	if err != nil || !q.Match(order) {

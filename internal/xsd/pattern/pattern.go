@@ -85,7 +85,8 @@ func (p *Pattern) Match(text []byte) bool {
 	table, classes := *p.table.Load(), p.alphabet.size
 	row := classes + 1 // the second row is the start
 	for i := 0; i < len(text); {
-		r, size, class := rune(text[i]), 1, uint32(0)
+		var class uint32
+		r, size := rune(text[i]), 1
 		if r < utf8.RuneSelf {
 			class = p.alphabet.ascii[r]
 		} else {
@@ -135,7 +136,7 @@ func (p *Pattern) learn(row uint32, r rune) (next uint32, threads []thread) {
 
 func (p *Pattern) addState(threads []thread, key string) (row uint32) {
 	width := p.alphabet.size + 1
-	row = uint32(len(p.states)) * width //nolint:gosec // The budget keeps it small.
+	row = uint32(len(p.states)) * width
 	p.states, p.rows[key] = append(p.states, threads), row
 	p.budget -= 8*int(width) + 48*len(threads) + 64
 

@@ -1,6 +1,9 @@
 package pattern
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // maxCounters limits how deeply counted repeats may nest.
 const maxCounters = 8
@@ -52,7 +55,7 @@ func compile(root *node) (program []instruction, start int32, err error) {
 func (c *compiler) emit(in instruction) int32 {
 	in.minimums = c.minimums
 	c.program = append(c.program, in)
-	return int32(len(c.program) - 1) //nolint:gosec // There are fewer instructions than bytes in the pattern.
+	return int32(len(c.program) - 1)
 }
 
 // compile emits code that matches n and goes on to next, and returns its entry.
@@ -69,8 +72,8 @@ func (c *compiler) compile(n *node, next int32) int32 {
 	case repeat:
 		return c.repeat(n, next)
 	default:
-		for i := len(n.parts) - 1; i >= 0; i-- {
-			next = c.compile(n.parts[i], next)
+		for _, part := range slices.Backward(n.parts) {
+			next = c.compile(part, next)
 		}
 		return next
 	}

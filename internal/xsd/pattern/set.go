@@ -88,7 +88,7 @@ func fromTable(table *unicode.RangeTable) set {
 		add(rune(r.Lo), rune(r.Hi), rune(r.Stride))
 	}
 	for _, r := range table.R32 {
-		add(rune(r.Lo), rune(r.Hi), rune(r.Stride)) //nolint:gosec // Code points fit.
+		add(rune(r.Lo), rune(r.Hi), rune(r.Stride))
 	}
 	return s
 }
