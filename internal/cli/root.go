@@ -47,7 +47,9 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand()
+	root.AddCommand(
+		newValidateCommand(),
+	)
 	return root
 }
 

@@ -1,0 +1,155 @@
+package xsd
+
+import (
+	"sync"
+
+	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd/pattern"
+)
+
+// compiler turns documents into components, each once.
+//
+// A set has one shared compiler, in which a document sees only what it includes
+// and imports, so that its components are the same for every file that uses it.
+// A file for which that does not hold gets a compiler of its own, in which
+// every document sees all the others.
+type compiler struct {
+	shared    bool
+	documents []*document
+	byFile    map[documentKey]*document
+	index     index
+
+	mu          sync.Mutex // held while compiling
+	constraints map[xmlscan.Name][]*constraint
+	patterns    map[string]*pattern.Pattern
+	// current is the definition being compiled, which in an xs:redefine means its
+	// forerunner by its own name.
+	current *definition
+	// A type may contain elements of that same type, so elements get their types
+	// after the definition that holds them, and checks that need types come last.
+	untyped, checks []func()
+}
+
+func newCompiler(files []*File, shared bool) *compiler {
+	c := &compiler{
+		shared:      shared,
+		byFile:      map[documentKey]*document{},
+		constraints: map[xmlscan.Name][]*constraint{},
+		patterns:    map[string]*pattern.Pattern{},
+	}
+	for kind := range c.index {
+		c.index[kind] = map[xmlscan.Name][]*definition{}
+	}
+	for _, f := range files {
+		if f.Tree != nil {
+			c.link(f, f.TargetNamespace, f)
+		}
+	}
+	return c
+}
+
+func (c *compiler) compile(documents []*document) {
+	for _, doc := range documents {
+		if doc.compiled {
+			continue
+		}
+		doc.compiled = true
+		checkGrammar(source{doc.file.Tree, doc}, "schema")
+		for _, d := range doc.definitions {
+			c.define(d)
+		}
+	}
+	for i := 0; i < len(c.untyped); i++ {
+		c.untyped[i]()
+	}
+	for _, check := range c.checks {
+		check()
+	}
+	c.untyped, c.checks = nil, nil
+}
+
+// define compiles a definition, unless that is done or under way.
+func (c *compiler) define(d *definition) {
+	if d.started {
+		return
+	}
+	outer := c.current
+	d.started, c.current = true, d
+	switch d.kind {
+	case elementKind:
+		d.element = c.globalElement(d)
+	case attributeKind:
+		d.attribute = c.attributeDeclaration(d.source, d.name)
+	case typeKind:
+		d.typ = c.typeDefinition(d.source)
+		d.typ.Name = d.name
+	case groupKind:
+		d.group = c.groupDefinition(d.source)
+	case attributeGroupKind:
+		d.attributes = c.attributeUses(d.source)
+	default:
+	}
+	d.finished, c.current = true, outer
+}
+
+// resolve returns the compiled definition that a qualified name refers to. If
+// there is none it reports that, and returns nil.
+func (c *compiler) resolve(at source, kind kind, qualified string) *definition {
+	name, ok := at.resolveName(qualified)
+	if !ok {
+		return nil
+	}
+	d := c.lookup(at.doc, symbol{kind, name})
+	if d == nil {
+		if d = builtinDefinition(kind, name); d == nil {
+			c.reportUndeclared(at, symbol{kind, name})
+		}
+		return d
+	}
+	if d == c.current && d.redefined != nil {
+		d = d.redefined
+	}
+	if c.define(d); !d.finished {
+		at.errorf("%s %q is defined in terms of itself", kind, name.Local())
+		return nil
+	}
+	return d
+}
+
+func (c *compiler) lookup(from *document, s symbol) *definition {
+	if s.kind == typeKind && builtinType(s.name) != nil {
+		return nil
+	}
+	if d := c.index.find(s.kind, s.name, c.scope(from)); d != nil || !c.shared {
+		return d
+	}
+	// An included file may use names from its includer. Each schema checks the guess.
+	var guess *definition
+	if all := c.index[s.kind][s.name]; len(all) == 1 {
+		guess = all[0]
+	}
+	if from.guesses == nil {
+		from.guesses = map[symbol]*definition{}
+	}
+	from.guesses[s] = guess
+	return guess
+}
+
+// scope returns the documents in which a name used in from is looked up.
+func (c *compiler) scope(from *document) documentSet {
+	if !c.shared {
+		from = c.documents[0]
+	}
+	return c.reach(from)
+}
+
+func (c *compiler) reportUndeclared(at source, s symbol) {
+	hint := c.index.hint(s.kind, s.name, c.scope(at.doc))
+	for _, r := range at.doc.file.references {
+		namespace, _ := token(r.source, "namespace")
+		if len(r.files) == 0 && (r.imports() && namespace == s.name.Space() || !r.imports() && at.doc.namespace == s.name.Space()) {
+			hint = "; add the schema that the xs:" + r.source.Name.Local() + " at " + source{r.source, at.doc}.place() + " names, which was not found"
+		}
+	}
+	at.errorf("%s %s is not declared%s", s.kind, describeName(s.name), hint)
+}

@@ -1,0 +1,260 @@
+package xsd
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// How much of a value, a pattern and a list a message shows.
+const (
+	shownCharacters = 60
+	shownPattern    = 200
+	shownChoices    = 10
+)
+
+// quote shows a value, shortened if it is long.
+func quote[Text string | []byte](text Text) string {
+	head := string(text[:min(len(text), 4*shownCharacters+1)])
+	if short := shorten(head, shownCharacters); short != head {
+		return strconv.Quote(short) + "..."
+	}
+	return strconv.Quote(head)
+}
+
+func shorten(text string, characters int) string {
+	for i := range text {
+		if characters--; characters < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+// quotePattern shows a pattern as it was written, without doubling its backslashes.
+func quotePattern(text string) string {
+	short := shorten(text, shownPattern)
+	switch {
+	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return quote(text)
+	case short != text:
+		return `"` + short + `"...`
+	default:
+		return `"` + text + `"`
+	}
+}
+
+// alternatives joins choices with "or", and counts those that are too many to show.
+func alternatives(choices []string) string { return someAlternatives(choices, len(choices)) }
+
+// someAlternatives is alternatives where only the first of total choices are at hand.
+func someAlternatives(choices []string, total int) string {
+	if total > shownChoices {
+		return fmt.Sprintf("%s or one of %d more", strings.Join(choices[:shownChoices-1], ", "), total-shownChoices+1)
+	}
+	if total < 2 {
+		return strings.Join(choices, "")
+	}
+	return strings.Join(choices[:total-1], ", ") + " or " + choices[total-1]
+}
+
+func describeNamespace(namespace string) string {
+	if namespace == "" {
+		return "no namespace"
+	}
+	return "namespace " + strconv.Quote(shorten(namespace, shownPattern))
+}
+
+func describeName(name xmlscan.Name) string {
+	switch name.Space() {
+	case "":
+		return quote(name.Local())
+	case Namespace:
+		return quote("xs:" + name.Local())
+	default:
+		return quote(name.Local()) + " in " + describeNamespace(name.Space())
+	}
+}
+
+func describeType(t *Type) string {
+	switch {
+	case t.Name == xmlscan.Name{}:
+		return "an anonymous type"
+	case t.Name.Space() == Namespace:
+		return "type xs:" + t.Name.Local()
+	default:
+		return "type " + quote(t.Name.Local())
+	}
+}
+
+// suggest proposes the known word that a mistyped one is nearest to, if any is near.
+func suggest(word string, known []string) string {
+	best, limit := "", min(3, len(word)/3+1)
+	for _, candidate := range known {
+		if candidate == word || max(len(candidate)-len(word), len(word)-len(candidate)) > limit {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < limit {
+			best, limit = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+// hint says what an undeclared name may have been meant as. A nil scope is all documents.
+func (x *index) hint(kind kind, name xmlscan.Name, scope documentSet) string {
+	var neighbours, elsewhere []string
+	consider := func(known xmlscan.Name) {
+		if known.Space() == name.Space() {
+			neighbours = append(neighbours, known.Local())
+		} else if known.Local() == name.Local() {
+			elsewhere = append(elsewhere, describeNamespace(known.Space()))
+		}
+	}
+	for known := range x[kind] {
+		if scope == nil || x.find(kind, known, scope) != nil {
+			consider(known)
+		}
+	}
+	for known := range builtin().definitions {
+		if known.kind == kind && kind == typeKind {
+			consider(known.name)
+		}
+	}
+	if len(elsewhere) > 0 {
+		slices.Sort(elsewhere)
+		return fmt.Sprintf("; it is in %s, but there is one in %s", describeNamespace(name.Space()), alternatives(elsewhere))
+	}
+	slices.Sort(neighbours)
+	return suggest(name.Local(), neighbours)
+}
+
+// describe names what kind of value t has.
+func (t *SimpleType) describe() string {
+	switch {
+	case t.item != nil:
+		return "a list of " + t.item.describe()
+	case t.members != nil:
+		return "a union"
+	default:
+		return "xs:" + t.Builtin.String()
+	}
+}
+
+// expectation describes the values of t by its most telling facet.
+func (t *SimpleType) expectation() string {
+	switch {
+	case t.enumeration != nil:
+		return t.enumeration.String()
+	case len(t.patterns) > 0:
+		return "a match for " + t.patterns[len(t.patterns)-1].String()
+	case t.members != nil:
+		var members []string
+		for _, member := range t.members {
+			members = append(members, member.expectation())
+		}
+		return strings.Join(members, ", or ")
+	case t.limitsLength():
+		return t.describe() + " of " + t.lengths()
+	case t.lower != nil && t.upper != nil:
+		return t.describe() + " " + t.lower.describe("at least", "more than") + " and " + t.upper.describe("at most", "less than")
+	case t.lower != nil:
+		return t.describe() + " " + t.lower.describe("at least", "more than")
+	case t.upper != nil:
+		return t.describe() + " " + t.upper.describe("at most", "less than")
+	default:
+		return t.describe()
+	}
+}
+
+func (b *bound) describe(inclusive, exclusive string) string {
+	if b.inclusive {
+		return inclusive + " " + b.text
+	}
+	return exclusive + " " + b.text
+}
+
+func (e *enumeration) String() string {
+	var shown []string
+	for _, text := range e.texts[:min(len(e.texts), shownChoices)] {
+		shown = append(shown, quote(text))
+	}
+	return someAlternatives(shown, len(e.texts))
+}
+
+func (f patternFacet) String() string {
+	var shown []string
+	for _, text := range f.texts {
+		shown = append(shown, quotePattern(text))
+	}
+	return alternatives(shown)
+}
+
+// lengths describes the lengths that t allows.
+func (t *SimpleType) lengths() string {
+	switch {
+	case t.minLength == t.maxLength:
+		return "exactly " + t.measure(t.minLength)
+	case t.maxLength == Unbounded:
+		return "at least " + t.measure(t.minLength)
+	case t.minLength == 0:
+		return "at most " + t.measure(t.maxLength)
+	default:
+		return strconv.Itoa(t.minLength) + " to " + t.measure(t.maxLength)
+	}
+}
+
+func (t *SimpleType) measure(length int) string {
+	switch {
+	case t.item != nil:
+		return plural(length, "item")
+	case t.Builtin == datatype.HexBinary || t.Builtin == datatype.Base64Binary:
+		return plural(length, "byte")
+	default:
+		return plural(length, "character")
+	}
+}
+
+func plural(n int, unit string) string {
+	if n == 1 {
+		return "1 " + unit
+	}
+	return strconv.Itoa(n) + " " + unit + "s"
+}
+
+// explain puts the last refusal into words: the value found, and what was expected.
+func (c *checker) explain() string {
+	t, number := c.fault.t, c.fault.number
+	var why string
+	switch c.fault.broken {
+	case badForm:
+		why = fmt.Sprintf("is not a valid xs:%s; expected %s", t.Builtin, t.Builtin.Form())
+	case badPrefix:
+		why = "has a prefix that is not declared; expected an xmlns attribute for it"
+	case badPattern:
+		why = "does not match the pattern " + t.patterns[number].String()
+	case badLength:
+		why = fmt.Sprintf("has %s; expected %s", t.measure(number), t.lengths())
+	case badLower:
+		why = "is out of range; expected " + t.lower.describe("at least", "more than")
+	case badUpper:
+		why = "is out of range; expected " + t.upper.describe("at most", "less than")
+	case badTotalDigits:
+		why = fmt.Sprintf("has %s; expected at most %d", plural(number, "digit"), t.totalDigits)
+	case badFractionDigits:
+		why = fmt.Sprintf("has %s after the point; expected at most %d", plural(number, "digit"), t.fractionDigits)
+	case badEnumeration, badUnion:
+		why = "is not allowed; expected " + t.expectation()
+	}
+	return "value " + quote(c.fault.text) + " " + why
+}

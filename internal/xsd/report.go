@@ -1,0 +1,182 @@
+package xsd
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// whereAttribute locates the current element, or an attribute of it if one is given.
+func whereAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr) xmlscan.Location {
+	where := s.Where()
+	if attribute != nil {
+		where.Path += "/@" + shorten(attribute.QualifiedName(), shownCharacters)
+	}
+	return where
+}
+
+func (v *Validator) reportAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr, format string, args ...any) {
+	v.reportAt(whereAttribute(s, attribute), format, args...)
+}
+
+func notFixed(text []byte, fixed *Constant) string {
+	return fmt.Sprintf("value %s is not allowed; expected the fixed value %s", quote(text), quote(fixed.Text))
+}
+
+// expectation says what an element that takes no children is to hold.
+func (f *frame) expectation() string {
+	switch f.holds {
+	case holdsText:
+		return "expected only text in " + quote(f.name.Local())
+	case holdsNil:
+		return "expected " + quote(f.name.Local()) + " to be empty, since it has xsi:nil"
+	default:
+		return "expected " + quote(f.name.Local()) + " to be empty"
+	}
+}
+
+func (v *Validator) reportText(s *xmlscan.Scanner, f *frame) {
+	if !f.lost {
+		v.reportAt(s.WhereText(), "text %s is not allowed; expected only elements in %s", quote(datatype.Trim(s.Text())), quote(f.name.Local()))
+	}
+	// Text in place of the children is one mistake, not two.
+	f.lost = f.lost || !f.children
+}
+
+func (v *Validator) reportChild(s *xmlscan.Scanner, parent *frame) {
+	if !parent.lost {
+		v.report(s, "element %s is not allowed; %s", quote(s.Name().Local()), parent.expectation())
+	}
+	parent.lost = true
+}
+
+func (v *Validator) reportUndeclared(s *xmlscan.Scanner) {
+	why := ""
+	if len(v.open) > 0 {
+		why = ", and the xs:any that admits it is strict"
+	}
+	hint := v.schema.index.hint(elementKind, s.Name(), v.schema.visible)
+	if hint == "" && len(v.open) == 0 {
+		hint = v.schema.roots()
+	}
+	v.report(s, "element %s is not declared%s%s", describeName(s.Name()), why, hint)
+}
+
+// roots lists the global elements, for an error.
+func (s *Schema) roots() string {
+	var names []string
+	for name := range s.index[elementKind] {
+		if s.index.find(elementKind, name, s.visible) != nil {
+			names = append(names, describeName(name))
+		}
+	}
+	if len(names) == 0 {
+		return "; the schema declares no elements"
+	}
+	slices.Sort(names)
+	return "; expected " + alternatives(names)
+}
+
+func (v *Validator) reportUnexpected(s *xmlscan.Scanner, parent *frame) {
+	parent.lost = true
+	name, possible := s.Name(), v.possible(&parent.cursor)
+	for _, leaf := range possible {
+		if e := leaf.Element; e != nil && e.Name.Local() == name.Local() {
+			v.report(s, "element %s is in %s; expected it in %s", quote(name.Local()), describeNamespace(name.Space()), describeNamespace(e.Name.Space()))
+			return
+		}
+	}
+	problem := "is not allowed here"
+	for _, leaf := range parent.model.leaves {
+		if leaf.Element != nil && leaf.Element.Name == name || leaf.Wildcard != nil && leaf.Wildcard.Allows(name.Space()) {
+			if full := parent.exhausted(leaf); full != nil {
+				problem = fmt.Sprintf("is one too many (maxOccurs is %d)", full.Max)
+				break
+			}
+		}
+	}
+	expected := describeLeaves(possible, name.Space())
+	if parent.complete() {
+		expected = append(expected, "the end of "+quote(parent.name.Local()))
+	}
+	found := quote(name.Local())
+	if slices.ContainsFunc(possible, func(leaf *node) bool { return leaf.Element == nil || leaf.Element.Name.Space() != name.Space() }) {
+		found += " in " + describeNamespace(name.Space())
+	}
+	v.report(s, "element %s %s; %s", found, problem, expecting(expected))
+}
+
+func (v *Validator) reportIncomplete(s *xmlscan.Scanner, f *frame) {
+	missing := f.missing()
+	expected := expecting(describeLeaves(missing.openers(nil), f.name.Space()))
+	if missing.Min > 1 {
+		expected += fmt.Sprintf(" (minOccurs is %d)", missing.Min)
+	}
+	v.report(s, "element %s is incomplete; %s", quote(f.name.Local()), expected)
+}
+
+func expecting(choices []string) string {
+	if len(choices) == 0 {
+		return "nothing can be valid, since the schema has an empty xs:choice here"
+	}
+	return "expected " + alternatives(choices)
+}
+
+// describeLeaves names elements and wildcards, and leaves one namespace understood.
+func describeLeaves(leaves []*node, understood string) []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, leaf := range leaves {
+		var name string
+		switch e := leaf.Element; {
+		case e == nil:
+			name = "an element in " + leaf.Wildcard.String()
+		case e.Abstract:
+			name = "a substitute for " + quote(e.Name.Local())
+		case e.Name.Space() == understood:
+			name = quote(e.Name.Local())
+		default:
+			name = describeName(e.Name)
+		}
+		if !seen[name] {
+			seen[name], names = true, append(names, name)
+		}
+	}
+	return names
+}
+
+func (v *Validator) reportUnexpectedAttribute(s *xmlscan.Scanner, t *Type, attribute *xmlscan.Attr) {
+	name := attribute.Name
+	var expected []string
+	for _, use := range t.Attributes {
+		if use.Name.Local() == name.Local() {
+			v.reportAttribute(s, attribute, "attribute %s is in %s; expected it in %s",
+				quote(name.Local()), describeNamespace(name.Space()), describeNamespace(use.Name.Space()))
+			return
+		}
+		if !hasAttribute(s, use.Name) {
+			expected = append(expected, describeName(use.Name))
+		}
+	}
+	if t.AnyAttribute != nil {
+		expected = append(expected, "an attribute in "+t.AnyAttribute.String())
+	}
+	if len(expected) == 0 {
+		expected = append(expected, "no such attribute on "+quote(s.Name().Local()))
+	}
+	v.reportAttribute(s, attribute, "attribute %s is not allowed; expected %s", describeName(name), alternatives(expected))
+}
+
+func (v *Validator) reportMissingAttributes(s *xmlscan.Scanner, t *Type) {
+	for _, use := range t.Attributes {
+		// One in the wrong namespace has been reported as that.
+		misplaced := func(a xmlscan.Attr) bool {
+			return a.Name.Local() == use.Name.Local() && t.AnyAttribute == nil && t.Attribute(a.Name) == nil && a.Name.Space() != InstanceNamespace
+		}
+		if use.Required && !hasAttribute(s, use.Name) && !slices.ContainsFunc(s.Attrs(), misplaced) {
+			v.report(s, "element %s lacks the required attribute %s", quote(s.Name().Local()), describeName(use.Name))
+		}
+	}
+}

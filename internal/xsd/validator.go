@@ -1,0 +1,451 @@
+package xsd
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// MaxViolations is how many errors a validator finds before it stops looking.
+const MaxViolations = 10
+
+// Violation is a place where a document breaks its schema.
+type Violation struct {
+	xmlscan.Location
+	// Message gives what was found and what was expected.
+	Message string
+}
+
+// Validator checks one element and its content at a time, as a scanner's tokens
+// are pushed to it. Only errors, IDs and identity constraints make it allocate.
+// Reset makes the zero value ready for use.
+type Validator struct {
+	schema *Schema
+	root   *Element
+	open   []frame
+	// skipping is the depth within an element that is not being validated.
+	skipping   int
+	violations []Violation
+	// partial is set once some content has gone unchecked that might have held a
+	// key or an ID, so that references to one cannot be judged.
+	partial bool
+
+	checker
+	stepper
+	typeNames nameCache
+	ids       idTable
+	keys      keyTracker
+}
+
+// frame is an open element.
+type frame struct {
+	name     xmlscan.Name
+	decl     *Element
+	typ      *Type
+	holds    holds
+	children bool // it has had a child element
+	// lost is set by the first fault in its content, after which more would
+	// mostly be echoes. Its children are still validated, found by name.
+	lost bool
+	cursor
+}
+
+// holds is what an open element may contain.
+type holds uint8
+
+const (
+	holdsText holds = iota
+	holdsElements
+	holdsMixed
+	holdsNothing
+	holdsNil
+)
+
+// Reset starts a document. If root is nil, the schema must declare the first
+// element globally. The schema's Err must be nil.
+func (v *Validator) Reset(schema *Schema, root *Element) {
+	v.schema, v.root, v.open, v.skipping, v.violations, v.partial = schema, root, v.open[:0], 0, nil, false
+	v.ids.reset()
+	v.keys.reset()
+}
+
+// Validate reads from the scanner's Start token to the matching End, or as far
+// as the XML is well formed, and returns the element's violations of the schema.
+func (v *Validator) Validate(s *xmlscan.Scanner, schema *Schema) []Violation {
+	v.Reset(schema, nil)
+	v.Start(s)
+	for depth := 1; depth > 0; {
+		switch s.Next() {
+		case xmlscan.Start:
+			depth++
+			v.Start(s)
+		case xmlscan.End:
+			depth--
+			v.End(s)
+		default:
+			depth = 0
+		}
+	}
+	return v.violations
+}
+
+// Errors returns the violations found since Reset, at most MaxViolations.
+func (v *Validator) Errors() []Violation { return v.violations }
+
+func (v *Validator) reportAt(where xmlscan.Location, format string, args ...any) {
+	if len(v.violations) == MaxViolations {
+		return
+	}
+	v.violations = append(v.violations, Violation{where, fmt.Sprintf(format, args...)})
+	if len(v.violations) == MaxViolations {
+		v.skipping += Unbounded / 2
+	}
+}
+
+func (v *Validator) report(s *xmlscan.Scanner, format string, args ...any) {
+	v.reportAt(s.Where(), format, args...)
+}
+
+// Start takes the scanner's Start token, and the text before it.
+func (v *Validator) Start(s *xmlscan.Scanner) {
+	if v.skipping > 0 {
+		v.skipping++
+		return
+	}
+	var decl *Element
+	process := Strict
+	if len(v.open) == 0 {
+		v.scanner = s
+		if decl = v.root; decl == nil {
+			decl = v.schema.Element(s.Name())
+		}
+	} else {
+		var wildcard *Wildcard
+		switch decl, wildcard = v.match(s); {
+		case decl != nil:
+		case wildcard == nil:
+			v.abandon()
+			return
+		case wildcard.Process == Skip:
+			v.skipping++
+			return
+		default:
+			decl, process = v.schema.Element(s.Name()), wildcard.Process
+		}
+	}
+	v.enter(s, decl, process)
+}
+
+// abandon passes over the element just started, after an error that leaves it no type.
+func (v *Validator) abandon() {
+	v.skipping++
+	v.partial = true
+}
+
+// Child takes a Start token as the next child of the open element, and says
+// what it matched: a declaration, a wildcard, or after an error perhaps neither.
+// The child itself is not validated, and its tokens, End included, must not be pushed.
+func (v *Validator) Child(s *xmlscan.Scanner) (*Element, *Wildcard) {
+	if v.skipping > 0 {
+		return nil, nil
+	}
+	v.partial = true
+	return v.match(s)
+}
+
+// match advances the open element's content over a child.
+func (v *Validator) match(s *xmlscan.Scanner) (*Element, *Wildcard) {
+	parent := &v.open[len(v.open)-1]
+	parent.children = true
+	switch parent.holds {
+	case holdsElements:
+		if !s.TextIsSpace() {
+			v.reportText(s, parent)
+		}
+	case holdsMixed:
+	default:
+		v.reportChild(s, parent)
+		return nil, nil
+	}
+	name := s.Name()
+	if !parent.lost {
+		if decl := parent.shortcut(name); decl != nil {
+			return decl, nil
+		}
+		if decl, wildcard := v.advance(&parent.cursor, name, v.schema); decl != nil || wildcard != nil {
+			return decl, wildcard
+		}
+		v.reportUnexpected(s, parent)
+	}
+	return parent.model.anywhere(name, v.schema)
+}
+
+// enter opens an element, whose declaration is nil if there is none.
+func (v *Validator) enter(s *xmlscan.Scanner, decl *Element, process Process) {
+	attributes := s.Attrs()
+	var typeAttribute, nilAttribute *xmlscan.Attr
+	for i := range attributes {
+		switch attributes[i].Name {
+		case xsiType:
+			typeAttribute = &attributes[i]
+		case xsiNil:
+			nilAttribute = &attributes[i]
+		}
+	}
+	if decl == nil {
+		if process == Strict && typeAttribute == nil {
+			v.reportUndeclared(s)
+			v.abandon()
+			return
+		}
+		decl = builtin().undeclared
+	}
+	t := decl.Type
+	if typeAttribute != nil || t.Abstract || decl.Abstract {
+		if t = v.actualType(s, decl, typeAttribute); t == nil {
+			v.abandon()
+			return
+		}
+	}
+	v.open = grow(v.open)
+	f := &v.open[len(v.open)-1]
+	f.name, f.decl, f.typ, f.children, f.lost = s.Name(), decl, t, false, false
+	switch {
+	case nilAttribute != nil && v.isNil(s, decl, nilAttribute):
+		f.holds = holdsNil
+	case t.Simple != nil:
+		f.holds = holdsText
+	case t.Content == nil:
+		f.holds = holdsNothing
+	default:
+		if f.holds = holdsElements; t.Mixed {
+			f.holds = holdsMixed
+		}
+		f.reset(t.automaton())
+	}
+	if len(attributes) > 0 || t.required > 0 || len(t.referring) > 0 {
+		v.checkAttributes(s, t)
+	}
+	if len(decl.constraints) > 0 || len(v.keys.scopes) > 0 {
+		v.startKeys(s, f)
+	}
+}
+
+// actualType returns the type that the element is to have, or nil after an error.
+func (v *Validator) actualType(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) *Type {
+	if decl.Abstract {
+		v.report(s, "element %s is abstract; expected a member of its substitution group", quote(decl.Name.Local()))
+		return nil
+	}
+	if attribute == nil {
+		v.report(s, "%s is abstract; expected an xsi:type attribute that names a type derived from it", describeType(decl.Type))
+		return nil
+	}
+	text := datatype.Trim(s.Value(attribute))
+	if !v.check(builtinAttribute(xsiType).Type, text, false) {
+		v.reportAttribute(s, attribute, "%s", v.explain())
+		return nil
+	}
+	prefix, local := cutPrefix(text)
+	namespace, _ := s.LookupPrefix(prefix)
+	name := v.typeNames.intern(namespace, local)
+	switch t := v.schema.namedType(name); {
+	case t == nil:
+		v.reportAttribute(s, attribute, "type %s is not declared%s", describeName(name), v.schema.index.hint(typeKind, name, v.schema.visible))
+	case t.Abstract:
+		v.reportAttribute(s, attribute, "%s is abstract; expected a type derived from it", describeType(t))
+	case t.derivesFrom(decl.Type, decl.block|decl.Type.block):
+		return t
+	case t.derivesFrom(decl.Type, 0):
+		v.reportAttribute(s, attribute, "the schema blocks %s from standing for %s", describeType(t), describeType(decl.Type))
+	default:
+		v.reportAttribute(s, attribute, "%s is not derived from the element's own, %s", describeType(t), describeType(decl.Type))
+	}
+	return nil
+}
+
+// nameCache saves interning the same few xsi:type values again and again.
+type nameCache map[string]xmlscan.Name
+
+func (c *nameCache) intern(namespace string, local []byte) xmlscan.Name {
+	name, known := (*c)[string(local)]
+	if !known || name.Space() != namespace {
+		if *c == nil || len(*c) > 1024 {
+			*c = nameCache{}
+		}
+		name = xmlscan.NewName(namespace, string(local))
+		(*c)[name.Local()] = name
+	}
+	return name
+}
+
+func (v *Validator) isNil(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) bool {
+	text := s.Value(attribute)
+	value, ok := datatype.Boolean.Parse(text)
+	switch {
+	case !ok:
+		v.reportAttribute(s, attribute, "value %s is not allowed; expected true or false", quote(text))
+	case decl == builtin().undeclared:
+		return false
+	case !decl.Nillable:
+		v.reportAttribute(s, attribute, "element %s is not nillable; expected no xsi:nil attribute", quote(decl.Name.Local()))
+	case value.Bool() && decl.Default != nil && decl.Default.Fixed:
+		v.reportAttribute(s, attribute, "element %s cannot be nil; expected the fixed value %s", quote(decl.Name.Local()), quote(decl.Default.Text))
+	}
+	return ok && value.Bool() && (decl.Nillable || s.SelfClosed())
+}
+
+// End takes the scanner's End token, and the text before it.
+func (v *Validator) End(s *xmlscan.Scanner) {
+	if v.skipping > 0 {
+		v.skipping--
+		return
+	}
+	f := &v.open[len(v.open)-1]
+	keyed := len(v.keys.scopes) > 0 && v.keys.captures(len(v.open))
+	valid := true
+	switch {
+	case f.holds != holdsText:
+		v.endContent(s, f)
+	case f.children:
+		valid = false
+	case f.typ.Simple.method != checkNothing || f.decl.Default != nil || keyed:
+		valid = v.endText(s, f, keyed)
+	}
+	if len(v.keys.scopes) > 0 {
+		v.endKeys(s, f, valid)
+	}
+	if v.open = v.open[:len(v.open)-1]; len(v.open) == 0 {
+		v.endIDs()
+	}
+}
+
+func (v *Validator) endText(s *xmlscan.Scanner, f *frame, keyed bool) bool {
+	t, text, constant := f.typ.Simple, s.Text(), f.decl.Default
+	var problem string
+	if constant != nil && len(text) == 0 {
+		if !v.checkConstant(t, constant, keyed) {
+			problem = "the default " + v.explain()
+		}
+	} else {
+		problem = v.checkValue(t, text, constant, keyed)
+	}
+	if problem != "" {
+		v.identifiers, v.partial = v.identifiers[:0], v.partial || t.Builtin == datatype.ID
+		v.report(s, "%s", problem)
+		return false
+	}
+	if len(v.identifiers) > 0 {
+		v.takeIDs(s, nil)
+	}
+	return true
+}
+
+// checkValue returns "" if text is a value of t, and the fixed one if there is
+// one, and else what is wrong.
+func (v *Validator) checkValue(t *SimpleType, text []byte, constant *Constant, keyed bool) string {
+	compare := constant != nil && constant.Fixed && (constant.Text != string(text) || t.qualified())
+	switch {
+	case !v.check(t, text, keyed || compare):
+		return v.explain()
+	case compare && !v.equals(t, constant):
+		return notFixed(text, constant)
+	default:
+		return ""
+	}
+}
+
+func (v *Validator) endContent(s *xmlscan.Scanner, f *frame) {
+	switch f.holds {
+	case holdsElements:
+		if !s.TextIsSpace() {
+			v.reportText(s, f)
+		}
+	case holdsMixed:
+		if fixed := f.decl.Default; fixed != nil && fixed.Fixed {
+			if f.children {
+				v.report(s, "element %s has child elements; expected the fixed value %s", quote(f.name.Local()), quote(fixed.Text))
+			} else if text := s.Text(); len(text) > 0 && string(text) != fixed.Text {
+				v.report(s, "%s", notFixed(text, fixed))
+			}
+		}
+	default:
+		if s.HasText() && !f.children {
+			v.report(s, "text %s is not allowed; %s", quote(s.Text()), f.expectation())
+		}
+		return
+	}
+	if !f.lost && !f.complete() {
+		v.reportIncomplete(s, f)
+	}
+}
+
+var (
+	xsiType                      = xmlscan.NewName(InstanceNamespace, "type")
+	xsiNil                       = xmlscan.NewName(InstanceNamespace, "nil")
+	xsiSchemaLocation            = xmlscan.NewName(InstanceNamespace, "schemaLocation")
+	xsiNoNamespaceSchemaLocation = xmlscan.NewName(InstanceNamespace, "noNamespaceSchemaLocation")
+)
+
+func (v *Validator) checkAttributes(s *xmlscan.Scanner, t *Type) {
+	attributes := s.Attrs()
+	next, required := 0, 0
+	for i := range attributes {
+		attribute := &attributes[i]
+		// Attributes mostly come in the order of their declarations.
+		if next >= len(t.Attributes) || t.Attributes[next].Name != attribute.Name {
+			declared, ok := t.attributeIndex[attribute.Name]
+			if !ok {
+				v.checkUndeclaredAttribute(s, t, attribute)
+				continue
+			}
+			next = declared
+		}
+		use := t.Attributes[next]
+		next++
+		if use.Required {
+			required++
+		}
+		if use.Type.method != checkNothing || use.Default != nil {
+			v.checkAttribute(s, use, attribute)
+		}
+	}
+	if required < t.required {
+		v.reportMissingAttributes(s, t)
+	}
+	for _, use := range t.referring {
+		if !hasAttribute(s, use.Name) {
+			v.checkConstant(use.Type, use.Default, false)
+			v.takeIDs(s, nil)
+		}
+	}
+}
+
+func hasAttribute(s *xmlscan.Scanner, name xmlscan.Name) bool {
+	return slices.ContainsFunc(s.Attrs(), func(a xmlscan.Attr) bool { return a.Name == name })
+}
+
+func (v *Validator) checkAttribute(s *xmlscan.Scanner, use *Attribute, attribute *xmlscan.Attr) {
+	if problem := v.checkValue(use.Type, s.Value(attribute), use.Default, false); problem != "" {
+		v.identifiers, v.partial = v.identifiers[:0], v.partial || use.Type.Builtin == datatype.ID
+		v.reportAttribute(s, attribute, "%s", problem)
+	} else if len(v.identifiers) > 0 {
+		v.takeIDs(s, attribute)
+	}
+}
+
+func (v *Validator) checkUndeclaredAttribute(s *xmlscan.Scanner, t *Type, attribute *xmlscan.Attr) {
+	switch name, wildcard := attribute.Name, t.AnyAttribute; {
+	case name == xsiType, name == xsiNil, name == xsiSchemaLocation, name == xsiNoNamespaceSchemaLocation:
+	case wildcard == nil || !wildcard.Allows(name.Space()):
+		v.reportUnexpectedAttribute(s, t, attribute)
+	case wildcard.Process != Skip:
+		if global := v.schema.attribute(name); global != nil {
+			v.checkAttribute(s, global, attribute)
+		} else if wildcard.Process == Strict {
+			v.reportAttribute(s, attribute, "attribute %s is not declared, and the xs:anyAttribute that admits it is strict", describeName(name))
+		}
+	}
+}
