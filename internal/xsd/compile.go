@@ -1,6 +1,8 @@
 package xsd
 
 import (
+	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -87,6 +89,8 @@ func (c *compiler) define(d *definition) {
 		d.group = c.groupDefinition(d.source)
 	case attributeGroupKind:
 		d.attributes = c.attributeUses(d.source)
+		// Only a type's own xs:attribute can prohibit one.
+		d.attributes.uses = slices.DeleteFunc(d.attributes.uses, func(a *Attribute) bool { return a.prohibited })
 	default:
 	}
 	d.finished, c.current = true, outer
@@ -106,8 +110,8 @@ func (c *compiler) resolve(at source, kind kind, qualified string) *definition {
 		}
 		return d
 	}
-	if d == c.current && d.redefined != nil {
-		d = d.redefined
+	if c.current != nil && c.current.redefined != nil && c.current.symbol == d.symbol {
+		d = c.current.redefined
 	}
 	if c.define(d); !d.finished {
 		at.errorf("%s %q is defined in terms of itself", kind, name.Local())
@@ -144,12 +148,19 @@ func (c *compiler) scope(from *document) documentSet {
 }
 
 func (c *compiler) reportUndeclared(at source, s symbol) {
-	hint := c.index.hint(s.kind, s.name, c.scope(at.doc))
+	var hint string
 	for _, r := range at.doc.file.references {
-		namespace, _ := token(r.source, "namespace")
-		if len(r.files) == 0 && (r.imports() && namespace == s.name.Space() || !r.imports() && at.doc.namespace == s.name.Space()) {
-			hint = "; add the schema that the xs:" + r.source.Name.Local() + " at " + source{r.source, at.doc}.place() + " names, which was not found"
+		namespace := at.doc.namespace
+		if r.imports() {
+			namespace, _ = token(r.source, "namespace")
 		}
+		if len(r.files) == 0 && namespace == s.name.Space() {
+			hint = fmt.Sprintf("; add the schema that the xs:%s at line %d asks for, which was not found", r.source.Name.Local(), r.source.Line)
+		}
+	}
+	// A hint takes a search of every name, which a hopeless file is not worth.
+	if hint == "" && len(at.doc.problems) < 50 {
+		hint = c.index.hint(s.kind, s.name, c.scope(at.doc))
 	}
 	at.errorf("%s %s is not declared%s", s.kind, describeName(s.name), hint)
 }

@@ -125,7 +125,7 @@ func (c *compiler) complexContent(at source, t *Type) {
 	if t.Mixed && t.Content == nil {
 		t.Content = newGroup(at, Sequence, nil)
 	}
-	c.checks = append(c.checks, func() { checkConsistent(at, t.Content) })
+	c.checks = append(c.checks, func() { checkContent(at, t.Content) })
 }
 
 // particle compiles a member of a group. It returns nil for one that may never
@@ -196,10 +196,11 @@ func (c *compiler) groupDefinition(at source) *Particle {
 	return newGroup(at, Sequence, nil)
 }
 
-// checkConsistent reports two elements of one name and different types.
-func checkConsistent(at source, content *Particle) {
-	seen := map[xmlscan.Name]*Element{}
+// checkContent reports two elements of one name and different types, and ambiguity.
+func checkContent(at source, content *Particle) {
+	seen, leaves := map[xmlscan.Name]*Element{}, 0
 	content.Leaves(func(p *Particle) {
+		leaves++
 		e := p.Element
 		if e == nil {
 			return
@@ -211,6 +212,9 @@ func checkConsistent(at source, content *Particle) {
 			at.errorf("element %q is declared with different types in one content model, at lines %d and %d", e.Name.Local(), first.Source.Line, e.Source.Line)
 		}
 	})
+	if leaves > max(1, len(seen)) { // a name is repeated, or there is a wildcard
+		checkAmbiguity(at, content)
+	}
 }
 
 func sameAnonymousType(a, b *Element) bool {

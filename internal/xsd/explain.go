@@ -133,7 +133,10 @@ func (x *index) hint(kind kind, name xmlscan.Name, scope documentSet) string {
 	}
 	if len(elsewhere) > 0 {
 		slices.Sort(elsewhere)
-		return fmt.Sprintf("; it is in %s, but there is one in %s", describeNamespace(name.Space()), alternatives(elsewhere))
+		if name.Space() == "" {
+			return "; it is in no namespace, but there is one in " + alternatives(elsewhere)
+		}
+		return "; there is one in " + alternatives(elsewhere)
 	}
 	slices.Sort(neighbours)
 	return suggest(name.Local(), neighbours)

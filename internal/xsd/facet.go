@@ -2,6 +2,7 @@ package xsd
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/xsd/pattern"
@@ -69,11 +70,10 @@ func (c *compiler) restrict(at source, base *SimpleType) *SimpleType {
 	t := *base
 	r := restriction{SimpleType: &t, base: base}
 	for facet := range at.children() {
-		applies, isFacet := base.takes(facet.tag())
 		text, given := facet.LookupAttr("value")
 		switch tag := facet.tag(); {
-		case !isFacet:
-		case !applies:
+		case !isFacet(tag):
+		case !base.takes(tag):
 			facet.errorf("xs:%s does not apply to %s", tag, base.describe())
 		case !given:
 			facet.errorf("xs:%s needs a value attribute", tag)
@@ -100,24 +100,26 @@ func (c *compiler) restrict(at source, base *SimpleType) *SimpleType {
 	return &t
 }
 
-// takes reports whether a facet can restrict t, and whether the tag is a facet at all.
-func (t *SimpleType) takes(tag string) (applies, isFacet bool) {
+const facetTags = "minExclusive|minInclusive|maxExclusive|maxInclusive|totalDigits|fractionDigits|length|minLength|maxLength|enumeration|whiteSpace|pattern"
+
+func isFacet(tag string) bool { return strings.Contains("|"+facetTags+"|", "|"+tag+"|") }
+
+// takes reports whether a facet can restrict t.
+func (t *SimpleType) takes(facet string) bool {
 	primitive := t.Builtin.Primitive()
-	switch tag {
+	switch facet {
 	case "pattern":
-		return true, true
+		return true
 	case "enumeration":
-		return primitive != datatype.Boolean, true
+		return primitive != datatype.Boolean
 	case "whiteSpace":
-		return t.members == nil, true
+		return t.members == nil
 	case "length", "minLength", "maxLength":
-		return t.members == nil && !primitive.Ordered() && primitive != datatype.Boolean, true
-	case "minInclusive", "minExclusive", "maxInclusive", "maxExclusive":
-		return primitive.Ordered(), true
+		return t.members == nil && !primitive.Ordered() && primitive != datatype.Boolean
 	case "totalDigits", "fractionDigits":
-		return primitive == datatype.Decimal, true
+		return primitive == datatype.Decimal
 	default:
-		return false, false
+		return primitive.Ordered()
 	}
 }
 

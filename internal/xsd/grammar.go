@@ -32,7 +32,6 @@ var grammar = sync.OnceValue(func() map[string]rule {
 		complex    = "annotation? simpleContent|complexContent|group|all|choice|sequence?" + attributes
 		simple     = "annotation? restriction|list|union"
 		redefined  = "annotation|simpleType.top|complexType.top|group.top|attributeGroup.top"
-		facets     = "minExclusive|minInclusive|maxExclusive|maxInclusive|totalDigits|fractionDigits|length|minLength|maxLength|enumeration|whiteSpace|pattern"
 	)
 	rules := map[string]rule{}
 	add := func(names, attributes, children string) {
@@ -75,14 +74,14 @@ var grammar = sync.OnceValue(func() map[string]rule {
 	add("complexContent", "mixed", "annotation? restriction.complex|extension.complex")
 	add("restriction.complex|extension.complex", "base", "annotation?"+particle+attributes)
 	add("simpleContent", "", "annotation? restriction.text|extension.text")
-	add("restriction.text", "base", "annotation? simpleType? "+facets+"*"+attributes)
+	add("restriction.text", "base", "annotation? simpleType? "+facetTags+"*"+attributes)
 	add("extension.text", "base", "annotation?"+attributes)
 	add("simpleType.top", "name final", simple)
 	add("simpleType", "", simple)
-	add("restriction", "base", "annotation? simpleType? "+facets+"*")
+	add("restriction", "base", "annotation? simpleType? "+facetTags+"*")
 	add("list", "itemType", "annotation? simpleType?")
 	add("union", "memberTypes", "annotation? simpleType*")
-	add(facets, "value fixed", "annotation?")
+	add(facetTags, "value fixed", "annotation?")
 	add("unique|key", "name", "annotation? selector field+")
 	add("keyref", "name refer", "annotation? selector field+")
 	add("selector|field", "xpath", "annotation?")

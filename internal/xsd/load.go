@@ -185,6 +185,7 @@ func (f *File) read() error {
 			"this is not an XML schema: its root is %s; expected \"schema\" in %s", describeName(tree.Name), describeNamespace(Namespace))})
 		return nil
 	}
+	dropOtherVersions(tree)
 	f.Tree = tree
 	f.TargetNamespace, _ = token(tree, "targetNamespace")
 	return nil

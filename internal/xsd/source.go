@@ -27,6 +27,11 @@ func (s source) errorf(format string, args ...any) {
 	s.doc.problems = append(s.doc.problems, Problem{File: s.doc.file.Path, Line: s.Line, Message: fmt.Sprintf(format, args...)})
 }
 
+func (s source) warnf(format string, args ...any) {
+	s.errorf(format, args...)
+	s.doc.problems[len(s.doc.problems)-1].Warning = true
+}
+
 // children yields the XSD elements in s, other than annotations.
 func (s source) children() iter.Seq[source] {
 	return func(yield func(source) bool) {
