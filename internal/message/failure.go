@@ -29,6 +29,7 @@ const (
 	NoSubscriber    Code = "no-subscriber"
 	AssemblyFailed  Code = "assembly-failed"
 	SendFailed      Code = "send-failed"
+	NoLocation      Code = "no-location" // a resumed message's location has been removed or disabled
 	Damaged         Code = "damaged"
 )
 
