@@ -62,12 +62,17 @@ func (t *Type) Declaration() *xsd.Element { return t.schema.Schema().Element(t.R
 // Admits applies the namespace rule of an envelope's wildcards to a document.
 // Elements declared beside them are exempt, and with no wildcard there is no rule.
 func (t *Type) Admits(document xmlscan.Name) bool {
+	return len(t.Wildcards) == 0 || slices.Contains(t.declared, document) || t.WildcardFor(document) != nil
+}
+
+// WildcardFor returns the wildcard whose rules govern a document, or nil.
+func (t *Type) WildcardFor(document xmlscan.Name) *xsd.Wildcard {
 	for _, w := range t.Wildcards {
-		if w.Allows(document.Space()) {
-			return true
+		if w.Allows(document.Space()) && !slices.Contains(t.declared, document) {
+			return w.Wildcard
 		}
 	}
-	return len(t.Wildcards) == 0 || slices.Contains(t.declared, document)
+	return nil
 }
 
 // Admitted describes the namespaces that Admits accepts.

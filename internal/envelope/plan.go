@@ -1,0 +1,75 @@
+package envelope
+
+import (
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// plan is what to do with an element of one name that stands where a document may.
+type plan struct {
+	name string
+	// deployed is nil for a type that has no schema.
+	deployed   *catalog.Type
+	promotions []catalog.Promotion
+	// body is nil unless the element is an envelope. In paths it comes after the promotions.
+	body  catalog.Path
+	paths *pathTree
+	// refusal is why no such element is taken. It has no location yet.
+	refusal *message.Failure
+}
+
+type planKey struct {
+	root xmlscan.Name
+	// overridden marks the root of an input whose Body XPath is given in the options.
+	overridden bool
+}
+
+func (d *Disassembler) plan(key planKey) *plan {
+	cached, _ := d.plans.Load(key)
+	p, ok := cached.(*plan)
+	if !ok {
+		// Senders choose the unknown names, so keeping those would be a leak.
+		if p = d.newPlan(key); p.deployed != nil {
+			d.plans.Store(key, p)
+		}
+	}
+	return p
+}
+
+func (d *Disassembler) newPlan(key planKey) *plan {
+	p := &plan{name: key.root.String()}
+	p.deployed, p.refusal = ResolveType(d.catalog, key.root, slices.Concat(d.envelopes, d.documents))
+	if p.deployed != nil {
+		p.promotions, p.body = p.deployed.Promotions, p.deployed.Body
+		p.refusal = d.checkListed(p.deployed)
+	}
+	if p.refusal != nil && p.refusal.Code == message.UnknownType && (d.options.AllowUnrecognized || key.overridden) {
+		p.refusal = nil
+	}
+	if key.overridden {
+		p.body = d.body
+	}
+	paths := make([]catalog.Path, 0, len(p.promotions)+1)
+	for _, promotion := range p.promotions {
+		paths = append(paths, promotion.Path)
+	}
+	if p.body != nil {
+		paths = append(paths, p.body)
+	}
+	p.paths = newPathTree(paths)
+	return p
+}
+
+func (d *Disassembler) checkListed(t *catalog.Type) *message.Failure {
+	list, setting := d.documents, "documents"
+	if t.Body != nil {
+		list, setting = d.envelopes, "envelopes"
+	}
+	if list.Allows(t) {
+		return nil
+	}
+	return list.Refuse(t, setting)
+}

@@ -1,0 +1,116 @@
+package envelope
+
+import (
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
+)
+
+// Feed validates from the current start tag to its end tag. It reports false
+// if the scanner stopped first.
+func Feed(s *xmlscan.Scanner, v *xsd.Validator) bool {
+	v.Start(s)
+	for open := 1; open > 0; {
+		switch s.Next() {
+		case xmlscan.Start:
+			v.Start(s)
+			open++
+		case xmlscan.End:
+			v.End(s)
+			open--
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+// Violations makes one failure of a validator's errors, or returns nil.
+func Violations(code message.Code, violations []xsd.Violation) *message.Failure {
+	if len(violations) == 0 {
+		return nil
+	}
+	first := failureAt(violations[0].Location, code, "%s", violations[0].Message)
+	for _, v := range violations[1:] {
+		first.More = append(first.More, *failureAt(v.Location, code, "%s", v.Message))
+	}
+	return first
+}
+
+// SchemaOf returns the schema that validates a type, or why there is none.
+func SchemaOf(t *catalog.Type) (*xsd.Schema, *message.Failure) {
+	schema, err := t.Schema()
+	if err != nil {
+		return nil, message.Failf(message.BrokenSchema, "%s cannot be validated until its schema is corrected: %v", t.Name, err)
+	}
+	return schema, nil
+}
+
+func (w *walk) validateAgainstOwnSchema() {
+	if w.deployed == nil || w.failure != nil {
+		return
+	}
+	if w.root == nil { // once for each run
+		var failure *message.Failure
+		if w.schema, failure = SchemaOf(w.deployed); failure != nil {
+			w.fail(failure.Code, "%s", failure.Message)
+			return
+		}
+		w.root = w.schema.Element(w.deployed.Root)
+	}
+	w.validate(w.schema, w.root)
+}
+
+// validate adds a validator. A document has two where it must satisfy both its
+// own schema and another declaration that its envelope's schema imports.
+func (w *walk) validate(schema *xsd.Schema, declared *xsd.Element) {
+	n := len(w.validators)
+	if w.failure != nil || n > 0 && declared.Source == w.root.Source {
+		return
+	}
+	w.validators = append(w.validators, &w.validatorStore[n])
+	w.validators[n].Reset(schema, declared)
+}
+
+// matchBody counts the current element against the content model of its
+// envelope's container, and finds the declaration that it must satisfy, if any.
+func (w *walk) matchBody(outer *walk) {
+	declared, wildcard := outer.validators[0].Child(w.scanner)
+	if w.importedBy, w.imported = outer.schema, declared; declared == nil && wildcard != nil {
+		w.applyWildcard(outer.deployed, wildcard)
+	}
+}
+
+// matchAlone is matchBody for a document whose envelope is gone.
+func (w *walk) matchAlone(envelope *catalog.Type) {
+	var failure *message.Failure
+	if w.importedBy, failure = SchemaOf(envelope); failure != nil {
+		w.fail(failure.Code, "%s", failure.Message)
+	} else if wildcard := envelope.WildcardFor(w.scanner.Name()); wildcard != nil {
+		w.applyWildcard(envelope, wildcard)
+	} else {
+		w.imported = w.importedBy.Element(w.scanner.Name())
+	}
+}
+
+func (w *walk) applyWildcard(envelope *catalog.Type, wildcard *xsd.Wildcard) {
+	if wildcard.Process == xsd.Skip {
+		return
+	}
+	if w.imported = w.importedBy.Element(w.scanner.Name()); w.imported == nil && wildcard.Process == xsd.Strict {
+		w.fail(message.InvalidDocument, `the xs:any in %s is strict, and that schema does not import a declaration of %s; import it, or set processContents="lax"`,
+			envelope.File, w.name)
+	}
+}
+
+// collectViolations lets what the validators found stand as the failure. It
+// says more than a failed promotion of the same value does.
+func (w *walk) collectViolations(code message.Code) {
+	for _, v := range w.validators {
+		if failure := Violations(code, v.Errors()); failure != nil {
+			w.failure = failure
+			return
+		}
+	}
+}

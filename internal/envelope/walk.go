@@ -1,0 +1,196 @@
+package envelope
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
+)
+
+// walk goes through one envelope or document, from its start tag to its end
+// tag, matching paths and feeding validators. An envelope's walk pauses at
+// each child of its container, which gets a walk of its own.
+type walk struct {
+	*kind
+	run     *run
+	scanner *xmlscan.Scanner
+	level   int
+	matcher pathMatcher
+	failure *message.Failure // the first
+
+	values
+	// text gathers the text below the promoted elements that are open.
+	text      []byte
+	capturing int
+
+	validators     []*xsd.Validator
+	validatorStore [2]xsd.Validator
+	// imported is what the envelope's schema, importedBy, demands of this element.
+	imported   *xsd.Element
+	importedBy *xsd.Schema
+
+	// The rest is for envelopes.
+	containers   int
+	hadContent   bool
+	nearMiss     string
+	lastName     xmlscan.Name // of the container's latest child
+	lastKind     *kind
+	lastAdmitted bool
+}
+
+func (w *walk) reset(k *kind) {
+	w.kind, w.scanner, w.failure = k, w.run.scanner, nil
+	w.values.reset(len(k.promotions))
+	w.text, w.capturing = w.text[:0], 0
+	w.validators, w.imported = w.validators[:0], nil
+	w.containers, w.hadContent, w.nearMiss, w.lastName = 0, false, "", xmlscan.Name{}
+}
+
+// fail notes a fault of this envelope or document at the current element.
+func (w *walk) fail(code message.Code, format string, args ...any) {
+	if w.failure == nil {
+		w.failure = failureAt(w.scanner.Where(), code, format, args...)
+	}
+}
+
+func (w *walk) whole() bool {
+	return w.element(w.matcher.root(w.paths, w.scanner.Name()))
+}
+
+// element goes from a start tag to its end tag. steps are what it matches.
+func (w *walk) element(steps []*step) bool {
+	s := w.scanner
+	for _, v := range w.validators {
+		v.Start(s)
+	}
+	var descend, container, capture bool
+	for _, matched := range steps {
+		descend = descend || len(matched.elements) > 0
+		for _, attribute := range matched.attributes {
+			if a := attribute.attribute(s); a != nil {
+				w.promote(attribute.ends, s.Value(a))
+			}
+		}
+		for _, path := range matched.ends {
+			if path == len(w.promotions) {
+				container = true
+			} else if w.unseen(path) {
+				capture = true
+			}
+		}
+	}
+	if capture && isNil(s) {
+		for _, matched := range steps {
+			w.leaveOut(matched.ends)
+		}
+		capture = false
+	}
+	textStart := len(w.text)
+	if capture {
+		w.capturing++
+	}
+	if container {
+		w.containers++
+	}
+	if !descend && !container && w.capturing == 0 && len(w.validators) == 0 {
+		return s.Skip() != xmlscan.Done
+	}
+
+	for {
+		token := s.Next()
+		if token == xmlscan.Done || w.body != nil && !w.checkEnvelope(token, container) {
+			return false
+		}
+		if token == xmlscan.End {
+			break
+		}
+		if w.capturing > 0 && !container {
+			if w.text = append(w.text, s.Text()...); int64(len(w.text)) > w.run.documentLimit() {
+				return w.run.refuseSize()
+			}
+		}
+		var ok bool
+		if container {
+			ok = w.run.contained(w)
+		} else if below := w.matcher.child(steps, s.Name()); len(below) > 0 || w.capturing > 0 {
+			ok = w.element(below)
+		} else {
+			w.noteNearMiss(steps)
+			ok = w.pass()
+		}
+		if !ok {
+			return false
+		}
+	}
+
+	if w.capturing > 0 {
+		w.endCapture(steps, capture, textStart)
+	}
+	for _, v := range w.validators {
+		v.End(s)
+	}
+	return true
+}
+
+// endCapture takes in the text before an end tag and, if own is set, promotes
+// the element's text, which starts at textStart.
+func (w *walk) endCapture(steps []*step, own bool, textStart int) {
+	text := w.scanner.Text()
+	if !own || w.capturing > 1 || len(w.text) > textStart {
+		w.text = append(w.text, text...)
+		text = w.text[textStart:]
+	}
+	if !own {
+		return
+	}
+	for _, matched := range steps {
+		w.promote(matched.ends, text)
+	}
+	if w.capturing--; w.capturing == 0 {
+		w.text = w.text[:0]
+	}
+}
+
+// pass goes through an element that no path leads into.
+func (w *walk) pass() bool {
+	s := w.scanner
+	switch len(w.validators) {
+	case 0:
+		return s.Skip() != xmlscan.Done
+	case 1:
+		return Feed(s, w.validators[0])
+	}
+	return w.element(nil)
+}
+
+// checkEnvelope looks at the text before each of an envelope's own tags.
+func (w *walk) checkEnvelope(token xmlscan.Kind, inContainer bool) bool {
+	s := w.scanner
+	blank := s.TextIsSpace()
+	w.hadContent = w.hadContent || token == xmlscan.Start || !blank
+	if inContainer && !blank {
+		return w.run.stop(failureAt(s.WhereText(), message.TextInBody,
+			"the envelope's body holds the text %s, which splitting would lose; documents must be elements, not escaped text",
+			quoteStart(datatype.Trim(s.Text()))))
+	}
+	return true
+}
+
+// noteNearMiss remembers an element that would be on the Body XPath but for
+// its namespace, which is the usual reason why no body is found.
+func (w *walk) noteNearMiss(parent []*step) {
+	if w.body == nil || w.containers > 0 || w.nearMiss != "" {
+		return
+	}
+	name := w.scanner.Name()
+	for _, p := range parent {
+		for _, wanted := range p.elements {
+			if wanted.Local == name.Local() && wanted.Space != name.Space() && !wanted.AnySpace && slices.Contains(w.body, wanted.Step) {
+				w.nearMiss = fmt.Sprintf(": <%s> is in the namespace %q, and the path asks for %q", name.Local(), name.Space(), wanted.Space)
+			}
+		}
+	}
+}

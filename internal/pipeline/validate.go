@@ -1,0 +1,71 @@
+package pipeline
+
+import (
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
+)
+
+// ValidateStage is BizTalk's XML Validator: it checks a whole message against
+// the schema of its root. It is safe for concurrent use.
+type ValidateStage struct {
+	catalog           *catalog.Catalog
+	allowed           envelope.TypeList
+	allowUnrecognized bool
+	limits            xmlscan.Limits
+	validators        sync.Pool
+}
+
+// NewValidateStage takes the types allowed; none means any.
+func NewValidateStage(cat *catalog.Catalog, documents []string, allowUnrecognized bool, limits Limits) (*ValidateStage, error) {
+	allowed, err := envelope.NewTypeList(cat, documents)
+	if err != nil {
+		return nil, fmt.Errorf("documents: %w", err)
+	}
+	return &ValidateStage{catalog: cat, allowed: allowed, allowUnrecognized: allowUnrecognized, limits: limits.Scanner()}, nil
+}
+
+// Check returns a *message.Failure if the message is at fault.
+func (v *ValidateStage) Check(r io.Reader, charset string) error {
+	s := xmlscan.New(r, xmlscan.Options{Charset: charset, Limits: v.limits})
+	defer s.Close()
+	var invalid *message.Failure
+	for invalid == nil && s.Next() == xmlscan.Start {
+		invalid = v.root(s)
+	}
+	if s.Err() != nil || invalid == nil {
+		return envelope.ScanError(s.Err())
+	}
+	return invalid
+}
+
+func (v *ValidateStage) root(s *xmlscan.Scanner) *message.Failure {
+	t, failure := envelope.ResolveType(v.catalog, s.Name(), v.allowed)
+	switch {
+	case failure != nil && failure.Code == message.UnknownType && v.allowUnrecognized:
+		s.Skip()
+		return nil
+	case failure != nil:
+		return failure
+	case !v.allowed.Allows(t):
+		return v.allowed.Refuse(t, "documents")
+	}
+	schema, failure := envelope.SchemaOf(t)
+	if failure != nil {
+		return failure
+	}
+	validator, ok := v.validators.Get().(*xsd.Validator)
+	if !ok {
+		validator = new(xsd.Validator)
+	}
+	defer v.validators.Put(validator)
+	validator.Reset(schema, nil)
+	envelope.Feed(s, validator)
+	return envelope.Violations(message.InvalidDocument, validator.Errors())
+}

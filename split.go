@@ -1,0 +1,118 @@
+package postroom
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
+)
+
+// SplitOptions configures a Splitter. The zero value is BizTalk's XMLReceive.
+type SplitOptions struct {
+	// Recoverable fails each bad document alone, instead of the interchange.
+	Recoverable bool
+	// Validate checks each document against its own schema.
+	Validate bool
+	// ValidateEnvelope checks each envelope, and enforces its xs:any rules.
+	ValidateEnvelope bool
+	// AllowUnrecognized lets XML that has no schema pass.
+	AllowUnrecognized bool
+	// Envelopes, outermost first, and Documents list the types allowed. Empty allows any.
+	Envelopes, Documents []string
+	// Body, such as "/Batch/Orders", names the element that holds the
+	// documents. With it, no schemas are needed.
+	Body string
+	// Charset overrides the XML declaration, as a transport's character set does.
+	Charset string
+	// TempDir is where a large input's documents wait until all of it is
+	// accepted. Empty means the system's temporary folder.
+	TempDir string
+	Limits  Limits
+}
+
+// Limits bounds the input. Zero means the default.
+type Limits struct {
+	Depth           int   // elements open at once; 512
+	Attributes      int   // on one element; 10,000
+	DocumentSize    int64 // 256 MiB
+	InterchangeSize int64 // 16 GiB
+}
+
+func (l Limits) forPipeline() pipeline.Limits {
+	return pipeline.Limits{
+		Depth: l.Depth, Attributes: l.Attributes,
+		DocumentSize: adapter.Size(l.DocumentSize), InterchangeSize: adapter.Size(l.InterchangeSize),
+	}
+}
+
+// Splitter cuts interchanges into documents. It is safe for concurrent use.
+type Splitter struct {
+	pipeline *pipeline.Receive
+	options  SplitOptions
+}
+
+// NewSplitter checks the options against the schemas, which may be nil.
+func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error) {
+	if schemas == nil {
+		if schemas, err = LoadSchemas(); err != nil {
+			return nil, err
+		}
+	}
+	receive, err := pipeline.NewReceive(schemas.catalog, pipeline.ReceiveSettings{
+		Recoverable: options.Recoverable, Validate: options.Validate, ValidateEnvelope: options.ValidateEnvelope,
+		AllowUnrecognized: options.AllowUnrecognized, Envelopes: options.Envelopes, Documents: options.Documents,
+		Body: options.Body, Limits: options.Limits.forPipeline(),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Splitter{receive, options}, nil
+}
+
+// Split reads r to its end, and only then yields its documents in order. So an
+// input that is refused yields one error, a *Failure, and no documents.
+//
+// In recoverable mode a bad document is yielded together with its *Failure,
+// and the others follow. Every other error comes with a zero Document, and is
+// the last thing yielded.
+func (s *Splitter) Split(ctx context.Context, r io.Reader) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		result, err := s.pipeline.Process(ctx, pipeline.Input{
+			Reader: r, Charset: s.options.Charset, TempDir: s.options.TempDir, Interchange: new(message.Interchange),
+		})
+		if err != nil {
+			yield(Document{}, err)
+			return
+		}
+		defer result.Close()
+		var found message.Context
+		for m, err := range result.Messages() {
+			if err == nil {
+				err = ctx.Err()
+			}
+			if err != nil {
+				yield(Document{}, err)
+				return
+			}
+			if m.Failure != nil {
+				err = m.Failure
+			}
+			found = m.AppendContent(found[:0])
+			if !yield(newDocument(m, found), err) {
+				return
+			}
+		}
+	}
+}
+
+func newDocument(m *message.Message, found message.Context) Document {
+	d := Document{Sequence: m.Sequence, Type: m.Type, Body: bytes.Clone(m.Body), Properties: make([]Property, len(found))}
+	for i, p := range found {
+		d.Properties[i] = Property{p.Name.Namespace(), p.Name.Local(), p.Value, !p.Promoted, p.Inherited}
+	}
+	return d
+}
