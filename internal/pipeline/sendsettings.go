@@ -1,7 +1,7 @@
 package pipeline
 
 // SendSettings configures a send pipeline. With none set, messages pass
-// through untouched. Any of them but Validate runs the XML Assembler.
+// through untouched. Any that concerns the output runs the XML Assembler.
 type SendSettings struct {
 	Assemble          bool              `yaml:"assemble,omitempty" doc:"Run the XML Assembler with its defaults, as BizTalk's XMLTransmit does."`
 	Envelopes         []string          `yaml:"envelopes,omitempty" doc:"The envelopes to build, outermost first."`
@@ -15,4 +15,13 @@ type SendSettings struct {
 	OmitDeclaration   bool              `yaml:"omit_declaration,omitempty" doc:"Leave the XML declaration out."`
 	Instructions      string            `yaml:"instructions,omitempty" doc:"Processing instructions to put before the outermost element."`
 	DropInstructions  bool              `yaml:"drop_instructions,omitempty" doc:"Remove the processing instructions that stand before each document."`
+	Limits            Limits            `yaml:"limits,omitempty" doc:"Limits for this pipeline alone."`
+	// Lossless is for pack, which is the inverse of split; see envelope.AssemblerOptions.
+	Lossless bool `yaml:"-"`
+}
+
+func (s *SendSettings) assembles() bool {
+	return s.Assemble || s.Lossless || len(s.Envelopes) > 0 || s.Count != "" || len(s.Set) > 0 ||
+		s.Charset != "" || s.ByteOrderMark || s.OmitDeclaration || s.Instructions != "" || s.DropInstructions ||
+		!s.Validate && (len(s.Documents) > 0 || s.AllowUnrecognized)
 }

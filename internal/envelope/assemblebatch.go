@@ -1,0 +1,346 @@
+package envelope
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/spool"
+)
+
+// Batch writes documents into one outermost envelope as they come, in memory
+// that follows the largest of them. It is for one goroutine. Its output is
+// whole only once Close has succeeded.
+type Batch struct {
+	assembler *Assembler
+	tempDir   string
+	charset   charset
+	sink      io.Writer
+	// encoded is nil until the output has begun.
+	encoded  io.WriteCloser
+	document document
+	// open holds the envelopes being written, outermost first.
+	open  []*filling
+	count int
+	// err is the first fault after which the output cannot be completed.
+	err error
+}
+
+// filling is one envelope being written. Documents wait in a spool while the
+// markup before them may still change.
+type filling struct {
+	form   *form
+	values []fieldValue
+	count  int
+	// out is the envelope around it, or the batch's output.
+	out     io.Writer
+	waiting *spool.Buffer
+	// separator goes before each document or envelope within.
+	separator []byte
+}
+
+// NewBatch starts a batch, which Close or Discard must end. Documents that
+// have to wait do so in tempDir, or in the system's folder if that is empty.
+func (a *Assembler) NewBatch(w io.Writer, tempDir string) *Batch {
+	return &Batch{assembler: a, tempDir: tempDir, charset: a.charset, sink: w, document: document{Assembler: a}}
+}
+
+// SetCharset replaces the assembler's character set. Call it before Add.
+func (b *Batch) SetCharset(label string) (err error) {
+	if b.charset, err = findCharset(label); err != nil {
+		return message.Failf(message.AssemblyFailed, "%v", err)
+	}
+	return nil
+}
+
+// Charset names the character set of the output.
+func (b *Batch) Charset() string { return b.charset.name }
+
+// Count is the number of documents written.
+func (b *Batch) Count() int { return b.count }
+
+// Miscounts names the fields of the outermost envelope that look like counts of
+// its documents but hold another number. Call it before Close.
+func (b *Batch) Miscounts() (names []string) {
+	for _, outermost := range b.open[:min(1, len(b.open))] {
+		for i, f := range outermost.form.fields {
+			if f.decisive && LooksLikeCount(f.property) && outermost.values[i].found && outermost.values[i].text != strconv.Itoa(b.count) {
+				names = append(names, f.property.Label())
+			}
+		}
+	}
+	return names
+}
+
+// Add writes one document. A *message.Failure refuses that document alone:
+// nothing of it is written, and others may follow.
+func (b *Batch) Add(properties message.Properties, body []byte) error {
+	if b.err != nil {
+		return b.err
+	}
+	if b.count > 0 && !b.assembler.HasEnvelope() {
+		return message.Failf(message.AssemblyFailed, "several documents need an envelope to go in; name one")
+	}
+	text, err := b.prepare(properties, body)
+	if err != nil {
+		return err
+	}
+	kept, err := b.agreeing()
+	if err != nil {
+		return err
+	}
+	fresh, err := b.newFillings(kept, 1)
+	if err != nil {
+		return err
+	}
+	b.err = b.write(kept, fresh, text)
+	return b.err
+}
+
+func (b *Batch) prepare(properties message.Properties, body []byte) ([]byte, error) {
+	if err := b.document.read(properties, body); err != nil {
+		return nil, err
+	}
+	if check := b.assembler.options.Check; check != nil {
+		if b.document.demoted { // otherwise errors give the lines that the user has
+			body = b.document.text
+		}
+		if err := check(body); err != nil {
+			return nil, err
+		}
+	}
+	return b.charset.fit(b.document.text)
+}
+
+// offer returns the current document's value for a field.
+func (b *Batch) offer(f *field) (value fieldValue, isOwn bool) {
+	p, isOwn := b.document.own.Lookup(f.property)
+	if isOwn {
+		return fieldValue{text: p.Value, found: true, provisional: f.decisive && b.assembler.options.Lossless}, true
+	}
+	p, value.found = b.document.properties.Lookup(f.property)
+	value.text = p.Value
+	return value, false
+}
+
+// agreeing counts the open envelopes that the current document can join
+// without inheriting values other than those it has.
+func (b *Batch) agreeing() (int, error) {
+	for level, open := range b.open {
+		if level == 0 && !b.assembler.options.Lossless {
+			continue
+		}
+		for i, f := range open.form.fields {
+			if !f.decisive || open.values[i].provisional {
+				continue
+			}
+			switch offered, isOwn := b.offer(f); {
+			case isOwn || offered.text == open.values[i].text:
+			case level > 0:
+				return level, nil
+			default:
+				return 0, message.Failf(message.AssemblyFailed,
+					"the document has %s for %s, but earlier ones gave the envelope %s; pack them apart, or give the envelope its own value with set or count",
+					quoteStart([]byte(offered.text)), f.path, quoteStart([]byte(open.values[i].text)))
+			}
+		}
+	}
+	return len(b.open), nil
+}
+
+// newFillings readies the envelopes from a level inwards, and makes sure that
+// they could be written with that many documents.
+func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
+	for _, form := range b.assembler.forms[level:] {
+		f := &filling{form: form, values: make([]fieldValue, len(form.fields)), separator: appendNewLine(nil, form.inside.depth)}
+		for i, field := range form.fields {
+			if field.override != nil {
+				f.values[i] = fieldValue{text: field.override.value, found: true}
+			} else if field.placed {
+				f.values[i], _ = b.offer(field)
+			}
+		}
+		if _, _, err := f.markup(&b.charset, count); err != nil {
+			return nil, err
+		}
+		fresh = append(fresh, f)
+	}
+	return fresh, nil
+}
+
+func (f *filling) markup(charset *charset, count int) (head, tail []byte, err error) {
+	for i, field := range f.form.fields {
+		if field.override != nil && field.override.isCount {
+			f.values[i].text = strconv.Itoa(count)
+		}
+	}
+	if head, tail, err = f.form.render(f.values); err != nil {
+		return nil, nil, err
+	}
+	if head, err = charset.fit(head); err != nil {
+		return nil, nil, err
+	}
+	tail, err = charset.fit(tail)
+	return head, tail, err
+}
+
+func (b *Batch) write(kept int, fresh []*filling, text []byte) error {
+	if err := b.reopen(kept, fresh); err != nil {
+		return err
+	}
+	b.count++
+	for _, f := range b.open {
+		if f.count++; f.waiting != nil && b.settle(f) {
+			if err := b.release(f); err != nil {
+				return err
+			}
+		}
+	}
+	out, err := b.next()
+	if err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
+
+// reopen closes all but the outermost kept envelopes, and opens the fresh ones.
+func (b *Batch) reopen(kept int, fresh []*filling) (err error) {
+	if b.encoded == nil {
+		err = b.begin()
+	}
+	for err == nil && len(b.open) > kept {
+		err = b.closeInnermost()
+	}
+	for _, f := range fresh {
+		if err == nil {
+			f.out, err = b.next()
+			f.waiting, b.open = spool.New(b.tempDir), append(b.open, f)
+		}
+	}
+	return err
+}
+
+// next starts a new line in the innermost envelope, and returns where to write it.
+func (b *Batch) next() (io.Writer, error) {
+	if len(b.open) == 0 {
+		return b.encoded, nil
+	}
+	f := b.open[len(b.open)-1]
+	_, err := f.Write(f.separator)
+	return f, err
+}
+
+func (f *filling) Write(p []byte) (int, error) {
+	if f.waiting != nil {
+		return f.waiting.Write(p)
+	}
+	return f.out.Write(p)
+}
+
+// settle lets the current document fix the values that it will inherit, and
+// reports whether the markup before the documents is now final.
+func (b *Batch) settle(f *filling) bool {
+	for i, field := range f.form.fields {
+		if f.values[i].provisional {
+			if offered, isOwn := b.offer(field); !isOwn {
+				f.values[i] = offered
+			}
+		}
+	}
+	return !f.form.countsAhead && !slices.ContainsFunc(f.values, func(v fieldValue) bool { return v.provisional })
+}
+
+// release writes the markup before an envelope's documents, and those that waited for it.
+func (b *Batch) release(f *filling) error {
+	waiting := f.waiting
+	defer waiting.Close()
+	f.waiting = nil
+	head, _, err := f.markup(&b.charset, f.count)
+	if err == nil {
+		_, err = f.out.Write(head)
+	}
+	if err == nil && waiting.Size() > 0 {
+		_, err = io.Copy(f.out, waiting.Reader())
+	}
+	return err
+}
+
+func (b *Batch) closeInnermost() error {
+	f := b.open[len(b.open)-1]
+	if f.waiting != nil {
+		if err := b.release(f); err != nil {
+			return err
+		}
+	}
+	_, tail, err := f.markup(&b.charset, f.count)
+	if err == nil {
+		b.open = b.open[:len(b.open)-1]
+		_, err = f.out.Write(tail)
+	}
+	return err
+}
+
+func (b *Batch) begin() error {
+	options := &b.assembler.options
+	var prolog []byte
+	if b.charset.needsMark || options.ByteOrderMark && b.charset.isUnicode {
+		prolog = append(prolog, "\uFEFF"...)
+	}
+	if !options.OmitDeclaration {
+		prolog = append(prolog, `<?xml version="1.0" encoding="`+b.charset.name+`"?>`+"\n"...)
+	}
+	if options.Instructions != "" {
+		prolog = append(prolog, options.Instructions+"\n"...)
+	}
+	prolog, err := b.charset.fit(prolog)
+	if err == nil {
+		b.encoded = b.charset.writer(b.sink)
+		_, err = b.encoded.Write(prolog)
+	}
+	return err
+}
+
+// Close writes the trailers. With no document it writes empty envelopes.
+func (b *Batch) Close() error {
+	if b.err == nil {
+		b.err = b.finish()
+	}
+	err := b.err
+	b.Discard()
+	return err
+}
+
+func (b *Batch) finish() error {
+	if b.count == 0 {
+		if !b.assembler.HasEnvelope() {
+			return message.Failf(message.EmptyInput, "there is no document, and no envelope to write without one")
+		}
+		b.document.properties, b.document.own = message.Context(nil), nil
+		fresh, err := b.newFillings(0, 0)
+		if err == nil {
+			err = b.reopen(0, fresh)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := b.reopen(0, nil); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(b.encoded, "\n"); err != nil {
+		return err
+	}
+	return b.encoded.Close()
+}
+
+// Discard frees what an unfinished batch holds. After Close it does nothing.
+func (b *Batch) Discard() {
+	for _, f := range b.open {
+		if f.waiting != nil {
+			_ = f.waiting.Close() // its contents are of no more use
+		}
+	}
+	b.open, b.err = nil, errors.New("the batch has ended")
+}

@@ -1,0 +1,212 @@
+package envelope
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// demotion is how to treat the documents that have one root.
+type demotion struct {
+	root       xmlscan.Name
+	promotions []catalog.Promotion
+	paths      *pathTree
+	// carried marks the promotions whose property an envelope holds too.
+	carried []bool
+}
+
+func (a *Assembler) demotion(root xmlscan.Name) (*demotion, *message.Failure) {
+	cached, _ := a.demotions.Load(root)
+	if d, ok := cached.(*demotion); ok {
+		return d, nil
+	}
+	if a.HasEnvelope() {
+		if inner := a.forms[len(a.forms)-1].envelope; !inner.Admits(root) {
+			return nil, message.Failf(message.WrongNamespace, "%s cannot go in %s, which takes only elements in %s; choose another envelope", root, inner.Name, inner.Admitted())
+		}
+	}
+	t, failure := ResolveType(a.catalog, root, a.documents)
+	switch {
+	case failure != nil && failure.Code == message.UnknownType && a.options.AllowUnrecognized:
+		return &demotion{root: root, paths: new(pathTree)}, nil
+	case failure != nil:
+		return nil, failure
+	case !a.documents.Allows(t):
+		return nil, a.documents.Refuse(t, "documents")
+	}
+	d := &demotion{root: root, promotions: t.Promotions}
+	var paths []catalog.Path
+	for _, p := range t.Promotions {
+		paths, d.carried = append(paths, p.Path), append(d.carried, a.carried[p.Name])
+	}
+	d.paths = newPathTree(paths)
+	a.demotions.Store(root, d)
+	return d, nil
+}
+
+// document readies one message after another for writing.
+type document struct {
+	*Assembler
+	// text is the result: UTF-8, with no declaration or DOCTYPE.
+	text []byte
+	// own holds the document's own values for the properties that envelopes carry.
+	own message.Context
+	// demoted is set if a value was filled in.
+	demoted bool
+
+	plan       *demotion
+	properties message.Properties
+	source     bytes.Reader
+	scanner    *xmlscan.Scanner
+	matcher    pathMatcher
+	found      values
+	edits      []edit
+	failure    *message.Failure
+}
+
+// edit replaces a range of the source.
+type edit struct {
+	from, to xmlscan.Offset
+	text     []byte
+}
+
+var noDefaultNamespace = []byte(` xmlns=""`)
+
+// read checks a body, and demotes properties into its empty nodes.
+func (d *document) read(properties message.Properties, body []byte) error {
+	d.properties, d.text, d.own, d.edits, d.demoted, d.failure = properties, d.text[:0], d.own[:0], d.edits[:0], false, nil
+	d.source.Reset(body)
+	s := xmlscan.New(&d.source, xmlscan.Options{Limits: d.options.Limits})
+	defer s.Close()
+	for d.scanner = s; d.failure == nil && s.Next() == xmlscan.Start; {
+		d.root()
+	}
+	if s.Err() != nil || d.failure == nil {
+		return ScanError(s.Err())
+	}
+	return d.failure
+}
+
+func (d *document) root() {
+	s := d.scanner
+	if d.plan == nil || d.plan.root != s.Name() {
+		if d.plan, d.failure = d.demotion(s.Name()); d.failure != nil {
+			return
+		}
+	}
+	s.Hold()
+	start := s.TagStart()
+	if !d.options.DropInstructions {
+		d.text = s.AppendInstructions(d.text)
+	}
+	if d.wouldInheritNamespace() {
+		afterName := start + xmlscan.Offset(len("<")+len(s.QualifiedName()))
+		d.edits = append(d.edits, edit{afterName, afterName, noDefaultNamespace})
+	}
+	d.found.reset(len(d.plan.promotions))
+	if !d.element(d.matcher.root(d.plan.paths, s.Name())) {
+		return
+	}
+	if d.demoted {
+		slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	}
+	for _, e := range d.edits {
+		d.text, start = append(append(d.text, s.Source(start, e.from)...), e.text...), e.to
+	}
+	d.text = append(d.text, s.Source(start, s.TagEnd())...)
+	s.Release()
+}
+
+func (d *document) wouldInheritNamespace() bool {
+	return d.HasEnvelope() && d.forms[len(d.forms)-1].inside.defaultSpace != "" &&
+		!slices.ContainsFunc(d.scanner.Declarations(), func(b xmlscan.Binding) bool { return b.Prefix == "" })
+}
+
+// element reads from a start tag to its end tag, unless the scanner stops first.
+func (d *document) element(steps []*step) bool {
+	s := d.scanner
+	selected, leadsOn := false, false
+	for _, at := range steps {
+		for _, attribute := range at.attributes {
+			d.attribute(attribute)
+		}
+		selected, leadsOn = selected || len(at.ends) > 0, leadsOn || len(at.elements) > 0
+	}
+	if !selected && !leadsOn {
+		return s.Skip() == xmlscan.End
+	}
+	nilled, selfClosed := selected && isNil(s), s.SelfClosed()
+	kind := s.Next()
+	for _, at := range steps {
+		if nilled || kind != xmlscan.End {
+			d.found.leaveOut(at.ends)
+		} else if value := d.note(at.ends, s.Text()); value != "" {
+			d.fillElement(value, selfClosed)
+			nilled = true // so that no other path fills it again
+		}
+	}
+	for ; kind == xmlscan.Start; kind = s.Next() {
+		if !d.element(d.matcher.child(steps, s.Name())) {
+			return false
+		}
+	}
+	return kind == xmlscan.End
+}
+
+func (d *document) attribute(at *step) {
+	attr := at.attribute(d.scanner)
+	if attr == nil {
+		return
+	}
+	if value := d.note(at.ends, d.scanner.Value(attr)); value != "" {
+		from, to := d.scanner.ValueRange(attr)
+		if !slices.ContainsFunc(d.edits, func(e edit) bool { return e.from == from }) {
+			d.edits = append(d.edits, edit{from, to, xmlscan.AppendAttrValue(nil, value)})
+		}
+	}
+}
+
+func (d *document) fillElement(value string, selfClosed bool) {
+	s := d.scanner
+	filled := edit{s.TagStart(), s.TagStart(), xmlscan.AppendText(nil, value)}
+	if selfClosed {
+		filled.from -= xmlscan.Offset(len("/>"))
+		filled.text = slices.Concat([]byte(">"), filled.text, []byte("</"+s.QualifiedName()+">"))
+	}
+	d.edits = append(d.edits, filled)
+}
+
+// note takes the text of a node that promotions select. If the node is empty
+// and a property can fill it, note returns the value.
+func (d *document) note(paths []int, text []byte) (value string) {
+	for _, i := range paths {
+		if !d.found.unseen(i) {
+			continue
+		}
+		d.found.seen[i] = true
+		promotion, carried := &d.plan.promotions[i], d.plan.carried[i]
+		switch empty := len(text) == 0 && promotion.Default == nil; {
+		case !empty && carried:
+			if own, _ := promotedText(promotion, text); len(own) > 0 {
+				d.own = append(d.own, promotion.With(string(own)))
+			}
+		case empty && value == "" && (!carried || !d.options.Lossless):
+			value = d.valueFor(promotion)
+		}
+	}
+	return value
+}
+
+func (d *document) valueFor(promotion *catalog.Promotion) string {
+	p, found := d.fixed.Lookup(promotion.Name)
+	if !found {
+		p, _ = d.properties.Lookup(promotion.Name)
+	}
+	d.failure = cmp.Or(d.failure, checkCharacters(promotion.Path.String(), p.Value))
+	d.demoted = d.demoted || p.Value != ""
+	return inNodeType(p.Value, promotion.NodeType)
+}

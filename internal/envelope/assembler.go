@@ -1,0 +1,254 @@
+package envelope
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// AssemblerOptions are the settings of BizTalk's XML Assembler, and ours.
+type AssemblerOptions struct {
+	// Envelopes lists those to build, outermost first.
+	Envelopes []string
+	// Documents lists the types allowed; empty allows any.
+	Documents         []string
+	AllowUnrecognized bool
+	// Count names the property, or the path in an envelope, that receives the
+	// number of documents. Set gives fixed values to others.
+	Count string
+	Set   map[string]string
+
+	Charset          string
+	ByteOrderMark    bool
+	OmitDeclaration  bool
+	Instructions     string
+	DropInstructions bool
+
+	// Lossless makes splitting the output give back each document and its
+	// properties. A value that an envelope carries is then not also demoted into
+	// documents, and a document that disagrees with the outermost is refused.
+	// With no Envelopes, it builds the only one in the catalog.
+	Lossless bool
+	// Check, if set, may refuse a document as it is about to be written.
+	Check  func(document []byte) error
+	Limits xmlscan.Limits
+}
+
+// Assembler puts documents into envelopes, and properties into both. It is
+// safe for concurrent use.
+type Assembler struct {
+	options   AssemblerOptions
+	catalog   *catalog.Catalog
+	documents TypeList
+	charset   charset
+	// fixed holds the values that Set gives by property.
+	fixed message.Context
+	// forms has one entry for each envelope, outermost first.
+	forms []*form
+	// carried holds the properties that have a place in some envelope.
+	carried   map[message.Name]bool
+	demotions sync.Map // of xmlscan.Name to *demotion, made on first use
+}
+
+// NewAssembler checks the options against the catalog.
+func NewAssembler(cat *catalog.Catalog, options AssemblerOptions) (a *Assembler, err error) {
+	a = &Assembler{options: options, catalog: cat, carried: map[message.Name]bool{}}
+	if a.documents, err = NewTypeList(cat, options.Documents); err != nil {
+		return nil, fmt.Errorf("documents: %w", err)
+	}
+	if a.charset, err = findCharset(options.Charset); err != nil {
+		return nil, fmt.Errorf("charset: %w", err)
+	}
+	if a.options.Instructions, err = readInstructions(options.Instructions); err != nil {
+		return nil, fmt.Errorf("instructions: %w", err)
+	}
+	if options.Lossless && len(options.Envelopes) == 0 {
+		if options.Envelopes, err = onlyEnvelope(cat); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range options.Envelopes {
+		t, err := findEnvelope(cat, name)
+		if err != nil {
+			return nil, fmt.Errorf("envelopes: %w", err)
+		}
+		a.forms = append(a.forms, newForm(t))
+	}
+	overrides, err := a.overrides()
+	if err != nil {
+		return nil, err
+	}
+	if err := a.layOut(overrides); err != nil {
+		return nil, fmt.Errorf("envelopes: %w", err)
+	}
+	for _, o := range overrides {
+		if !o.placed && (o.isCount || o.path != nil) {
+			return nil, fmt.Errorf("%s: no envelope that is built has a place for %s%s", o.setting(), o.key, a.places())
+		}
+	}
+	return a, nil
+}
+
+// HasEnvelope reports whether a batch can hold more than one document.
+func (a *Assembler) HasEnvelope() bool { return len(a.forms) > 0 }
+
+// Borrowed lists the properties that the outermost envelope takes from its first document.
+func (a *Assembler) Borrowed() (names []message.Name) {
+	for _, f := range a.forms[0].fields {
+		if f.decisive {
+			names = append(names, f.property)
+		}
+	}
+	return names
+}
+
+// LooksLikeCount reports whether a property is named as a trailer's count of
+// documents would be. It is a guess, fit only for a warning.
+func LooksLikeCount(property message.Name) bool {
+	return strings.HasSuffix(property.Local(), "Count") || strings.EqualFold(property.Local(), "count")
+}
+
+// onlyEnvelope is the envelope to build where none is named.
+func onlyEnvelope(cat *catalog.Catalog) ([]string, error) {
+	envelopes := TypeList(slices.DeleteFunc(slices.Clone(cat.Types()), func(t *catalog.Type) bool { return t.Body == nil }))
+	switch len(envelopes) {
+	case 0:
+		return nil, errors.New(`no schema declares an envelope; one needs is_envelope="yes" and a Body XPath`)
+	case 1:
+		return []string{envelopes[0].Name}, nil
+	default:
+		return nil, fmt.Errorf("the schemas declare several envelopes; name the one to build, from %s", envelopes)
+	}
+}
+
+func findEnvelope(cat *catalog.Catalog, name string) (*catalog.Type, error) {
+	found, err := cat.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	envelopes := TypeList(slices.DeleteFunc(slices.Clone(found), func(t *catalog.Type) bool { return t.Body == nil }))
+	switch len(envelopes) {
+	case 0:
+		return nil, fmt.Errorf("%s is not an envelope, as %s gives it no Body XPath", name, found[0].File)
+	case 1:
+		return envelopes[0], nil
+	default:
+		return nil, fmt.Errorf("%s has several envelopes; name one of %s", name, envelopes)
+	}
+}
+
+// readInstructions makes sure that text is processing instructions alone.
+func readInstructions(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	// The comment keeps an XML declaration from passing for an instruction.
+	s := xmlscan.New(strings.NewReader("<!---->"+text+"<a/>"), xmlscan.Options{})
+	defer s.Close()
+	if s.Next() == xmlscan.Start {
+		if found := string(s.AppendInstructions(nil)); found != "" && s.Skip() == xmlscan.End && s.Next() == xmlscan.Done && s.Err() == nil {
+			return found, nil
+		}
+	}
+	return "", fmt.Errorf(`%q is not a processing instruction, such as <?xml-stylesheet href="a.xsl"?>`, text)
+}
+
+// override is Count, or one entry of Set. It has a property or else a path.
+type override struct {
+	key      string
+	property message.Name
+	path     catalog.Path
+	value    string
+	isCount  bool
+	placed   bool
+}
+
+func (o *override) setting() string {
+	if o.isCount {
+		return "count"
+	}
+	return "set"
+}
+
+func (a *Assembler) overrides() ([]*override, error) {
+	var all []*override
+	if a.options.Count != "" {
+		all = append(all, &override{key: a.options.Count, isCount: true})
+	}
+	for _, key := range slices.Sorted(maps.Keys(a.options.Set)) {
+		all = append(all, &override{key: key, value: a.options.Set[key]})
+	}
+	for _, o := range all {
+		if err := a.aim(o); err != nil {
+			return nil, fmt.Errorf("%s: %w", o.setting(), err)
+		}
+	}
+	return all, nil
+}
+
+// aim finds what an override's key names.
+func (a *Assembler) aim(o *override) (err error) {
+	if failure := checkCharacters(o.key, o.value); failure != nil {
+		return failure
+	}
+	if strings.HasPrefix(o.key, "/") {
+		o.path, err = catalog.ParsePath(o.key)
+		return err
+	}
+	d, err := a.catalog.FindProperty(o.key)
+	switch o.property = d.Name; {
+	case err != nil || o.isCount:
+		return err
+	case o.value != "" && !d.Type.ValidString(o.value):
+		return fmt.Errorf("%s must be %s, and %q is not", o.key, d.Type.Form(), o.value)
+	}
+	a.fixed = a.fixed.Set(d.With(o.value))
+	return nil
+}
+
+// layOut builds each envelope's form. An inner envelope's value beats an outer
+// one's, so a property's innermost place decides what documents inherit.
+func (a *Assembler) layOut(overrides []*override) error {
+	var outer *form
+	for _, f := range a.forms {
+		if outer != nil && !outer.envelope.Admits(f.envelope.Root) {
+			return fmt.Errorf("%s cannot go in %s, which takes only elements in %s", f.envelope.Name, outer.envelope.Name, outer.envelope.Admitted())
+		}
+		if err := f.layOut(a.catalog, overrides, outer); err != nil {
+			return err
+		}
+		outer = f
+	}
+	for _, f := range slices.Backward(a.forms) {
+		for _, field := range f.fields {
+			if field.placed && field.property != (message.Name{}) {
+				field.decisive = field.override == nil && !a.carried[field.property]
+				a.carried[field.property] = true
+			}
+		}
+	}
+	return nil
+}
+
+// places says what an override could have named.
+func (a *Assembler) places() string {
+	var labels []string
+	for _, f := range a.forms {
+		for _, field := range f.fields {
+			if field.placed {
+				labels = append(labels, field.path.String())
+			}
+		}
+	}
+	if len(labels) == 0 {
+		return "; name a node that its schema declares, from the root and outside the body"
+	}
+	return "; there is " + strings.Join(slices.Compact(labels), ", ")
+}

@@ -1,0 +1,206 @@
+package envelope
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
+)
+
+// fieldValue is what one envelope holds in a field.
+type fieldValue struct {
+	text  string
+	found bool
+	// provisional marks a document's own value. It stands only until a document
+	// comes that will inherit from this field.
+	provisional bool
+}
+
+// renderer fills in a form. Every element is written in the default namespace,
+// so that documents inherit no prefix that they did not have.
+type renderer struct {
+	values []fieldValue
+	out    []byte
+	// documentsAt is where in out the documents go.
+	documentsAt int
+	failure     *message.Failure
+}
+
+// render returns the markup before and after an envelope's documents.
+func (f *form) render(values []fieldValue) (head, tail []byte, err error) {
+	r := renderer{values: values}
+	r.element(f.root, f.outside)
+	if r.failure != nil {
+		return nil, nil, r.failure
+	}
+	return r.out[:r.documentsAt:r.documentsAt], r.out[r.documentsAt:], nil
+}
+
+func (r *renderer) fail(format string, args ...any) {
+	if r.failure == nil {
+		r.failure = message.Failf(message.AssemblyFailed, format, args...)
+	}
+}
+
+func (r *renderer) value(p *part) (text string, found bool) {
+	for _, i := range p.fields {
+		if r.values[i].found {
+			return r.values[i].text, true
+		}
+	}
+	return "", false
+}
+
+// wanted reports whether a part has something to hold.
+func (r *renderer) wanted(p *part) bool {
+	_, found := r.value(p)
+	return found || p.kind == documentsPart || slices.ContainsFunc(p.children, r.wanted)
+}
+
+func holdsDocuments(p *part) bool {
+	return p.kind == documentsPart || slices.ContainsFunc(p.children, holdsDocuments)
+}
+
+func (r *renderer) content(p *part, in surroundings) {
+	if !p.required && !r.wanted(p) {
+		return
+	}
+	switch p.kind {
+	case elementPart:
+		r.out = appendNewLine(r.out, in.depth)
+		r.element(p, in)
+	case sequencePart:
+		for _, child := range p.children {
+			r.content(child, in)
+		}
+	case choicePart:
+		for _, branch := range r.branches(p) {
+			r.content(branch, in)
+		}
+	case documentsPart:
+		r.documentsAt = len(r.out)
+	case unknownPart:
+		r.fail(`the envelope's %s requires an element that only an xs:any describes, so it cannot be made; give that xs:any minOccurs="0"`, p.path)
+	case attributePart: // written with the start tag
+	}
+}
+
+func (r *renderer) branches(choice *part) []*part {
+	wanted := slices.DeleteFunc(slices.Clone(choice.children), func(p *part) bool { return !r.wanted(p) })
+	switch {
+	case len(wanted) == 0:
+		return choice.children[:min(1, len(choice.children))]
+	case choice.repeats:
+		return wanted
+	default:
+		i := max(0, slices.IndexFunc(wanted, holdsDocuments))
+		return wanted[i : i+1]
+	}
+}
+
+func (r *renderer) element(e *part, in surroundings) {
+	r.out = append(r.out, "<"+e.name.Local()...)
+	if e.name.Space() != in.defaultSpace {
+		r.out = xmlscan.AppendDeclaration(r.out, xmlscan.Binding{URI: e.name.Space()})
+	}
+	for i, child := range e.children {
+		if child.kind == attributePart && (child.required || r.wanted(child)) {
+			r.attribute(child, i)
+		}
+	}
+	if e.nillable && !r.wanted(e) && (e.constant == nil || !e.constant.Fixed) {
+		r.out = append(r.out, ` xmlns:xsi="`+xsd.InstanceNamespace+`" xsi:nil="true"/>`...)
+		return
+	}
+	r.out = append(r.out, '>')
+	start, isEnvelope := len(r.out), holdsDocuments(e)
+	if !isEnvelope {
+		r.out = xmlscan.AppendText(r.out, r.text(e))
+	}
+	afterText := len(r.out)
+	for _, child := range e.children {
+		r.content(child, surroundings{e.name.Space(), in.depth + 1})
+	}
+	switch {
+	case isEnvelope || len(r.out) > afterText:
+		r.out = appendNewLine(r.out, in.depth)
+	case len(r.out) == start:
+		r.out = append(r.out[:start-1], "/>"...)
+		return
+	}
+	r.out = append(r.out, "</"+e.name.Local()+">"...)
+}
+
+func (r *renderer) attribute(a *part, number int) {
+	name := a.name.Local()
+	switch space := a.name.Space(); space {
+	case "":
+	case xmlscan.XMLNamespace:
+		name = "xml:" + name
+	default:
+		prefix := fmt.Sprintf("ns%d", number)
+		r.out, name = xmlscan.AppendDeclaration(r.out, xmlscan.Binding{Prefix: prefix, URI: space}), prefix+":"+name
+	}
+	r.out = append(xmlscan.AppendAttrValue(append(r.out, " "+name+`="`...), r.text(a)), '"')
+}
+
+// text returns a node's value, and fails rather than write an invalid envelope.
+func (r *renderer) text(node *part) string {
+	text, found := r.value(node)
+	if node.constant != nil && (text == "" || node.constant.Fixed) {
+		return node.constant.Text
+	}
+	if failure := checkCharacters(node.path, text); failure != nil {
+		r.fail("%s", failure.Message)
+	}
+	if node.simple == nil {
+		return text
+	}
+	text = inNodeType(text, node.simple)
+	switch err := node.simple.Check(text); {
+	case err == nil:
+	case found:
+		r.fail("the envelope's %s cannot hold the value: %v", node.path, err)
+	default:
+		r.fail("the envelope's %s is required and has no value; give it one with set, or with count if it counts the documents", node.path)
+	}
+	return text
+}
+
+func appendNewLine(out []byte, depth int) []byte {
+	return append(append(out, '\n'), strings.Repeat("  ", depth)...)
+}
+
+// checkCharacters refuses a value that no XML document can hold.
+func checkCharacters(destination, value string) *message.Failure {
+	if utf8.ValidString(value) && !strings.ContainsFunc(value, func(r rune) bool { return !xmlscan.IsChar(r) }) {
+		return nil
+	}
+	return message.Failf(message.AssemblyFailed, "the value %s for %s has a character that XML does not allow; remove it", quoteStart([]byte(value)), destination)
+}
+
+// inNodeType turns a date or a date and time into the part of it that a node
+// holds, as BizTalk does. Any other value is left as it is.
+func inNodeType(value string, node *xsd.SimpleType) string {
+	const dateSize = len("2031-03-09")
+	if node == nil || !node.Builtin.Calendar() || node.Builtin.ValidString(value) || len(value) < dateSize || value[4] != '-' {
+		return value
+	}
+	date, clock := value[:dateSize], "00:00:00"+value[dateSize:]
+	if datatype.DateTime.ValidString(value) {
+		clock = value[dateSize+1:]
+	} else if !datatype.Date.ValidString(value) {
+		return value
+	}
+	zone := strings.TrimLeft(clock, "0123456789:.")
+	return map[datatype.Type]string{
+		datatype.DateTime: date + "T" + clock, datatype.Time: clock, datatype.Date: date + zone,
+		datatype.GYear: date[:4] + zone, datatype.GYearMonth: date[:7] + zone,
+		datatype.GMonth: "-" + date[4:7] + zone, datatype.GMonthDay: "-" + date[4:] + zone, datatype.GDay: "--" + date[7:] + zone,
+	}[node.Builtin]
+}
