@@ -48,6 +48,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newConfigSchemaCommand(),
 		newValidateCommand(),
 	)
 	return root

@@ -16,12 +16,13 @@ import (
 
 // File is postroom.yaml as it is written. A zero value stands for the default.
 type File struct {
-	Store     string            `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
-	Schemas   []string          `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
-	Timezone  string            `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
-	Retention *adapter.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
-	Console   string            `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
-	Limits    pipeline.Limits   `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
+	Store        string            `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
+	Schemas      []string          `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
+	Timezone     string            `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
+	Retention    *adapter.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
+	Console      string            `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
+	ConsoleHosts []string          `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
+	Limits       pipeline.Limits   `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
 
 	Receive map[string]*ReceivePortSettings `yaml:"receive,omitempty" doc:"Receive ports, by name."`
 	Send    map[string]*SendPortSettings    `yaml:"send,omitempty" doc:"Send ports, by name."`

@@ -1,0 +1,74 @@
+package config
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+// Fingerprint is the same on two machines whose configuration and schemas say
+// the same, wherever the files lie. It reads the schemas again.
+func (a *App) Fingerprint() string {
+	sum := xxhash.Sum64String(strings.Join(a.text, "\n"))
+	a.eachSchema(func(path string) {
+		data, _ := os.ReadFile(path) // a file that has gone counts as empty, and so as changed
+		sum += xxhash.Sum64(data)
+	})
+	return fmt.Sprintf("%016x", sum)
+}
+
+// Stamp changes whenever the configuration file or a schema is saved, added or
+// removed. It reads no file, so it can be asked every second.
+func (a *App) Stamp() uint64 {
+	stamp := xxhash.New()
+	stampFiles(stamp, a.Path)
+	a.eachSchema(func(path string) { stampFiles(stamp, path) })
+	return stamp.Sum64()
+}
+
+func stampFiles(w io.Writer, paths ...string) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(w, path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+}
+
+func (l *Location) signature() uint64 {
+	sum := xxhash.New()
+	fmt.Fprintf(sum, "%+v %v", l.Adapter(), l.Pipeline.PassThrough)
+	var secrets []adapter.Secret
+	switch {
+	case l.HTTP != nil:
+		secrets = append(secrets, l.HTTP.Auth.Token, l.HTTP.Auth.Password)
+		stampFiles(sum, l.HTTP.TLS.Cert, l.HTTP.TLS.Key)
+	case l.SFTP != nil:
+		secrets = append(secrets, l.SFTP.Password, l.SFTP.Passphrase)
+		stampFiles(sum, l.SFTP.Key, l.SFTP.KnownHosts)
+	}
+	for _, secret := range secrets {
+		value, err := secret.Reveal()
+		fmt.Fprintln(sum, value, err)
+	}
+	return sum.Sum64()
+}
+
+func (a *App) eachSchema(visit func(path string)) {
+	for _, root := range a.schemas {
+		root, _ = filepath.EvalSymlinks(root)
+		// Loading reports what cannot be read; here it is merely absent.
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			if strings.EqualFold(filepath.Ext(path), ".xsd") {
+				visit(path)
+			}
+			return nil
+		})
+	}
+}

@@ -1,0 +1,57 @@
+package config_test
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/postroom-io/postroom/internal/config"
+)
+
+func readManual(t *testing.T, pages ...string) (text string) {
+	t.Helper()
+	for _, page := range pages {
+		data, err := os.ReadFile("../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		text += string(data)
+	}
+	return text
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// An independent validator must reach the loader's verdict on the shape of a file.
+func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("postroom.json", must(jsonschema.UnmarshalJSON(bytes.NewReader(must(config.JSONSchema()))))); err != nil {
+		t.Fatal(err)
+	}
+	schema := must(compiler.Compile("postroom.json"))
+	validate := func(text string) error {
+		return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(must(yaml.YAMLToJSON([]byte(text)))))))
+	}
+	for _, text := range []string{
+		application, routes, "schemas: schemas", "retention: 7d\nlimits: {depth: 9, document_size: 1MB}",
+		"shemas: []", "limits: {depth: deep}", "send: {p: {file: {folder: a}, state: paused}}", "send: {p: {file: {folder: a, mask: b}}}", "send: [a]",
+	} {
+		if _, err := config.Load(save(t, text)); (err == nil) != (validate(text) == nil) {
+			t.Errorf("for %q the loader says %v, and the schema says %v", text, err, validate(text))
+		}
+	}
+	for _, example := range regexp.MustCompile("(?s)```yaml\n([^#].*?)```").FindAllStringSubmatch(readManual(t, "configuration"), -1) {
+		if err := validate(example[1]); err != nil {
+			t.Errorf("the manual's example does not fit: %v\n%s", err, example[1])
+		}
+	}
+}
