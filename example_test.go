@@ -74,6 +74,6 @@ func ExampleSplitter_Split_withoutSchemas() {
 		fmt.Println(document.Type, string(document.Body))
 	}
 	// Output:
-	// urn:news#entry <entry xmlns="urn:news" id="1"/>
-	// urn:news#entry <entry xmlns="urn:news" id="2"/>
+	// urn:news#entry <entry id="1" xmlns="urn:news"/>
+	// urn:news#entry <entry id="2" xmlns="urn:news"/>
 }

@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newConfigSchemaCommand(),
+		newSplitCommand(),
 		newValidateCommand(),
 	)
 	return root

@@ -203,14 +203,12 @@ func (r *run) document(outer, w *walk) bool {
 		return r.stopAtDocument(w.failure, outer)
 	}
 
-	// The inherited declarations go just after the root's name.
 	s.Hold()
-	start, depth := s.TagStart(), s.Depth()
-	nameEnd := start + 1 + xmlscan.Offset(len(s.QualifiedName()))
-	if !r.failuresOnly || alone {
-		r.head = append(append(s.AppendInstructions(r.head[:0]), '<'), s.QualifiedName()...)
-		r.head = append(r.head, s.Inherited()...)
+	start, attrsEnd := s.TagStart(), s.TagEnd()-1
+	if s.SelfClosed() {
+		attrsEnd--
 	}
+	r.head = s.AppendInstructions(r.head[:0])
 	if !w.whole() {
 		return false
 	}
@@ -225,12 +223,15 @@ func (r *run) document(outer, w *walk) bool {
 		return r.stopAtDocument(w.failure, outer)
 	default:
 		r.result.Failed++
-		line, _ := s.PositionAt(depth)
+		line, _ := s.Position()
 		placeInBody(w.failure, r.result.Found, line-bytes.Count(r.head, []byte{'\n'}))
 	}
-	ok := r.failuresOnly && w.failure == nil || r.writeDocument(w, r.head, s.Source(nameEnd, s.TagEnd()))
-	s.Release()
-	return ok
+	s.Release() // the source stays until the next token
+	if r.failuresOnly && w.failure == nil {
+		return true
+	}
+	r.head = append(append(r.head, s.Source(start, attrsEnd)...), s.Inherited()...)
+	return r.writeDocument(w, r.head, s.Source(attrsEnd, s.TagEnd()))
 }
 
 func (r *run) stopAtDocument(failure *message.Failure, outer *walk) bool {

@@ -26,16 +26,9 @@ func (s *Scanner) Where() Location {
 }
 
 // Position is Where without the path.
-func (s *Scanner) Position() (line, column int) { return s.PositionAt(s.cur.depth) }
-
-// PositionAt locates the start tag of the open element at a depth.
-func (s *Scanner) PositionAt(depth int) (line, column int) {
-	n := s.cur
-	for n.depth > depth {
-		n = n.parent
-	}
-	s.locate(n, n.offset)
-	return n.located.line, n.located.column
+func (s *Scanner) Position() (line, column int) {
+	s.locate(s.cur, s.cur.offset)
+	return s.cur.located.line, s.cur.located.column
 }
 
 // WhereText locates the first character of Text that is not white space. Call

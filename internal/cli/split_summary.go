@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
+)
+
+// failuresShown keeps one systematic fault from burying the summary.
+const failuresShown = 20
+
+// splitSummary reports for people. Write errors surface when out is flushed.
+type splitSummary struct {
+	out    io.Writer
+	folder string
+
+	// These count for the current input.
+	suspended int
+	failures  []*message.Failure
+	ports     map[string]int
+	unrouted  map[string]int // by type
+}
+
+func (s *splitSummary) refused(source string, failure *message.Failure) error {
+	say(s.out, "%s: suspended whole; nothing is published", source)
+	s.sayFailure(failure)
+	return nil
+}
+
+func (s *splitSummary) document(_ string, m *message.Message, ports []string, _ string) error {
+	if s.ports == nil {
+		s.ports, s.unrouted = map[string]int{}, map[string]int{}
+	}
+	for _, port := range ports {
+		s.ports[port]++
+	}
+	if m.Failure == nil {
+		return nil
+	}
+	if s.suspended++; len(s.failures) < failuresShown {
+		s.failures = append(s.failures, m.Failure)
+	}
+	if m.Failure.Code == message.NoSubscriber {
+		s.unrouted[m.Type]++
+	}
+	return nil
+}
+
+func (s *splitSummary) accepted(source string, result *pipeline.Result) error {
+	outcome := "dry run"
+	if s.folder != "" {
+		outcome = "written to " + s.folder
+	}
+	headline := counted(result.Found-s.suspended, "document", "documents")
+	if s.suspended > 0 {
+		headline += fmt.Sprintf(" published and %s suspended", humanize.Comma(int64(s.suspended)))
+	}
+	say(s.out, "%s: %s (%s)", source, headline, outcome)
+	for _, t := range result.Types() {
+		if count := t.Count - s.unrouted[t.Type]; count > 0 {
+			say(s.out, "%11s  %s", humanize.Comma(int64(count)), t.Type)
+		}
+	}
+	for _, port := range slices.Sorted(maps.Keys(s.ports)) {
+		say(s.out, "%11s  to %s", humanize.Comma(int64(s.ports[port])), port)
+	}
+	for _, failure := range s.failures {
+		s.sayFailure(failure)
+	}
+	if more := s.suspended - len(s.failures); more > 0 {
+		say(s.out, "  and %s more; --json lists them all", humanize.Comma(int64(more)))
+	}
+	*s = splitSummary{out: s.out, folder: s.folder}
+	return nil
+}
+
+func (s *splitSummary) sayFailure(failure *message.Failure) {
+	say(s.out, "  %s: %s", string(failure.Code), failure.Error())
+	for _, more := range failure.More {
+		say(s.out, "    also %s", more.Error())
+	}
+}
