@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newConfigSchemaCommand(),
 		newSplitCommand(),
+		newImportCommand(),
 		newValidateCommand(),
 	)
 	return root
