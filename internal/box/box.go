@@ -1,0 +1,97 @@
+// Package box is the MessageBox: the durable store between receiving and sending.
+//
+// Messages lie in immutable, checksummed chunks of up to 256. Chunks are
+// numbered in commit order. A delivery is one message's state at one port, and
+// one row holds all of a chunk's deliveries that share a port and a fate; the
+// row splits when their fates part. schema.go describes the tables.
+//
+// A [Store] serves operators. An engine joins it as a [Node], which publishes,
+// claims and settles. The same code runs on SQLite and PostgreSQL, and all that
+// differs is in a [dialect].
+package box
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// The errors that callers tell apart.
+var (
+	ErrNoStore        = errors.New("there is no store here yet; `postroom run` creates it")
+	ErrNewerFormat    = errors.New("it was written by a newer Postroom and has been left untouched; upgrade this one")
+	ErrEngineRunning  = errors.New("an engine is already running on it")
+	ErrLeaseLost      = errors.New("this node was silent for too long, and its work has been handed to another")
+	ErrNotFound       = errors.New("no such message; retention may have removed it")
+	ErrNotSuspended   = errors.New("the message is not suspended")
+	ErrOutcomeUnknown = errors.New("it is not known whether the commit happened")
+)
+
+// Store is an open MessageBox. It is safe for concurrent use.
+type Store struct {
+	dialect *dialect
+	// id names this process to the database and to other nodes.
+	id              string
+	readDB, writeDB *sql.DB
+	reads           *statements
+	// writers holds the idle write connections. On PostgreSQL heartbeats have
+	// one to themselves, so that a busy node never looks dead.
+	writers, heartbeats chan *writer
+	signals             signals
+	cache               chunkCache
+}
+
+// Open opens the store at address, which is a folder for SQLite or a
+// postgres:// URL. It creates the store, or migrates an older format.
+func Open(ctx context.Context, address string) (*Store, error) {
+	return open(ctx, address, true)
+}
+
+// OpenExisting is like [Open], but returns [ErrNoStore] where there is none.
+func OpenExisting(ctx context.Context, address string) (*Store, error) {
+	return open(ctx, address, false)
+}
+
+func open(ctx context.Context, address string, create bool) (*Store, error) {
+	s := &Store{id: message.NewID().String()}
+	var err error
+	switch {
+	case IsPostgres(address):
+		err = s.openPostgres(address)
+	case looksLikeConnectionString(address):
+		return nil, errors.New("the store must be a folder, or a URL that starts with postgres://")
+	default:
+		err = s.openSQLite(address, create)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store %s: %w", Redact(address), err)
+	}
+	s.readDB.SetMaxOpenConns(maxReaders)
+	s.readDB.SetMaxIdleConns(maxReaders)
+	s.writeDB.SetMaxIdleConns(0) // writers keep their own connections
+	s.reads = &statements{on: s.readDB, dialect: s.dialect}
+	if err := s.migrate(ctx, create); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+const maxReaders = 6
+
+func looksLikeConnectionString(address string) bool {
+	return strings.Contains(address, "://") || strings.Contains(strings.ToLower(address), "password=")
+}
+
+// Close closes the store once the writes in progress have ended.
+func (s *Store) Close() error {
+	err := errors.Join(s.readDB.Close(), s.writeDB.Close())
+	hangUp(s.writers)
+	hangUp(s.heartbeats)
+	return err
+}
+
+func (s *Store) read(ctx context.Context) runner { return runner{ctx, s.reads} }

@@ -1,0 +1,247 @@
+package box
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"sync"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// A chunk closes at either limit. A body above inlineLimit goes in segments.
+const (
+	chunkMessages = 256
+	chunkBytes    = 1 << 20
+	inlineLimit   = 256 << 10
+	segmentBytes  = 1 << 20
+)
+
+// A chunk's heads are a series of records. Each starts with a kind, and holds
+// unsigned varints and texts with a length before them.
+//
+//	intake:   ID (16 bytes), port, location, source, found, context
+//	envelope: number, parent's number or 0, type, context
+//	message:  flags, sequence, envelope's number or 0, size, [first segment], [type], [failure as JSON], context
+//	context:  count, then for each property its slot and value
+//	slot:     index; the next unused index is followed by namespace, name, XSD type and flags
+//
+// An intake starts afresh with no slots, envelopes or type, so that the runs of
+// several publications make a chunk by concatenation.
+const (
+	intakeRecord = iota + 1
+	envelopeRecord
+	messageRecord
+)
+
+// The flags of a message.
+const (
+	flagLast = 1 << iota
+	flagSegments
+	flagNewType
+	flagFailure
+)
+
+// The flags of a slot.
+const (
+	flagPromoted = 1 << iota
+	flagInherited
+)
+
+// run is one publication's share of a chunk, before compression.
+type run struct {
+	heads, bodies []byte
+	terms         []term
+	count         int
+	routes        map[route]*members
+
+	slots     []slot
+	nextSlot  int
+	envelopes map[int]bool
+	lastType  string
+}
+
+// route is where messages start: queued for a send port, or suspended at a receive port.
+type route struct {
+	port      string
+	suspended bool
+	code      message.Code
+}
+
+type slot struct {
+	name  message.Name
+	typ   datatype.Type
+	flags byte
+	field field
+}
+
+var runs = sync.Pool{New: func() any { return &run{routes: map[route]*members{}, envelopes: map[int]bool{}} }}
+
+func newRun() *run { return runs.Get().(*run) }
+
+func (r *run) recycle() {
+	clear(r.routes)
+	clear(r.envelopes)
+	*r = run{
+		heads: r.heads[:0], bodies: r.bodies[:0], terms: r.terms[:0], slots: r.slots[:0],
+		routes: r.routes, envelopes: r.envelopes,
+	}
+	runs.Put(r)
+}
+
+func (r *run) size() int { return len(r.heads) + len(r.bodies) }
+
+func (r *run) full() bool { return r.count == chunkMessages || r.size() >= chunkBytes }
+
+func (r *run) number(n int64) { r.heads = binary.AppendUvarint(r.heads, uint64(n)) }
+
+func (r *run) text(s string) {
+	r.number(int64(len(s)))
+	r.heads = append(r.heads, s...)
+}
+
+func (r *run) addIntake(in *Intake) {
+	r.heads = append(append(r.heads, intakeRecord), in.Interchange.ID[:]...)
+	r.text(in.Port)
+	r.text(in.Location)
+	r.text(in.Source)
+	r.number(int64(in.Found))
+	r.context(in.Interchange.Context)
+	r.terms = append(r.terms, interchangeTerm(in.Interchange.ID), receivePortField.term(in.Port), sourceTerm(in.Source))
+}
+
+// addEnvelope writes e and its parents unless the run has them, and returns its number.
+func (r *run) addEnvelope(e *message.Envelope) int64 {
+	if e == nil {
+		return 0
+	}
+	if !r.envelopes[e.Number] {
+		r.envelopes[e.Number] = true
+		parent := r.addEnvelope(e.Parent)
+		r.heads = append(r.heads, envelopeRecord)
+		r.number(int64(e.Number))
+		r.number(parent)
+		r.text(e.Type)
+		r.context(e.Context)
+	}
+	return int64(e.Number)
+}
+
+// addMessage writes m's head. The caller has put its body in place.
+func (r *run) addMessage(in *Intake, m *message.Message, body extent) {
+	if r.count == 0 {
+		r.addIntake(in)
+	}
+	envelope := r.addEnvelope(m.Envelope)
+	newType := m.Type != r.lastType
+	r.heads = append(r.heads, messageRecord,
+		flagIf(m.Last, flagLast)|flagIf(body.Segment != 0, flagSegments)|flagIf(newType, flagNewType)|flagIf(m.Failure != nil, flagFailure))
+	r.number(int64(m.Sequence))
+	r.number(envelope)
+	r.number(body.Size)
+	if body.Segment != 0 {
+		r.number(body.Segment)
+	}
+	if newType {
+		r.lastType = m.Type
+		r.text(m.Type)
+		r.terms = append(r.terms, propertyField(message.MessageType.Name).valueTerm(m.Type))
+	}
+	if m.Failure != nil {
+		failure, _ := json.Marshal(m.Failure) // plain data cannot fail
+		r.text(string(failure))
+	}
+	r.context(m.Context)
+	r.terms = append(r.terms, messageTerm(in.Interchange.ID.Message(m.Sequence)))
+	r.count++
+}
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func (r *run) context(c message.Context) {
+	r.number(int64(len(c)))
+	for i := range c {
+		field := r.slot(&c[i])
+		r.text(c[i].Value)
+		r.terms = append(r.terms, field.valueTerm(c[i].Value))
+	}
+}
+
+// slot writes p's slot. Documents repeat their properties in order, so the
+// search starts after the last one found.
+func (r *run) slot(p *message.Property) field {
+	flags := flagIf(p.Promoted, flagPromoted) | flagIf(p.Inherited, flagInherited)
+	for range r.slots {
+		if r.nextSlot >= len(r.slots) {
+			r.nextSlot = 0
+		}
+		s := &r.slots[r.nextSlot]
+		r.nextSlot++
+		if s.name == p.Name && s.typ == p.Type && s.flags == flags {
+			r.number(int64(r.nextSlot - 1))
+			return s.field
+		}
+	}
+	r.number(int64(len(r.slots)))
+	r.text(p.Name.Namespace())
+	r.text(p.Name.Local())
+	r.heads = append(r.heads, byte(p.Type), flags)
+	field := propertyField(p.Name)
+	r.slots = append(r.slots, slot{p.Name, p.Type, flags, field})
+	return field
+}
+
+// send puts the message at that position on a route.
+func (r *run) send(position int, to route) {
+	set := r.routes[to]
+	if set == nil {
+		set = new(members)
+		r.routes[to] = set
+	}
+	set.add(position)
+}
+
+// absorb appends another publication's run.
+func (r *run) absorb(other *run) {
+	r.heads = append(r.heads, other.heads...)
+	r.bodies = append(r.bodies, other.bodies...)
+	r.terms = append(r.terms, other.terms...)
+	for to, set := range other.routes {
+		for position := range set.all() {
+			r.send(r.count+position, to)
+		}
+	}
+	r.count += other.count
+}
+
+// rows returns the run's deliveries, as yet without a chunk.
+func (r *run) rows() []row {
+	rows := make([]row, 0, len(r.routes))
+	for to, set := range r.routes {
+		first := row{queue: sendQueue(to.port), state: Queued, members: *set, weight: r.size() / r.count}
+		if to.suspended {
+			first.queue, first.state, first.code = receiveQueue(to.port), Suspended, to.code
+		}
+		rows = append(rows, first)
+	}
+	return rows
+}
+
+const (
+	insertPiece  = "INSERT INTO piece (owner, part, number, terms, heads, bodies)"
+	pieceColumns = 6
+)
+
+// appendPiece compresses the run into the values for insertPiece.
+func (r *run) appendPiece(values []any, owner key, part int) []any {
+	return append(values, owner, part, 0, termsFrame(r.terms), compressedFrame(r.heads), compressedFrame(r.bodies))
+}
+
+func appendSegment(values []any, owner key, part int, number int64, data []byte) []any {
+	return append(values, owner, part, number, nil, nil, compressedFrame(data))
+}

@@ -1,0 +1,166 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+// IsPostgres reports whether a store's address names PostgreSQL.
+func IsPostgres(address string) bool {
+	return strings.HasPrefix(address, "postgres://") || strings.HasPrefix(address, "postgresql://")
+}
+
+// Redact returns a store's address without its user, password or parameters.
+func Redact(address string) string {
+	if !looksLikeConnectionString(address) {
+		return address
+	}
+	u, ok := parseURL(address)
+	if !ok {
+		return "postgres://..."
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}
+
+// parseURL refuses an unescaped password that could be taken for a host or a
+// database name, since those appear in errors.
+func parseURL(address string) (*url.URL, bool) {
+	_, rest, _ := strings.Cut(address, "://")
+	if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
+		return nil, false
+	}
+	u, err := url.Parse(address)
+	return u, err == nil && IsPostgres(address)
+}
+
+// sessionSettings is run on each new connection. Every query has an index, and
+// a plan made while a table was empty must not scan it once it is large.
+const sessionSettings = `SET search_path = postroom; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+	SET default_transaction_isolation = 'read committed';
+	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
+
+// writerSettings keeps a node that stalls in a transaction from stalling the others.
+const writerSettings = "SET idle_in_transaction_session_timeout = '5s'"
+
+// postgresTuning follows the first migration. Pieces are compressed already,
+// and the queue leaves dead rows however large the table has grown.
+const postgresTuning = `
+	ALTER TABLE piece ALTER terms SET STORAGE EXTERNAL, ALTER heads SET STORAGE EXTERNAL, ALTER bodies SET STORAGE EXTERNAL;
+	ALTER TABLE block ALTER bloom SET STORAGE EXTERNAL;
+	ALTER TABLE delivery SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000)`
+
+func (s *Store) openPostgres(address string) error {
+	config, err := parseConfig(address)
+	if err != nil {
+		return err
+	}
+	config.RuntimeParams["application_name"] = applicationName(s.id)
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 10 * time.Second
+	}
+	running := func(settings string) stdlib.OptionOpenDB {
+		return stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+			_, err := conn.Exec(ctx, settings)
+			return err
+		})
+	}
+	s.readDB = stdlib.OpenDB(*config, running(sessionSettings))
+	s.writeDB = stdlib.OpenDB(*config, running(sessionSettings+writerSettings))
+	s.writers, s.heartbeats = newWriters(6), newWriters(1)
+	s.dialect = &dialect{
+		name:   Redact(address),
+		shared: true,
+		words: strings.NewReplacer(
+			"{begin}", "BEGIN",
+			"{now}", "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+			"{in list}", "= ANY(?)",
+			"{for update}", "FOR UPDATE", "{for share}", "FOR SHARE", "{skip locked}", "FOR UPDATE SKIP LOCKED",
+			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",
+			"{int}", "BIGINT", "{bytes}", "BYTEA", "{clustered}", "",
+		),
+		list:     func(ids []int64) any { return ids },
+		diagnose: diagnosePostgres,
+		setUp:    s.setUpPostgres,
+		admit:    func() (func() error, error) { return func() error { return nil }, nil },
+		shrink: func(ctx context.Context) error {
+			_, err := s.writeDB.ExecContext(ctx, "VACUUM (SKIP_LOCKED) piece, chunk, delivery")
+			return s.dialect.explain(err)
+		},
+		listen: func(ctx context.Context, heard func(string)) error { return listen(ctx, config, heard) },
+	}
+	return nil
+}
+
+func applicationName(node string) string { return "postroom " + node }
+
+// parseConfig never passes on pgx's own error, which quotes the address.
+func parseConfig(address string) (*pgx.ConnConfig, error) {
+	if _, ok := parseURL(address); !ok {
+		return nil, errors.New("write the address as postgres://USER:PASSWORD@HOST:PORT/DATABASE, " +
+			"with any @ / ? # or % in the user or password as %40 %2F %3F %23 or %25")
+	}
+	config, err := pgx.ParseConfig(address)
+	if err != nil {
+		return nil, errors.New("the address has a bad port or parameter; check the value of each, and that the certificate files it names can be read")
+	}
+	return config, nil
+}
+
+func (s *Store) setUpPostgres(ctx context.Context, migrate func(*tx) error) error {
+	return s.write(ctx, func(t *tx) error {
+		if err := t.exclude("setup"); err != nil {
+			return err
+		}
+		// CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
+		var exists bool
+		if err := t.query("SELECT EXISTS (SELECT 1 FROM pg_namespace WHERE nspname = 'postroom')").scan(&exists); err != nil {
+			return err
+		}
+		if !exists {
+			if err := t.script("CREATE SCHEMA postroom"); err != nil {
+				return err
+			}
+		}
+		if err := migrate(t); err != nil {
+			return err
+		}
+		return t.script(postgresTuning)
+	})
+}
+
+func listen(ctx context.Context, config *pgx.ConnConfig, heard func(payload string)) error {
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "LISTEN postroom"); err != nil {
+		return err
+	}
+	for {
+		notification, err := conn.WaitForNotification(ctx)
+		if err != nil {
+			return err
+		}
+		heard(notification.Payload)
+	}
+}
+
+func diagnosePostgres(err error) fault {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch e.Code {
+		case "53100":
+			return diskFull
+		case "XX001", "XX002":
+			return corrupt
+		}
+	}
+	return otherFault
+}

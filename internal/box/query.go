@@ -1,0 +1,156 @@
+package box
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Query selects messages. Every field that is set must hold.
+type Query struct {
+	IDs []message.ID
+	// Interchange is an interchange's ID, or that of any of its messages.
+	Interchange message.ID
+	// ReceivePort is the port that the message came through.
+	ReceivePort string
+
+	// One and the same delivery must meet these four. A Code implies Suspended.
+	State    State
+	Side     Side
+	SendPort string
+	Code     message.Code
+
+	// Since and Until bound the time of publication, inclusively.
+	Since, Until time.Time
+	// Source is the whole source, its base name, or a pattern for the base name.
+	Source string
+
+	// Match decides on the context, inherited values included. The body is not loaded.
+	Match func(*message.Message) bool
+	// Equal lists case-sensitive equalities that Match requires. They let the
+	// search use its index, where it would otherwise read every context.
+	Equal []message.Property
+}
+
+// byDelivery reports whether the query asks anything of deliveries.
+func (q *Query) byDelivery() bool {
+	return q.State != "" || q.Side != "" || q.SendPort != "" || q.Code != ""
+}
+
+// byHead reports whether the query asks anything that deliveries cannot answer.
+func (q *Query) byHead() bool {
+	return len(q.IDs) > 0 || q.Interchange != message.ID{} || q.Source != "" || q.Match != nil ||
+		!q.Since.IsZero() || !q.Until.IsZero() || q.ReceivePort != "" && q.Side != ReceiveSide
+}
+
+func (q *Query) acceptsQueue(candidate queue) bool {
+	side, port := candidate.split()
+	return side != locationSide && (q.Side == "" || q.Side == side) &&
+		(q.SendPort == "" || side == SendSide && port == q.SendPort) &&
+		(q.ReceivePort == "" || side == SendSide || port == q.ReceivePort)
+}
+
+func (q *Query) acceptsState(s State) bool {
+	return q.State == s || q.State == Queued && s.waiting() || q.State == "" && s != Republished
+}
+
+func (q *Query) acceptsCode(code message.Code) bool { return q.Code == "" || q.Code == code }
+
+func (q *Query) acceptsRow(r *row) bool {
+	return q.acceptsState(r.state) && q.acceptsCode(r.code) && q.acceptsQueue(r.queue)
+}
+
+// acceptsHead is given the query's IDs as a set.
+func (q *Query) acceptsHead(m *Stored, ids map[message.ID]bool) bool {
+	if q.Interchange != (message.ID{}) {
+		if _, inside := q.Interchange.SequenceIn(m.Interchange.ID); !inside {
+			return false
+		}
+	}
+	return (len(ids) == 0 || ids[m.ID()]) &&
+		(q.ReceivePort == "" || q.ReceivePort == m.ReceivePort) &&
+		!m.Received.Before(q.Since) && (q.Until.IsZero() || !m.Received.After(q.Until)) &&
+		(q.Source == "" || q.acceptsSource(m.Source)) &&
+		(q.Match == nil || q.Match(&m.Message))
+}
+
+func (q *Query) sourceIsPattern() bool { return strings.ContainsAny(q.Source, "*?") }
+
+func (q *Query) acceptsSource(source string) bool {
+	if q.Source == source || q.Source == baseName(source) {
+		return true
+	}
+	matched, _ := path.Match(q.Source, baseName(source)) // a bad pattern matches nothing
+	return matched && q.sourceIsPattern()
+}
+
+// needs is what a chunk must hold to be worth reading: a term from each list.
+// Each list is sorted.
+type needs [][]term
+
+func (q *Query) needs() (all needs) {
+	var ids []term
+	for _, id := range q.IDs {
+		ids = append(ids, messageTerm(id))
+	}
+	if slices.Sort(ids); len(ids) > 0 {
+		all = append(all, slices.Compact(ids))
+	}
+	if q.Interchange != (message.ID{}) {
+		all = append(all, []term{interchangeTerm(q.Interchange)})
+	}
+	if q.ReceivePort != "" && q.Side != ReceiveSide {
+		all = append(all, []term{receivePortField.term(q.ReceivePort)})
+	}
+	if q.Source != "" && !q.sourceIsPattern() {
+		all = append(all, []term{sourceTerm(q.Source)})
+	}
+	for _, p := range q.Equal {
+		if t, indexed := equalityTerm(p); indexed {
+			all = append(all, []term{t})
+		}
+	}
+	return all
+}
+
+// equalityTerm reports false where equal values may have different terms.
+func equalityTerm(p message.Property) (term, bool) {
+	switch p.Name { // these come from a message's fields, not from its context
+	case message.MessageID.Name, message.InterchangeID.Name:
+		id, err := message.ParseID(p.Value)
+		return interchangeTerm(id), err == nil
+	case message.InterchangeSequenceNumber.Name, message.LastInterchangeMessage.Name:
+		return 0, false
+	}
+	primitive := p.Type.Primitive()
+	oneSpelling := p.Type == datatype.String ||
+		(primitive == datatype.String || primitive == datatype.AnyURI) && !strings.ContainsAny(p.Value, " \t\r\n") ||
+		primitive == datatype.Decimal && strings.Trim(p.Value, "+-.0123456789") == ""
+	return propertyField(p.Name).valueTerm(p.Value), oneSpelling
+}
+
+func (n needs) metByFilter(b bloom) bool {
+	for _, anyOf := range n {
+		if !slices.ContainsFunc(anyOf, b.mayHold) {
+			return false
+		}
+	}
+	return true
+}
+
+func (n needs) metByTerms(terms []term) bool {
+	for _, anyOf := range n {
+		wanted := func(t term) bool {
+			_, found := slices.BinarySearch(anyOf, t)
+			return found
+		}
+		if len(anyOf) == 1 && !slices.Contains(terms, anyOf[0]) || len(anyOf) > 1 && !slices.ContainsFunc(terms, wanted) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,91 @@
+package box
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Receipt returns the result of the publication that was committed with that receipt.
+func (s *Store) Receipt(ctx context.Context, receipt string) (r Result, found bool, err error) {
+	var content, failure []byte
+	err = s.read(ctx).query("SELECT interchange, found, published, suspended, content, failure FROM receipt WHERE digest = ?", digestOf(receipt)).
+		each(func() { r.Duplicate, r.Digest = true, string(content) }, (*key)(&r.Interchange), &r.Found, &r.Published, &r.Suspended, &content, &failure)
+	if err == nil && failure != nil {
+		err = json.Unmarshal(failure, &r.Failure)
+	}
+	return r, r.Duplicate, err
+}
+
+// Unpin says that a receipt's source is gone, so that retention may remove the
+// receipt in time. It is written in the background.
+func (n *Node) Unpin(receipt string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.unpinned = append(n.unpinned, digestOf(receipt))
+}
+
+func (n *Node) saveUnpinned(ctx context.Context) error {
+	n.mu.Lock()
+	digests := n.unpinned[:len(n.unpinned):len(n.unpinned)]
+	n.mu.Unlock()
+	if len(digests) == 0 {
+		return nil
+	}
+	err := n.store.write(ctx, func(t *tx) error {
+		return inBatches(digests, 1, func(rows int, args []any) error {
+			return t.run("UPDATE receipt SET kept = {now} WHERE digest IN "+placeholders(rows), args...)
+		})
+	})
+	if err == nil {
+		n.mu.Lock()
+		n.unpinned = n.unpinned[len(digests):]
+		n.mu.Unlock()
+	}
+	return err
+}
+
+// repeatedReceipts ends a transaction in which some receipts were not new.
+type repeatedReceipts struct{ fresh, repeated []*submission }
+
+func (*repeatedReceipts) Error() string { return "the receipt has been used before" }
+
+func (t *tx) keepReceipts(group []*submission) error {
+	var values []any
+	for _, s := range group {
+		if s.intake.Receipt == "" {
+			continue
+		}
+		var failure, kept any
+		if !s.intake.Pinned {
+			kept = int64(t.clock)
+		}
+		r := &s.result
+		if r.Failure != nil {
+			failure, _ = json.Marshal(r.Failure) // plain data cannot fail
+		}
+		values = append(values, digestOf(s.intake.Receipt), key(r.Interchange), r.Found, r.Published, r.Suspended, []byte(r.Digest), failure, kept)
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	const width = 8
+	added := map[key]bool{}
+	err := inBatches(values, width, func(rows int, args []any) error {
+		var digest key
+		return t.query("INSERT INTO receipt (digest, interchange, found, published, suspended, content, failure, kept)"+
+			valuesClause(rows, width)+"ON CONFLICT DO NOTHING RETURNING digest", args...).each(func() { added[digest] = true }, &digest)
+	})
+	if err != nil || len(added) == len(values)/width {
+		return err
+	}
+	repeats := new(repeatedReceipts)
+	for _, s := range group {
+		if digest := digestOf(s.intake.Receipt); s.intake.Receipt == "" || added[digest] {
+			repeats.fresh = append(repeats.fresh, s)
+			delete(added, digest)
+		} else {
+			repeats.repeated = append(repeats.repeated, s)
+		}
+	}
+	return repeats
+}

@@ -1,0 +1,119 @@
+package box
+
+import (
+	"context"
+	"fmt"
+)
+
+// migrations[n] takes a store from format n to n+1. Never edit one that has
+// been released. Times are Unix milliseconds by the database's clock.
+var migrations = []string{`
+-- One row. Updating it gives out chunk numbers, so they follow commit order.
+CREATE TABLE head (format {int} NOT NULL, last_chunk {int} NOT NULL, last_audit {int} NOT NULL);
+INSERT INTO head VALUES (0, 0, 0);
+
+-- The bytes. Number 0 is a chunk's search terms, contexts and small bodies.
+-- Higher numbers are segments of its large and corrected bodies.
+CREATE TABLE piece (
+	owner {bytes} NOT NULL, part {int} NOT NULL, number {int} NOT NULL,
+	terms {bytes}, heads {bytes}, bodies {bytes} NOT NULL,
+	PRIMARY KEY (owner, part, number));
+
+-- A piece is published once a chunk names it. A staged publication has its
+-- chunks to itself, numbered consecutively, and parts counts them. In a chunk
+-- that small publications share, parts is 0.
+CREATE TABLE chunk (
+	id {int} PRIMARY KEY, owner {bytes} NOT NULL, part {int} NOT NULL, parts {int} NOT NULL, published {int} NOT NULL);
+
+-- A Bloom filter over the terms of 256 consecutive chunks.
+CREATE TABLE block (id {int} PRIMARY KEY, bloom {bytes} NOT NULL);
+
+-- The messages of one chunk that are in one state in one queue.
+CREATE TABLE delivery (
+	chunk {int} NOT NULL, queue TEXT NOT NULL, lowest {int} NOT NULL, members {bytes} NOT NULL,
+	state TEXT NOT NULL, code TEXT NOT NULL, weight {int} NOT NULL, changed {int} NOT NULL,
+	attempts {int} NOT NULL DEFAULT 0, transport {int} NOT NULL DEFAULT 0, due {int} NOT NULL DEFAULT 0,
+	node TEXT NOT NULL DEFAULT '', lease {int} NOT NULL DEFAULT 0, batch {bytes}, history TEXT NOT NULL DEFAULT '',
+	PRIMARY KEY (chunk, queue, lowest)) {clustered};
+CREATE INDEX delivery_by_state ON delivery (state, queue, chunk, lowest);
+CREATE INDEX delivery_by_due ON delivery (queue, due, chunk, lowest) WHERE state = 'retrying';
+CREATE INDEX delivery_by_cause ON delivery (queue, code, chunk) WHERE state = 'suspended';
+CREATE INDEX delivery_by_batch ON delivery (batch, chunk, lowest) WHERE batch IS NOT NULL;
+
+-- Publications in progress, and the deliveries that their last transaction will make.
+CREATE TABLE staging (owner {bytes} PRIMARY KEY, node TEXT NOT NULL, lease {int} NOT NULL) {clustered};
+CREATE TABLE staged_delivery (
+	owner {bytes} NOT NULL, part {int} NOT NULL, queue TEXT NOT NULL, lowest {int} NOT NULL, members {bytes} NOT NULL,
+	state TEXT NOT NULL, code TEXT NOT NULL, weight {int} NOT NULL,
+	PRIMARY KEY (owner, part, queue, lowest)) {clustered};
+
+-- Batches that are still gathering. A closed one lives on in its deliveries.
+CREATE TABLE open_batch (
+	queue TEXT NOT NULL, digest {bytes} NOT NULL, id {bytes} NOT NULL,
+	messages {int} NOT NULL, bytes {int} NOT NULL, opened {int} NOT NULL,
+	PRIMARY KEY (queue, digest)) {clustered};
+CREATE INDEX open_batch_by_age ON open_batch (queue, opened);
+
+-- Kept is when the receipt began to age, and NULL while it is pinned.
+CREATE TABLE receipt (
+	digest {bytes} PRIMARY KEY, interchange {bytes} NOT NULL,
+	found {int} NOT NULL, published {int} NOT NULL, suspended {int} NOT NULL,
+	content {bytes}, failure {bytes}, kept {int}) {clustered};
+CREATE INDEX receipt_by_age ON receipt (kept);
+
+-- Counters, changed in the same transaction as what they count, and their history.
+CREATE TABLE tally (
+	queue TEXT NOT NULL, state TEXT NOT NULL, code TEXT NOT NULL, n {int} NOT NULL, changed {int} NOT NULL,
+	PRIMARY KEY (queue, state, code)) {clustered};
+CREATE TABLE sample (
+	taken {int} PRIMARY KEY, received {int} NOT NULL, delivered {int} NOT NULL, queued {int} NOT NULL, suspended {int} NOT NULL);
+
+CREATE TABLE node (
+	id TEXT PRIMARY KEY, name TEXT NOT NULL, version TEXT NOT NULL, config TEXT NOT NULL, troubles TEXT NOT NULL,
+	started {int} NOT NULL, seen {int} NOT NULL) {clustered};
+CREATE TABLE named_lock (name TEXT PRIMARY KEY, node TEXT NOT NULL, lease {int} NOT NULL) {clustered};
+
+CREATE TABLE switch (
+	kind TEXT NOT NULL, name TEXT NOT NULL, state TEXT NOT NULL, configured TEXT NOT NULL,
+	PRIMARY KEY (kind, name)) {clustered};
+CREATE TABLE audit (
+	id {int} PRIMARY KEY, recorded {int} NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, target TEXT NOT NULL, n {int} NOT NULL)
+`}
+
+// migrate only reads unless the store is missing or older.
+func (s *Store) migrate(ctx context.Context, create bool) error {
+	switch format, err := readFormat(s.read(ctx)); {
+	case err != nil || format == len(migrations):
+		return err
+	case format == 0 && !create:
+		return s.dialect.explain(ErrNoStore)
+	}
+	return s.dialect.setUp(ctx, func(t *tx) error {
+		format, err := readFormat(t.runner) // another node may have been first
+		if err != nil {
+			return err
+		}
+		for _, migration := range migrations[format:] {
+			if err := t.script(migration); err != nil {
+				return err
+			}
+		}
+		_, err = t.exec("UPDATE head SET format = ?", len(migrations))
+		return err
+	})
+}
+
+// readFormat returns 0 for an empty database.
+func readFormat(r runner) (format int, err error) {
+	var exists bool
+	if err := r.query("SELECT {has tables}").scan(&exists); err != nil || !exists {
+		return 0, err
+	}
+	if err := r.query("SELECT format FROM head").scan(&format); err != nil {
+		return 0, err
+	}
+	if format > len(migrations) {
+		return 0, r.dialect.explain(fmt.Errorf("its format is %d and this version reads up to %d: %w", format, len(migrations), ErrNewerFormat))
+	}
+	return format, nil
+}

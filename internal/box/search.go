@@ -1,0 +1,121 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Paging says which of a query's messages to return.
+type Paging struct {
+	// Limit is 100 by default.
+	Limit int
+	// After is the Next of the page before.
+	After       string
+	OldestFirst bool
+	// OnePerInterchange leaves out the further messages of each interchange.
+	OnePerInterchange bool
+}
+
+// Page is some of a query's messages.
+type Page struct {
+	Entries []*Entry
+	// Next is empty on the last page.
+	Next string
+	// Damaged lists the chunks that might have matched, but could not be read.
+	Damaged []*message.Failure
+}
+
+// Search returns messages, newest first by default. What has been republished
+// is left out unless the query asks for that state, since its successor is there.
+func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error) {
+	var startChunk, startPosition int64
+	if paging.After != "" {
+		if _, err := fmt.Sscanf(paging.After, "%d.%d", &startChunk, &startPosition); err != nil {
+			return Page{}, fmt.Errorf("%q does not mark a page; start again from the first", paging.After)
+		}
+	}
+	f, err := s.find(ctx, q, true, !paging.OldestFirst, startChunk)
+	if err != nil {
+		return Page{}, err
+	}
+	var page Page
+	limit, seen := cmp.Or(max(paging.Limit, 0), 100), map[message.ID]bool{}
+	for page.Next == "" {
+		h, err := f.next()
+		if err != nil {
+			return Page{}, err
+		}
+		if h == nil {
+			break
+		}
+		for _, position := range h.positions(f) {
+			interchange := h.chunk.messages[position].Interchange.ID
+			if h.id == startChunk && f.left.before(int64(position), startPosition) || paging.OnePerInterchange && seen[interchange] {
+				continue
+			}
+			if len(page.Entries) == limit {
+				page.Next = fmt.Sprintf("%d.%d", h.id, position)
+				break
+			}
+			page.Entries, seen[interchange] = append(page.Entries, h.entry(position)), true
+		}
+		if paging.OnePerInterchange && seen[h.chunk.messages[0].Interchange.ID] {
+			f.skipPublication(h.chunk)
+		}
+	}
+	page.Damaged = f.damage
+	return page, nil
+}
+
+// positions returns those to show, in the finder's direction.
+func (h *hit) positions(f *finder) []int {
+	shown := h.members
+	if f.query.State != Republished {
+		shown = shown.without(h.membersWhere(func(r *row) bool { return r.state == Republished }))
+	}
+	positions := slices.Collect(shown.all())
+	if f.left.descending {
+		slices.Reverse(positions)
+	}
+	return positions
+}
+
+// Get returns one message, or [ErrNotFound]. If it was resumed and republished,
+// its deliveries include those from before.
+func (s *Store) Get(ctx context.Context, id message.ID) (*Entry, error) {
+	f, err := s.find(ctx, Query{IDs: []message.ID{id}}, true, false, 0)
+	if err != nil {
+		return nil, err
+	}
+	var found *Entry
+	for {
+		h, err := f.next()
+		switch {
+		case err != nil:
+			return nil, err
+		case h == nil && found != nil:
+			return found, nil
+		case h == nil:
+			return nil, f.notFound(id)
+		}
+		for position := range h.members.all() {
+			later := h.entry(position)
+			if found != nil {
+				later.Deliveries = append(found.Deliveries, later.Deliveries...)
+				later.original = cmp.Or(found.original, later.original)
+			}
+			found = later
+		}
+	}
+}
+
+func (f *finder) notFound(id message.ID) error {
+	if len(f.damage) > 0 {
+		return fmt.Errorf("%s: %w", id, f.damage[0])
+	}
+	return fmt.Errorf("%s: %w", id, ErrNotFound)
+}

@@ -1,0 +1,201 @@
+package box
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Outcome is how an attempt at a delivery ended.
+type Outcome struct {
+	state       State
+	kind        string
+	failure     *message.Failure
+	after       time.Duration
+	publication *Publication
+}
+
+// Sent is success.
+func Sent() Outcome { return Outcome{state: Delivered, kind: "delivered"} }
+
+// Retry counts a failed attempt, and has the delivery claimed again after a time.
+func Retry(f *message.Failure, after time.Duration) Outcome {
+	return Outcome{state: Retrying, kind: "retry", failure: f, after: after}
+}
+
+// RetryOnBackup moves the delivery to the backup transport, with no attempts counted.
+func RetryOnBackup(f *message.Failure) Outcome {
+	return Outcome{state: Retrying, kind: "backup", failure: f}
+}
+
+// Suspend leaves the delivery to an operator.
+func Suspend(f *message.Failure) Outcome {
+	return Outcome{state: Suspended, kind: "suspended", failure: f}
+}
+
+// RouteFailure ends the delivery, and commits its error message p in the same
+// transaction. The caller must not commit p.
+func RouteFailure(f *message.Failure, p *Publication) Outcome {
+	return Outcome{state: Routed, kind: "routed", failure: f, publication: p}
+}
+
+// Republish replaces a resumed message with p in the same transaction. The
+// caller must not commit p.
+func Republish(p *Publication) Outcome {
+	return Outcome{state: Republished, kind: "republished", publication: p}
+}
+
+func (o Outcome) same(other Outcome) bool {
+	return o.kind == other.kind && o.after == other.after && o.publication == other.publication &&
+		(o.failure == other.failure || reflect.DeepEqual(o.failure, other.failure))
+}
+
+// mark is the members of a row that share an outcome, and so will share a row.
+type mark struct {
+	members members
+	Outcome
+}
+
+// Mark notes a delivery's outcome for Settle, in place of any earlier one.
+func (c *Claim) Mark(d *Delivery, o Outcome) {
+	var one members
+	one.add(d.position)
+	c.mark(d.row, one, o)
+}
+
+func (c *Claim) mark(row int, some members, o Outcome) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range c.marks[row] {
+		m := &c.marks[row][i]
+		if m.members = m.members.without(some); m.same(o) {
+			m.members, o = m.members.or(some), Outcome{}
+		}
+	}
+	if o.kind != "" {
+		c.marks[row] = append(c.marks[row], mark{some, o})
+	}
+}
+
+// MarkRest marks every delivery that has no outcome yet.
+func (c *Claim) MarkRest(o Outcome) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range c.rows {
+		c.marks[i] = append(c.marks[i], mark{c.unmarked(i), o})
+	}
+}
+
+func (c *Claim) unmarked(row int) members {
+	rest := c.rows[row].members
+	for _, m := range c.marks[row] {
+		rest = rest.without(m.members)
+	}
+	return rest
+}
+
+// Settle records the outcomes in one transaction. Deliveries with none go back
+// to their places in the queue. If another node has taken over, Settle changes
+// nothing and returns [ErrLeaseLost]. After any other error it may be called again.
+func (c *Claim) Settle(ctx context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	publications, arrival, err := c.finishPublications()
+	if err != nil {
+		return err
+	}
+	err = c.node.store.write(ctx, func(t *tx) error {
+		if err := c.checkLease(t); err != nil {
+			return err
+		}
+		if err := t.replace(c.rows, c.outcomes(t)); err != nil || arrival == nil {
+			return err
+		}
+		return arrival.publish(t)
+	})
+	if err != nil {
+		return err
+	}
+	for p := range publications {
+		p.Discard()
+	}
+	c.Close()
+	if c.ordered {
+		c.node.store.signals.wake(c.queue)
+	}
+	return nil
+}
+
+func (c *Claim) finishPublications() (map[*Publication]bool, *arrival, error) {
+	publications := map[*Publication]bool{}
+	var group []*submission
+	for _, marks := range c.marks {
+		for _, m := range marks {
+			if p := m.publication; p != nil && !m.members.empty() && !publications[p] {
+				if err := p.finish(); err != nil {
+					return nil, nil, err
+				}
+				publications[p], group = true, append(group, p.submission())
+			}
+		}
+	}
+	if len(group) == 0 {
+		return nil, nil, nil
+	}
+	return publications, newArrival(group), nil
+}
+
+// checkLease locks the claim's rows, and reads the time while it is there.
+func (c *Claim) checkLease(t *tx) error {
+	held := 0
+	err := t.query("SELECT {now} FROM delivery WHERE state = 'active' AND queue = ? AND chunk BETWEEN ? AND ? AND lease = ? {for update}",
+		string(c.queue), c.rows[0].chunk, c.rows[len(c.rows)-1].chunk, int64(c.lease)).each(func() { held++ }, &t.clock)
+	if err == nil && held != len(c.rows) {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// outcomes divides the claim's rows by their marks.
+func (c *Claim) outcomes(t *tx) []row {
+	after := make([]row, 0, len(c.rows))
+	for i := range c.rows {
+		for _, m := range c.marks[i] {
+			if !m.members.empty() {
+				after = append(after, m.apply(c.rows[i].only(m.members), c.node.name, t.clock))
+			}
+		}
+		if rest := c.rows[i].only(c.unmarked(i)); !rest.members.empty() {
+			rest.state, rest.node, rest.lease = Queued, "", 0
+			if rest.batch != (key{}) {
+				rest.state = sealed
+			}
+			after = append(after, rest)
+		}
+	}
+	for i := range after {
+		if after[i].state.waiting() {
+			t.woken[c.queue] = true
+		}
+	}
+	return after
+}
+
+func (o Outcome) apply(r row, node string, now instant) row {
+	why := Event{Kind: o.kind, By: node, Failure: o.failure, Link: message.ID(r.batch)}
+	if o.publication != nil {
+		why.Link = o.publication.result.Interchange
+	}
+	r.move(o.state, now, event{Event: why})
+	switch {
+	case o.kind == "backup":
+		r.attempts, r.transport, r.due = 0, 1, now
+	case o.state == Retrying:
+		r.attempts, r.due = r.attempts+1, now.add(o.after)
+	case o.failure != nil:
+		r.attempts++
+	}
+	return r
+}

@@ -1,0 +1,201 @@
+package box
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// stageBytes is how much is staged in one transaction, before compression.
+// Other writers get their turn between two of them.
+const stageBytes = 4 << 20
+
+// stage writes a large publication's pieces ahead of its last transaction.
+// While the caller fills one load, another is compressed and a third written.
+type stage struct {
+	node  *Node
+	owner key
+	lease lease
+	// parts counts the finished chunks, and segments numbers the large bodies' pieces.
+	parts    int
+	segments int64
+	// tally is what the last transaction adds to the counters.
+	tally tally
+
+	load     []stagedPiece
+	loadSize int
+	ctx      context.Context
+	cancel   context.CancelFunc
+	writers  *errgroup.Group
+}
+
+// stagedPiece is a chunk's run and rows, or else a segment.
+type stagedPiece struct {
+	part    int
+	run     *run
+	rows    []row
+	number  int64
+	segment []byte
+}
+
+func (n *Node) newStage(ctx context.Context) (*stage, error) {
+	s := &stage{node: n, owner: newKey(), lease: n.leases.take(), tally: tally{}}
+	err := n.store.write(ctx, func(t *tx) error {
+		return t.run("INSERT INTO staging (owner, node, lease) VALUES (?, ?, ?)", s.owner, n.store.id, int64(s.lease))
+	})
+	if err != nil {
+		n.leases.drop(s.lease)
+		return nil, err
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	s.writers, s.ctx = errgroup.WithContext(ctx)
+	s.writers.SetLimit(2)
+	return s, nil
+}
+
+// addChunk takes r over.
+func (s *stage) addChunk(r *run) error {
+	rows := r.rows()
+	for i := range rows {
+		s.tally.add(&rows[i], +1)
+	}
+	s.parts++
+	return s.add(stagedPiece{part: s.parts - 1, run: r, rows: rows}, r.size()+256*len(rows))
+}
+
+// addSegment takes data over, for the chunk that is being filled.
+func (s *stage) addSegment(data []byte) error {
+	s.segments++
+	return s.add(stagedPiece{part: s.parts, number: s.segments, segment: data}, cap(data))
+}
+
+func (s *stage) add(p stagedPiece, size int) error {
+	s.load = append(s.load, p)
+	if s.loadSize += size; s.loadSize >= stageBytes {
+		s.flush()
+	}
+	return context.Cause(s.ctx)
+}
+
+func (s *stage) flush() {
+	if load := s.load; len(load) > 0 {
+		s.writers.Go(func() error { return s.write(load) })
+	}
+	s.load, s.loadSize = nil, 0
+}
+
+func (s *stage) write(load []stagedPiece) error {
+	var pieces, deliveries []any
+	for _, p := range load {
+		if p.run == nil {
+			pieces = appendSegment(pieces, s.owner, p.part, p.number, p.segment)
+			continue
+		}
+		pieces = p.run.appendPiece(pieces, s.owner, p.part)
+		p.run.recycle()
+		for _, r := range p.rows {
+			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight)
+		}
+	}
+	return s.node.store.write(s.ctx, func(t *tx) error {
+		// Once a sweep has begun, anything more would be left behind for ever.
+		var held lease
+		if err := t.query("SELECT lease FROM staging WHERE owner = ? {for share}", s.owner).scan(&held); err != nil {
+			return err
+		}
+		if held != s.lease {
+			return ErrLeaseLost
+		}
+		if err := t.insert(insertPiece, pieceColumns, pieces, ""); err != nil {
+			return err
+		}
+		return t.insert("INSERT INTO staged_delivery (owner, part, queue, lowest, members, state, code, weight)", 8, deliveries, "")
+	})
+}
+
+// finish stages the last chunk, and waits for all of them.
+func (s *stage) finish(last *run) error {
+	if err := s.addChunk(last); err != nil {
+		return err
+	}
+	s.flush()
+	return s.writers.Wait()
+}
+
+// abandon leaves whatever is still staged to the sweep.
+func (s *stage) abandon() {
+	s.cancel()
+	_ = s.writers.Wait() // the publication has reported it, or no longer cares
+	s.node.leases.drop(s.lease)
+}
+
+// unstage ends the staging, which no sweep can then begin on.
+func (t *tx) unstage(s *stage) error {
+	n, err := t.exec("DELETE FROM staging WHERE owner = ? AND lease = ?", s.owner, int64(s.lease))
+	if err == nil && n == 0 {
+		return ErrLeaseLost
+	}
+	return err
+}
+
+// reveal numbers the staged chunks from first, and queues their deliveries.
+func (t *tx) reveal(s *stage, first int64) error {
+	err := t.run(`INSERT INTO chunk (id, owner, part, parts, published)
+		SELECT part + ?, owner, part, CAST(? AS BIGINT), CAST(? AS BIGINT) FROM piece WHERE owner = ? AND number = 0`,
+		first, s.parts, int64(t.clock), s.owner)
+	if err != nil {
+		return err
+	}
+	err = t.run(`INSERT INTO delivery (chunk, queue, lowest, members, state, code, weight, changed)
+		SELECT part + ?, queue, lowest, members, state, code, weight, CAST(? AS BIGINT) FROM staged_delivery WHERE owner = ?`,
+		first, int64(t.clock), s.owner)
+	if err != nil {
+		return err
+	}
+	for c, n := range s.tally {
+		t.tally[c] += n
+		if c.state == Queued {
+			t.woken[c.queue] = true
+		}
+	}
+	return t.run("DELETE FROM staged_delivery WHERE owner = ?", s.owner)
+}
+
+// sweep removes the stagings whose leases have been taken away.
+func (s *Store) sweep(ctx context.Context) error {
+	owners, err := column[key](s.read(ctx).query("SELECT owner FROM staging WHERE lease = 0"))
+	if err != nil {
+		return err
+	}
+	for _, owner := range owners {
+		err := s.repeat(ctx, `DELETE FROM piece WHERE (owner, part, number) IN
+			(SELECT owner, part, number FROM piece WHERE owner = ? LIMIT 32)`, owner)
+		if err != nil {
+			return err
+		}
+		err = s.write(ctx, func(t *tx) error {
+			if err := t.run("DELETE FROM staged_delivery WHERE owner = ?", owner); err != nil {
+				return err
+			}
+			return t.run("DELETE FROM staging WHERE owner = ?", owner)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repeat runs a statement, each time in a new transaction, until it changes nothing.
+func (s *Store) repeat(ctx context.Context, query string, args ...any) error {
+	for {
+		var n int64
+		err := s.write(ctx, func(t *tx) (err error) {
+			n, err = t.exec(query, args...)
+			return err
+		})
+		if err != nil || n == 0 {
+			return err
+		}
+	}
+}
