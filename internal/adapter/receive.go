@@ -54,6 +54,8 @@ type Item struct {
 	// nothing and gives the first answer again, marked Repeat. Keys are unique
 	// across locations.
 	Receipt string
+	// Pin asks for the receipt to be kept until the answer's Unpin is called.
+	Pin bool
 	// Digest is stored with the receipt, and comes back in a repeated answer.
 	Digest string
 	// Confirm, if set, must be called once, after the last read of Body and
@@ -118,6 +120,8 @@ type Answer struct {
 	// then the one that came with it.
 	Repeat bool
 	Digest string
+	// Unpin, if set, is called once the source of a pinned receipt is gone.
+	Unpin func()
 }
 
 // Stored reports whether the store holds the item, so that the source can go.

@@ -107,3 +107,12 @@ func ExpandEnv(text string) (expanded string, err error) {
 }
 
 func variablePattern() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) }
+
+// EnvValues returns the values that ExpandEnv would put into text.
+func EnvValues(text string) (values []string) {
+	for _, reference := range variablePattern().FindAllString(text, -1) {
+		value, _ := ExpandEnv(reference) // an unset variable has nothing to hide
+		values = append(values, value)
+	}
+	return values
+}

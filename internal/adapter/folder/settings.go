@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 )
@@ -81,12 +80,4 @@ func (s *SendSettings) Check(setup adapter.Setup, problems *adapter.Problems) {
 	} else if strings.ContainsFunc(s.template.Literal(), forbidden) || strings.Trim(s.Name, ". ") == "" {
 		problems.Errorf("name", `%q cannot be a file's name; put any path in folder, and use none of %s`, s.Name, forbiddenCharacters)
 	}
-}
-
-// forbiddenCharacters are those that Windows refuses. They are kept out on
-// every system, since the folder may be a share.
-const forbiddenCharacters = `/\:*?"<>|`
-
-func forbidden(r rune) bool {
-	return unicode.IsControl(r) || strings.ContainsRune(forbiddenCharacters, r)
 }

@@ -2,10 +2,14 @@ package sftp
 
 import (
 	"errors"
+	"fmt"
+	"net"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 // parseFingerprint finds the fingerprint in a host_key setting, and spells it
@@ -22,4 +26,36 @@ func parseFingerprint(text string) (string, error) {
 		return strings.ToLower(match[1]), nil
 	}
 	return "", errors.New(`host_key must be a fingerprint such as "SHA256:...", or a public key such as "ssh-ed25519 AAAA..."`)
+}
+
+// hostKeyError says that the server showed a key that is not the trusted one.
+type hostKeyError struct{ key ssh.PublicKey }
+
+func (e *hostKeyError) Error() string {
+	return fmt.Sprintf("the server's %s key, %s, is not trusted; ask its owner whether that is right before you change host_key or known_hosts",
+		e.key.Type(), ssh.FingerprintSHA256(e.key))
+}
+
+// checkHostKey is an ssh.HostKeyCallback. It reads known_hosts each time, so
+// that a corrected file takes effect at once.
+func (s *Server) checkHostKey(host string, remote net.Addr, key ssh.PublicKey) error {
+	if s.KnownHosts != "" {
+		check, err := knownhosts.New(s.KnownHosts)
+		if err != nil {
+			return err
+		}
+		if check(host, remote, key) == nil {
+			return nil
+		}
+	} else if want, _ := parseFingerprint(s.HostKey); want == ssh.FingerprintSHA256(key) || want == ssh.FingerprintLegacyMD5(key) {
+		return nil
+	}
+	return &hostKeyError{key}
+}
+
+// withoutKeyType removes the algorithms with which a server shows that type of key.
+func withoutKeyType(algorithms []string, keyType string) []string {
+	return slices.DeleteFunc(algorithms, func(algorithm string) bool {
+		return strings.NewReplacer("rsa-sha2-256", "ssh-rsa", "rsa-sha2-512", "ssh-rsa").Replace(algorithm) == keyType
+	})
 }

@@ -1,0 +1,105 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/adapter/folder"
+)
+
+// lockWait is how long an append waits for another program's lock.
+const lockWait = 10 * time.Second
+
+// disk is the folder.FS at an absolute path on this machine.
+type disk string
+
+func (d disk) Path(name string) string { return filepath.Join(string(d), name) }
+
+func (d disk) List() ([]string, error) {
+	dir, err := d.open("", os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(0)
+}
+
+// open creates the folder if it has to.
+func (d disk) open(name string, flag int) (*os.File, error) {
+	file, err := os.OpenFile(d.Path(name), flag, 0o666)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	if err := makeFolder(string(d)); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(d.Path(name), flag, 0o666)
+}
+
+// makeFolder is os.MkdirAll with each new name synced, since a synced file is
+// still lost if its folder is.
+func makeFolder(path string) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return err
+	}
+	return disk(parent).Sync()
+}
+
+func (d disk) Stat(name string) (fs.FileInfo, error) { return os.Lstat(d.Path(name)) }
+
+func (d disk) Read(name string, offset, length int64) (folder.Content, error) {
+	file, err := os.OpenFile(d.Path(name), os.O_RDONLY|plainFile, 0)
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.ReaderAt
+		io.Closer
+	}{io.NewSectionReader(file, offset, length), file}, nil
+}
+
+func (d disk) Create(name string) (folder.File, error) {
+	return d.open(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|plainFile)
+}
+
+func (d disk) Append(ctx context.Context, name string) (folder.File, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, lockWait, errors.New("another program keeps it locked"))
+	defer cancel()
+	for {
+		// Opening anew each time follows the name, should the holder move the file away.
+		file, err := d.open(name, os.O_RDWR|os.O_CREATE|os.O_APPEND|plainFile)
+		if err != nil {
+			return nil, err
+		}
+		locked, err := tryLock(file)
+		if locked {
+			return file, nil
+		}
+		if file.Close(); err != nil {
+			return nil, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}
+
+func (d disk) Truncate(name string, size int64) error { return os.Truncate(d.Path(name), size) }
+
+func (d disk) Remove(name string) error { return os.Remove(d.Path(name)) }
+
+func (disk) Close() error { return nil }

@@ -1,0 +1,13 @@
+package file
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/postroom-io/postroom/internal/adapter/folder"
+)
+
+func renameExclusive(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
+
+func (disk) Writers(string) folder.Writers { return folder.WritersUnknown }
+
+func (disk) BeginBulk() func() error { return nil }

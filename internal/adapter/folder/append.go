@@ -1,0 +1,224 @@
+package folder
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+// undo is synced before an append and removed after it. Whoever finds one while
+// holding the file's lock takes that append back.
+type undo struct {
+	Name           string
+	Offset, Length int64
+	// Head is how the appended bytes begin. It shows whether the file is still
+	// the one that was being written.
+	Head []byte
+	// Notes are void once the append is taken back.
+	Notes []string
+}
+
+const undoHead = 4096
+
+// undoName is the same for every port, since several may append to one file.
+func undoName(name string) string {
+	return fmt.Sprintf("%s%016x%s", ownPrefix, xxhash.Sum64String(name), undoSuffix)
+}
+
+// appendAll appends each run of messages for one file in a single step.
+func (s *Sender) appendAll(ctx context.Context, deliveries []*delivery, ordered bool) {
+	s.appending.Lock()
+	defer s.appending.Unlock()
+	if !ordered {
+		slices.SortStableFunc(deliveries, func(a, b *delivery) int { return strings.Compare(a.name, b.name) })
+	}
+	for len(deliveries) > 0 && ctx.Err() == nil {
+		length := slices.IndexFunc(deliveries, func(d *delivery) bool { return d.name != deliveries[0].name })
+		if length < 0 {
+			length = len(deliveries)
+		}
+		run := deliveries[:length]
+		if err := s.appendRun(ctx, run, ordered); err != nil && ctx.Err() == nil {
+			for _, d := range run {
+				if d.result.Status == adapter.Untried {
+					d.fail(fmt.Errorf("cannot append to %s: %w", s.fs.Path(d.name), err))
+				}
+			}
+		}
+		if ordered && slices.ContainsFunc(run, (*delivery).failed) {
+			return
+		}
+		deliveries = deliveries[length:]
+	}
+}
+
+func (s *Sender) appendRun(ctx context.Context, run []*delivery, ordered bool) error {
+	name := run[0].name
+	file, err := s.fs.Append(ctx, name)
+	if err != nil {
+		return err
+	}
+	// Everything that matters has been synced, or has failed, before this.
+	defer file.Close()
+	if err := s.takeBack(undoName(name), file); err != nil {
+		return err
+	}
+	info, err := s.fs.Stat(name)
+	if err != nil {
+		return err
+	}
+	// The bodies are gathered first, so that one that fails adds nothing.
+	bodies := &adapter.Spool{Dir: s.env.TempDir}
+	defer bodies.Close()
+	parts, err := s.gather(ctx, run, ordered, bodies)
+	if err != nil || len(parts) == 0 {
+		return err
+	}
+	if err := s.announce(name, info.Size(), parts); err != nil {
+		return cmp.Or(err, s.takeBack(undoName(name), file))
+	}
+	if _, err = adapter.Copy(stoppable{ctx, file}, joinParts(parts)); err == nil {
+		err = file.Sync()
+	}
+	if err != nil {
+		return cmp.Or(err, s.takeBack(undoName(name), file))
+	}
+	if err := s.fs.Remove(undoName(name)); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		s.done(p.delivery, name)
+	}
+	return nil
+}
+
+// part is one message's share of an append.
+type part struct {
+	*delivery
+	body *io.SectionReader
+}
+
+func joinParts(parts []part) io.Reader {
+	readers := make([]io.Reader, len(parts))
+	for i, p := range parts {
+		readers[i] = io.NewSectionReader(p.body, 0, p.body.Size())
+	}
+	return io.MultiReader(readers...)
+}
+
+// gather spools the bodies of the messages that are not in a file already.
+func (s *Sender) gather(ctx context.Context, run []*delivery, ordered bool, bodies *adapter.Spool) ([]part, error) {
+	var parts []part
+	for _, d := range run {
+		start := bodies.Size()
+		earlier, err := s.earlierCopy(d)
+		if earlier != "" {
+			s.done(d, earlier)
+			continue
+		}
+		if err == nil {
+			err = copyBody(ctx, bodies, d.Outbound)
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if err == nil {
+			parts = append(parts, part{d, io.NewSectionReader(bodies, start, bodies.Size()-start)})
+		} else if d.fail(fmt.Errorf("cannot append to %s: %w", s.fs.Path(d.name), err)); ordered {
+			break
+		}
+	}
+	return parts, nil
+}
+
+// announce writes the undo record, and then a note for each message.
+func (s *Sender) announce(name string, offset int64, parts []part) (err error) {
+	u := undo{Name: name, Offset: offset}
+	for _, p := range parts {
+		u.Length += p.body.Size()
+		u.Notes = append(u.Notes, s.noteName(p.Outbound))
+	}
+	if u.Head, err = io.ReadAll(io.LimitReader(joinParts(parts), undoHead)); err != nil {
+		return err
+	}
+	if err := s.writeRecord(undoName(name), true, u); err != nil {
+		return err
+	}
+	if err := s.names.wait(s.fs); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		if err := s.writeNote(p.delivery, note{Name: name, Offset: offset}); err != nil {
+			return err
+		}
+		offset += p.body.Size()
+	}
+	return nil
+}
+
+// takeBack undoes an unfinished append to the locked file, if there was one.
+func (s *Sender) takeBack(record string, file File) error {
+	var u undo
+	if found, err := s.readRecord(record, &u); !found {
+		return err
+	}
+	for _, name := range u.Notes {
+		if isPlain(name) && strings.HasPrefix(name, ownPrefix) {
+			if err := ignoreMissing(s.fs.Remove(name)); err != nil {
+				return err
+			}
+		}
+	}
+	if undoName(u.Name) == record && isPlain(u.Name) {
+		if err := s.cutOff(u, file); err != nil {
+			return err
+		}
+	}
+	return s.fs.Remove(record)
+}
+
+// cutOff leaves the file alone unless its end is what the append wrote.
+func (s *Sender) cutOff(u undo, file File) error {
+	info, err := s.fs.Stat(u.Name)
+	if err != nil {
+		return err
+	}
+	written := info.Size() - u.Offset
+	if written <= 0 || written > u.Length {
+		return nil
+	}
+	head, err := readPart(s.fs, u.Name, u.Offset, min(written, int64(len(u.Head))))
+	if err != nil || !bytes.HasPrefix(u.Head, head) {
+		return err
+	}
+	if err := s.fs.Truncate(u.Name, u.Offset); err != nil {
+		return err
+	}
+	return file.Sync()
+}
+
+// recoverAppend repairs a file that no later message may be appended to. After
+// a failure the record stays, for the next sweep.
+func (s *Sender) recoverAppend(ctx context.Context, record string) {
+	s.appending.Lock()
+	defer s.appending.Unlock()
+	var u undo
+	if found, _ := s.readRecord(record, &u); !found || !isPlain(u.Name) {
+		return
+	}
+	if _, err := s.fs.Stat(u.Name); err != nil {
+		return // opening it would create it
+	}
+	if file, err := s.fs.Append(ctx, u.Name); err == nil {
+		defer file.Close()
+		_ = s.takeBack(record, file)
+	}
+}

@@ -1,0 +1,102 @@
+package folder
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+)
+
+// FS is one folder, here or on a server. Names have no path in them. Errors
+// match fs.ErrNotExist and fs.ErrExist where those apply.
+type FS interface {
+	// Path spells a file's full name for people.
+	Path(name string) string
+	// List returns the names in the folder, in any order.
+	List() ([]string, error)
+	// Stat does not follow a symbolic link.
+	Stat(name string) (fs.FileInfo, error)
+	// Writers reports whether a program has the file open for writing.
+	Writers(name string) Writers
+	// Read gives access to a part of a file, whose first byte is at offset 0.
+	Read(name string, offset, length int64) (Content, error)
+	// Create makes a new file, and the folder if that is missing.
+	Create(name string) (File, error)
+	// Append opens or creates a file, to write at its end. Where files can be
+	// locked, it holds the lock until Close.
+	Append(ctx context.Context, name string) (File, error)
+	Truncate(name string, size int64) error
+	// Rename moves a file in one step, replacing any file of the new name.
+	Rename(from, to string) error
+	// RenameNew is like Rename, but fails if the new name is taken.
+	RenameNew(from, to string) error
+	Remove(name string) error
+	// Sync makes the changes of name so far durable.
+	Sync() error
+	// BeginBulk returns a function, to be called once, that makes all files
+	// written since then durable. It is nil if each must be synced by itself.
+	BeginBulk() (finish func() error)
+	Close() error
+}
+
+// Content is what FS.Read returns.
+type Content interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// File is a file that is open for writing.
+type File interface {
+	io.WriteCloser
+	Sync() error
+}
+
+// Writers is what can be seen of the programs that write a file.
+type Writers int
+
+// The answers of FS.Writers.
+const (
+	WritersUnknown Writers = iota
+	NoWriter
+	OpenForWriting
+)
+
+// sharedSync lets callers that arrive together share one FS.Sync.
+type sharedSync struct {
+	started  atomic.Uint64
+	mu       sync.Mutex
+	finished uint64
+}
+
+// wait returns once a sync that began after the call has succeeded.
+func (s *sharedSync) wait(folder FS) error {
+	before := s.started.Load()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.finished > before {
+		return nil
+	}
+	number := s.started.Add(1)
+	if err := folder.Sync(); err != nil {
+		return err
+	}
+	s.finished = number
+	return nil
+}
+
+// readPart returns length bytes of a file, or fails.
+func readPart(folder FS, name string, offset, length int64) ([]byte, error) {
+	content, err := folder.Read(name, offset, length)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return readStart(content, length)
+}
+
+func readStart(content io.ReaderAt, length int64) ([]byte, error) {
+	part := make([]byte, length)
+	_, err := io.ReadFull(io.NewSectionReader(content, 0, length), part)
+	return part, err
+}

@@ -1,0 +1,134 @@
+package folder
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+// The endings of a sender's working files.
+const (
+	tempSuffix = ".tmp"
+	noteSuffix = ".sent"
+	undoSuffix = ".undo"
+)
+
+// note records where a message is about to be put. It is kept beside the file
+// until the engine has committed the delivery. Equal names and bytes do not
+// prove a repeat, since two messages can have both; a note does.
+type note struct {
+	Name string
+	// Temp is the file to be renamed. While it exists, that has not happened.
+	Temp string `json:",omitempty"`
+	// Offset is where the message starts in a file that is appended to.
+	Offset int64 `json:",omitempty"`
+}
+
+// keepsNotes is false where a file's name says which message it is.
+func (s *Sender) keepsNotes() bool {
+	return s.settings.Mode == Append || !s.settings.template.Identifies()
+}
+
+func (s *Sender) noteName(m *adapter.Outbound) string { return s.prefix + m.ID.String() + noteSuffix }
+
+func (s *Sender) writeNote(d *delivery, n note) error {
+	return s.writeRecord(s.noteName(d.Outbound), false, n)
+}
+
+func (s *Sender) writeRecord(name string, sync bool, record any) error {
+	return s.writeFile(name, sync, func(w io.Writer) error { return json.NewEncoder(w).Encode(record) })
+}
+
+// readRecord reports false if there is no such file. It removes one that a
+// crash cut short, since what it announced had not begun.
+func (s *Sender) readRecord(name string, record any) (found bool, err error) {
+	info, err := s.fs.Stat(name)
+	if err != nil {
+		return false, ignoreMissing(err)
+	}
+	text, err := readPart(s.fs, name, 0, min(info.Size(), 1<<20))
+	if err != nil {
+		return false, err
+	}
+	if json.Unmarshal(text, record) != nil {
+		return false, s.fs.Remove(name)
+	}
+	return true, nil
+}
+
+// earlierCopy returns the name of the file in which an earlier attempt put the
+// message, or "" if there is none or it has since gone.
+func (s *Sender) earlierCopy(d *delivery) (string, error) {
+	var n note
+	if found, err := s.readRecord(s.noteName(d.Outbound), &n); !found {
+		return "", err
+	}
+	unplaced := false
+	if n.Temp != "" && isPlain(n.Temp) {
+		_, err := s.fs.Stat(n.Temp)
+		if unplaced = err == nil; ignoreMissing(err) != nil {
+			return "", err
+		}
+	}
+	if !unplaced && isPlain(n.Name) {
+		if same, err := s.holds(d, n); err != nil {
+			return "", err
+		} else if same {
+			return n.Name, nil
+		}
+	}
+	return "", s.fs.Remove(s.noteName(d.Outbound))
+}
+
+// isPlain guards against a record that names something outside the folder.
+func isPlain(name string) bool { return filepath.IsLocal(name) && !strings.ContainsAny(name, `/\`) }
+
+// holds reports whether the message's bytes are where the note says.
+func (s *Sender) holds(d *delivery, n note) (bool, error) {
+	info, err := s.fs.Stat(n.Name)
+	if err != nil {
+		return false, ignoreMissing(err)
+	}
+	body, err := d.Open()
+	if err != nil {
+		return false, err
+	}
+	defer body.Close()
+	want, got := sha256.New(), sha256.New()
+	size, err := adapter.Copy(want, body)
+	spare := info.Size() - n.Offset - size
+	if err != nil || !info.Mode().IsRegular() || spare < 0 || spare > 0 && s.settings.Mode != Append {
+		return false, err
+	}
+	content, err := s.fs.Read(n.Name, n.Offset, size)
+	if err != nil {
+		return false, ignoreMissing(err)
+	}
+	defer content.Close()
+	_, err = adapter.Copy(got, io.NewSectionReader(content, 0, size))
+	return err == nil && bytes.Equal(want.Sum(nil), got.Sum(nil)), err
+}
+
+// Settled implements adapter.Sender.
+func (s *Sender) Settled(_ context.Context, batch []adapter.Outbound, results []adapter.Result) {
+	for i := range batch {
+		if s.keepsNotes() && results[i].Status == adapter.Done {
+			s.remove(s.noteName(&batch[i]))
+		}
+	}
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

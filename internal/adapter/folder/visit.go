@@ -1,0 +1,155 @@
+package folder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+const (
+	// shortSettle is the wait for a writer that closes and reopens its file.
+	shortSettle = 2 * time.Second
+	soonest     = time.Millisecond
+	firstRetry  = 100 * time.Millisecond
+	lastRetry   = 10 * time.Second
+)
+
+// candidate is a file that has been seen and not yet taken.
+type candidate struct {
+	// These fields belong to the watch.
+	key     string
+	active  bool // queued, or being visited
+	noticed bool // changed since its visit began
+	timer   *time.Timer
+	shown   error // trouble, as of the last visit that ended
+
+	// These belong to the visit, while there is one.
+	name    string // differs from key once the file is claimed
+	receipt string
+	step    step
+	seen    fs.FileInfo
+	since   time.Time // when it was first seen as it is now
+	// incomplete says, for each Growth, whether the file as it is now got that answer.
+	incomplete [adapter.Fresh + 1]bool
+	wasted     time.Duration   // the length of the last reading that came too early
+	stored     *adapter.Answer // set once only the deletion remains
+	rejected   bool            // refused as it is now, and not stored
+	trouble    error
+	failures   int
+	retryAt    time.Time
+}
+
+// step is what follows a visit.
+type step struct {
+	gone bool
+	wait time.Duration
+	// hopeless means that only someone else's action will help.
+	hopeless bool
+}
+
+// visit looks at a file, and takes it if its time has come.
+func (w *watch) visit(ctx context.Context, c *candidate) step {
+	if wait := time.Until(c.retryAt); wait > 0 {
+		return step{wait: wait}
+	}
+	next, err := w.advance(ctx, c)
+	switch {
+	case errors.Is(err, adapter.ErrChanged):
+		return step{wait: soonest}
+	case errors.Is(err, adapter.ErrOverloaded), ctx.Err() != nil && err != nil:
+		return step{wait: firstRetry}
+	case err == nil:
+		c.trouble, c.failures = nil, 0
+		return next
+	}
+	err = fmt.Errorf("%s stays in its folder: %w", w.FS.Path(c.name), err)
+	if c.trouble == nil {
+		w.Env.Log.Warn("cannot take a file; will keep trying", "error", err)
+	}
+	c.trouble = err
+	if !next.hopeless {
+		next.wait = min(firstRetry<<min(c.failures, 10), lastRetry)
+		c.failures++
+		c.retryAt = time.Now().Add(next.wait)
+	}
+	return next
+}
+
+func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
+	if c.stored != nil {
+		return w.discard(c)
+	}
+	poll := time.Duration(w.Settings.Poll)
+	info, err := w.FS.Stat(c.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return step{gone: true}, nil
+	case err != nil:
+		return step{}, err
+	case info.IsDir():
+		return step{wait: poll, hopeless: true}, nil
+	case !info.Mode().IsRegular():
+		return step{wait: poll, hopeless: true}, errors.New("it is a link or a device, and only plain files are taken")
+	case c.seen == nil || !sameFile(c.seen, info):
+		c.seen, c.since, c.rejected = info, time.Now(), false
+		clear(c.incomplete[:])
+	case c.rejected:
+		return step{wait: poll, hopeless: true}, errors.Unwrap(c.trouble)
+	}
+
+	writers := w.FS.Writers(c.name)
+	still := time.Since(c.since)
+	later := step{wait: min(max(still/4, soonest), poll, time.Second)}
+	if writers == NoWriter {
+		// The folder is local, so the file's time comes from our own clock.
+		still = max(still, time.Since(info.ModTime()))
+	}
+	growth, ready := w.judge(info.Size(), writers, still)
+	// Waiting out twice the last wasted reading keeps a growing file from
+	// being read over and over.
+	if ready && !c.incomplete[growth] && still >= min(2*c.wasted, w.patience()) {
+		return w.take(ctx, c, growth)
+	}
+	if writers == OpenForWriting && still > w.patience() {
+		later.hopeless = true
+		return later, errors.New("another program still has it open for writing")
+	}
+	return later, nil
+}
+
+// patience has a margin, so that a pause of exactly the setting is safe.
+func (w *watch) patience() time.Duration { return time.Duration(w.Settings.Patience) / 20 * 21 }
+
+// judge says whether a file that has been still for so long is worth reading,
+// and how far its end can be trusted.
+func (w *watch) judge(size int64, writers Writers, still time.Duration) (growth adapter.Growth, ready bool) {
+	brief := cmp.Or(time.Duration(w.Settings.Settle), min(shortSettle, w.patience()))
+	settle := brief
+	if writers == WritersUnknown {
+		settle = cmp.Or(time.Duration(w.Settings.Settle), w.patience())
+	}
+	switch {
+	case writers == OpenForWriting:
+		return adapter.Fresh, size > 0 && !w.Env.PassThrough && still >= brief
+	case still >= max(w.patience(), settle):
+		return adapter.Finished, true
+	case still >= settle:
+		return adapter.Settled, size > 0
+	}
+	return adapter.Fresh, size > 0 && (!w.Env.PassThrough || still >= brief)
+}
+
+func sameFile(a, b fs.FileInfo) bool {
+	hasIdentity := os.SameFile(a, a) // a server's files have none
+	return sameStamp(a, b) && (!hasIdentity || os.SameFile(a, b))
+}
+
+func sameStamp(a, b fs.FileInfo) bool {
+	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && b.Mode().IsRegular()
+}

@@ -1,0 +1,202 @@
+package httpx
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+const maxKeyLength = 255
+
+// receiver is a location's settings, with its secrets read.
+type receiver struct {
+	config       *ReceiveConfig
+	env          adapter.Env
+	certificates []tls.Certificate
+	scheme       string
+	// credentials is a hash, so that a comparison takes the same time for any length.
+	credentials [sha256.Size]byte
+}
+
+// NewReceiver implements adapter.ReceiveConfig.
+func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
+	scheme, credentials, err := c.Auth.reveal()
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := c.TLS.load()
+	if err != nil {
+		return nil, err
+	}
+	return &receiver{c, env, certificates, scheme, sha256.Sum256([]byte(credentials))}, nil
+}
+
+// location is a receiver while it runs.
+type location struct {
+	*receiver
+	sink        adapter.Sink
+	key, source string
+
+	requests sync.WaitGroup
+	inFlight atomic.Int64
+	// overdue ends when a stop has waited long enough for uploads.
+	overdue          context.Context
+	interruptUploads func()
+}
+
+func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
+	l := &location{receiver: r, sink: sink, key: routeKey(r.config.Path), source: r.config.Address()}
+	l.overdue, l.interruptUploads = context.WithCancel(context.Background())
+	defer l.interruptUploads()
+	shared, err := join(l)
+	if err != nil {
+		return err
+	}
+	r.env.Log.Info("listening", "url", r.config.urlAt(shared.socket.Addr().String()))
+	<-ctx.Done()
+	shared.leave(l)
+	return nil
+}
+
+func (l *location) serve(w http.ResponseWriter, r *http.Request) {
+	defer l.inFlight.Add(-1)
+	if !l.admit(w, r, l.inFlight.Add(1)) {
+		return
+	}
+	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed, Context: describe(r), Charset: charset(r)}
+	spool := adapter.Spool{Dir: l.env.TempDir}
+	defer spool.Close()
+	if err := l.readBody(w, r, &spool); err != nil {
+		l.refuseBody(w, err)
+		return
+	}
+	item.Body, item.Size = &spool, spool.Size()
+	if key := r.Header.Get("Idempotency-Key"); key != "" {
+		digest := sha256.New()
+		if _, err := adapter.Copy(digest, item.Reader()); err != nil {
+			l.fail(w, err)
+			return
+		}
+		// Hashing the key keeps odd bytes out of the store.
+		receipt := sha256.Sum256([]byte(l.env.Name + "\x00" + key))
+		item.Receipt, item.Digest = "http:"+hex.EncodeToString(receipt[:16]), hex.EncodeToString(digest.Sum(nil)[:16])
+	}
+	switch answer, err := l.sink(r.Context(), &item); {
+	case err != nil:
+		l.fail(w, err)
+	case answer.Repeat && answer.Digest != "" && answer.Digest != item.Digest:
+		refuse(w, http.StatusUnprocessableEntity, "key-reused",
+			"this Idempotency-Key was used before with a different body; nothing was stored, so send it with a new key")
+	default:
+		reply(w, answer)
+	}
+}
+
+// admit makes the checks that need no body, and answers a request that fails one.
+func (l *location) admit(w http.ResponseWriter, r *http.Request, inFlight int64) bool {
+	switch {
+	case !l.authenticated(r):
+		w.Header().Set("WWW-Authenticate", l.scheme+` realm="postroom"`)
+		refuse(w, http.StatusUnauthorized, "unauthorized", "this location needs "+l.scheme+" authentication, and the credentials are missing or wrong")
+	case r.Method != http.MethodPost && r.Method != http.MethodPut:
+		w.Header().Set("Allow", "POST, PUT")
+		refuse(w, http.StatusMethodNotAllowed, "method-not-allowed", "send the document as the body of a POST")
+	case l.scheme != "Bearer" && fromWebPage(r):
+		refuse(w, http.StatusForbidden, "cross-site", "web pages may not post to this location; send from a program, or give the location a bearer token")
+	case len(r.Header.Get("Idempotency-Key")) > maxKeyLength:
+		refuse(w, http.StatusBadRequest, "bad-request", fmt.Sprintf("an Idempotency-Key may have at most %d characters", maxKeyLength))
+	case !l.env.PassThrough && strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/"):
+		refuse(w, http.StatusUnsupportedMediaType, "bad-request", "send the document itself as the body, not a multipart form; with curl, use --data-binary @FILE")
+	case inFlight > int64(l.config.Concurrency):
+		unavailable(w, "too many requests are in progress")
+	default:
+		return true
+	}
+	return false
+}
+
+func (l *location) authenticated(r *http.Request) bool {
+	if l.scheme == "" {
+		return true
+	}
+	scheme, credentials, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	given := sha256.Sum256([]byte(strings.TrimSpace(credentials)))
+	return subtle.ConstantTimeCompare(given[:], l.credentials[:]) == 1 && strings.EqualFold(scheme, l.scheme)
+}
+
+// fromWebPage reports whether a page in a browser made the request. Browsers
+// name the origin of every post. We serve no page, so even one that looks like
+// our own is another site's, whose name has been pointed at this address.
+func fromWebPage(r *http.Request) bool {
+	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
+	return origin != "" || site != "" && site != "none"
+}
+
+func charset(r *http.Request) string {
+	contentType := r.Header.Get("Content-Type")
+	if !strings.Contains(contentType, ";") {
+		return ""
+	}
+	_, parameters, _ := mime.ParseMediaType(contentType) // an unreadable type declares nothing
+	return parameters["charset"]
+}
+
+// describe keeps the headers as BizTalk does, but for those that may hold a secret.
+func describe(r *http.Request) message.Context {
+	names := make([]string, 0, 16)
+	for name := range r.Header {
+		if !isSecretHeader(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	lines := make([]byte, 0, 512)
+	for _, name := range names {
+		for _, value := range r.Header[name] {
+			lines = append(append(append(append(lines, name...), ": "...), value...), "\r\n"...)
+		}
+	}
+	properties := append(make(message.Context, 0, 10), message.HTTPInboundHeaders.With(strings.ToValidUTF8(string(lines), "?")))
+	if contentType := r.Header.Get("Content-Type"); contentType != "" {
+		properties = append(properties, message.HTTPContentType.With(strings.ToValidUTF8(contentType, "?")))
+	}
+	return properties
+}
+
+// isSecretHeader takes a name in canonical form.
+func isSecretHeader(name string) bool {
+	for word := range strings.SplitSeq(name, "-") {
+		switch word {
+		case "Authorization", "Auth", "Cookie", "Token", "Secret", "Password", "Signature", "Apikey", "Jwt":
+			return true
+		case "Key":
+			return name != "Idempotency-Key"
+		}
+	}
+	return false
+}
+
+// fail tells the client only to try again, and the log why.
+func (l *location) fail(w http.ResponseWriter, err error) {
+	if errors.Is(err, adapter.ErrOverloaded) {
+		unavailable(w, "the engine is overloaded")
+		return
+	}
+	if !errors.Is(err, context.Canceled) {
+		l.env.Log.Error("cannot store a request", "error", err)
+	}
+	unavailable(w, "the message could not be stored")
+}
