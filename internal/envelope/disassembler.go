@@ -1,6 +1,7 @@
 package envelope
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -37,6 +38,7 @@ type Disassembler struct {
 
 // NewDisassembler checks the options against the catalog.
 func NewDisassembler(cat *catalog.Catalog, options DisassemblerOptions) (d *Disassembler, err error) {
+	options.Limits.DocumentSize = cmp.Or(options.Limits.DocumentSize, xmlscan.DefaultDocumentSize)
 	d = &Disassembler{options: options, catalog: cat}
 	if d.envelopes, err = NewTypeList(cat, options.Envelopes); err != nil {
 		return nil, fmt.Errorf("envelopes: %w", err)
@@ -72,7 +74,7 @@ type Input struct {
 	Alone *message.Message
 	// TempDir is where a large result waits; empty means the system's folder.
 	TempDir string
-	// FailuresOnly counts good documents but does not keep them.
+	// FailuresOnly keeps no bodies, and merely counts the good documents.
 	FailuresOnly bool
 }
 

@@ -88,7 +88,9 @@ func (m *pathMatcher) root(tree *pathTree, name xmlscan.Name) []*step {
 	if m.stack == nil {
 		m.stack = make([]*step, 0, 32)
 	}
-	m.counts = append(m.counts[:0], make([]int, tree.counters)...)
+	if m.counts = m.counts[:0]; tree.counters > 0 {
+		m.counts = append(m.counts, make([]int, tree.counters)...)
+	}
 	return m.child(append(m.stack, &tree.top), name)
 }
 

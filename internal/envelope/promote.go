@@ -17,13 +17,18 @@ var xsiNil = xmlscan.NewName("http://www.w3.org/2001/XMLSchema-instance", "nil")
 
 // values gathers what one envelope or document promotes.
 type values struct {
-	seen []bool // by promotion; of repeated nodes the first counts
+	seen   []bool // by promotion; of repeated nodes the first counts
+	wanted int    // promotions not yet seen
 	// encoded holds, for each value, its promotion's index, its length and its text.
 	encoded []byte
 }
 
 func (v *values) reset(promotions int) {
-	v.seen, v.encoded = append(v.seen[:0], make([]bool, promotions)...), v.encoded[:0]
+	v.seen = v.seen[:0]
+	for range promotions { // too few to be worth a call to clear them
+		v.seen = append(v.seen, false)
+	}
+	v.wanted, v.encoded = promotions, v.encoded[:0]
 }
 
 // unseen is false for the Body XPath, whose index is past the promotions.
@@ -31,10 +36,18 @@ func (v *values) unseen(path int) bool { return path < len(v.seen) && !v.seen[pa
 
 func (v *values) leaveOut(paths []int) {
 	for _, path := range paths {
-		if v.unseen(path) {
-			v.seen[path] = true
-		}
+		v.see(path)
 	}
+}
+
+// see reports whether this is the first node for the path.
+func (v *values) see(path int) bool {
+	if !v.unseen(path) {
+		return false
+	}
+	v.seen[path] = true
+	v.wanted--
+	return true
 }
 
 func isNil(s *xmlscan.Scanner) bool {
@@ -51,12 +64,14 @@ func isNil(s *xmlscan.Scanner) bool {
 // promote gives a node's text to each of the promotions that has no value yet.
 func (w *walk) promote(paths []int, nodeText []byte) {
 	for _, path := range paths {
-		if !w.unseen(path) {
+		if !w.see(path) {
 			continue
 		}
-		w.seen[path] = true
 		promotion := &w.promotions[path]
-		text, found := promotedText(promotion, nodeText)
+		text, found := nodeText, true
+		if promotion.Type != datatype.String || len(text) == 0 {
+			text, found = promotedText(promotion, text)
+		}
 		switch definition := &promotion.Definition; {
 		case !found:
 		case definition.Promoted && len(text) > maxPromotedLength && utf8.RuneCount(text) > maxPromotedLength:

@@ -1,38 +1,67 @@
 package envelope
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
+	"io"
 )
 
 // What a run finds is spooled as records, and handed on only once the whole
-// input is accepted. Each record is a 64-bit length and then one of:
+// input is accepted. Each record is its length and then one of:
 //
-//	envelopeStart  offset of its envelopeEnd (64 bits), kind
-//	envelopeEnd    values
-//	document       kind, values, failure as JSON, body
+//	envelopeStart  offset of its envelopeEnd, kind
+//	envelopeEnd    zero, values
+//	document       length of the body, body, kind, values, failure as JSON
 //
 // The offset lets a reader fetch an envelope's values, trailers included,
-// before the documents that inherit them.
+// before the documents that inherit them. Lengths and offsets take one word,
+// and are filled in afterwards.
 const (
 	envelopeStartRecord byte = iota
 	envelopeEndRecord
 	documentRecord
 
-	lengthSize = 8
+	wordSize   = 8
+	headerSize = wordSize + 1 + wordSize
 )
 
+// beginRecord leaves room for the length, and for the word after the tag.
 func (r *run) beginRecord(tag byte) {
-	r.record = append(append(r.record[:0], make([]byte, lengthSize)...), tag)
+	r.recordStart = r.result.records.Size()
+	r.record = append(r.record[:0], make([]byte, headerSize)...)
+	r.record[wordSize] = tag
 }
 
-// endRecord writes r.record, and a tail that is too large to copy there first.
-func (r *run) endRecord(tail []byte) bool {
-	binary.LittleEndian.PutUint64(r.record, uint64(len(r.record)-lengthSize+len(tail)))
-	_, err := r.result.records.Write(r.record)
-	if err == nil {
-		_, err = r.result.records.Write(tail)
+// Write adds to the record, passing on to the spool what is too large to gather.
+func (r *run) Write(data []byte) (int, error) {
+	if len(data) < 16<<10 {
+		r.record = append(r.record, data...)
+		return len(data), nil
 	}
+	if _, err := r.result.records.Write(r.record); err != nil {
+		return 0, err
+	}
+	r.record = r.record[:0]
+	return r.result.records.Write(data)
+}
+
+func (r *run) recordSize() int64 {
+	return r.result.records.Size() - r.recordStart + int64(len(r.record))
+}
+
+// endRecord fills in the record's length and the word after its tag.
+func (r *run) endRecord(word int64) bool {
+	size := r.recordSize()
+	if _, err := r.result.records.Write(r.record); err != nil {
+		return r.stop(err)
+	}
+	return r.patch(r.recordStart, size-wordSize) && r.patch(r.recordStart+wordSize+1, word)
+}
+
+func (r *run) patch(offset, word int64) bool {
+	r.record = binary.LittleEndian.AppendUint64(r.record[:0], uint64(word))
+	err := r.result.records.Patch(r.record, offset)
 	return err == nil || r.stop(err)
 }
 
@@ -46,33 +75,60 @@ func (r *run) appendKind(k *kind) {
 // writeEnvelopeStart returns where the offset is to be filled in.
 func (r *run) writeEnvelopeStart(k *kind) (slot int64, ok bool) {
 	r.beginRecord(envelopeStartRecord)
-	slot = r.result.records.Size() + int64(len(r.record))
-	r.record = binary.LittleEndian.AppendUint64(r.record, 0)
 	r.appendKind(k)
-	return slot, r.endRecord(nil)
+	return r.recordStart + wordSize + 1, r.endRecord(0)
 }
 
 func (r *run) writeEnvelopeEnd(w *walk, slot int64) bool {
-	r.record = binary.LittleEndian.AppendUint64(r.record[:0], uint64(r.result.records.Size()))
-	if err := r.result.records.Patch(r.record, slot); err != nil {
-		return r.stop(err)
-	}
 	r.beginRecord(envelopeEndRecord)
-	return r.endRecord(w.encoded)
+	r.record = append(r.record, w.encoded...)
+	return r.endRecord(0) && r.patch(slot, r.recordStart)
 }
 
-func (r *run) writeDocument(w *walk, head, rest []byte) bool {
-	var failure []byte
-	if w.failure != nil {
-		var err error
-		if failure, err = json.Marshal(w.failure); err != nil {
-			return r.stop(err)
-		}
+// beginDocument starts the body at the current start tag, adding the namespaces
+// that it inherits. It returns how many lines the body has before that tag.
+func (r *run) beginDocument() (linesBefore int) {
+	s := r.scanner
+	if r.failuresOnly {
+		s.HoldFrom(s.TagStart(), io.Discard) // for the size limit
+		return 0
 	}
 	r.beginRecord(documentRecord)
+	if r.record = s.AppendInstructions(r.record); len(r.record) > headerSize {
+		linesBefore = bytes.Count(r.record[headerSize:], []byte{'\n'})
+	}
+	attrsEnd := s.TagEnd() - 1
+	if s.SelfClosed() {
+		attrsEnd--
+	}
+	r.record = append(append(r.record, s.Source(s.TagStart(), attrsEnd)...), s.Inherited()...)
+	s.HoldFrom(attrsEnd, r)
+	return linesBefore
+}
+
+func (r *run) endDocument(w *walk) bool {
+	s := r.scanner
+	switch from := s.Release(); {
+	case !r.failuresOnly:
+		if _, err := r.Write(s.Source(from, s.TagEnd())); err != nil {
+			return r.stop(err)
+		}
+	case w.failure == nil:
+		return true
+	default:
+		r.beginRecord(documentRecord)
+	}
+	bodySize := r.recordSize() - headerSize
 	r.appendKind(w.kind)
-	r.record = append(appendBytes(appendBytes(r.record, w.encoded), failure), head...)
-	return r.endRecord(rest)
+	r.record = appendBytes(r.record, w.encoded)
+	if w.failure != nil {
+		failure, err := json.Marshal(w.failure)
+		if err != nil {
+			return r.stop(err)
+		}
+		r.record = append(r.record, failure...)
+	}
+	return r.endRecord(bodySize)
 }
 
 func appendBytes(dst, data []byte) []byte {

@@ -98,18 +98,19 @@ func (p *replay) next() (*message.Message, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.offset += int64(lengthSize + len(record))
+	p.offset += int64(wordSize + len(record))
+	word, rest := int64(binary.LittleEndian.Uint64(record[1:])), record[1+wordSize:]
 	switch record[0] {
 	case envelopeStartRecord:
-		return nil, p.openEnvelope(record[1:])
+		return nil, p.openEnvelope(word, recordReader{rest})
 	case envelopeEndRecord:
 		p.inherited.Envelope = p.inherited.Envelope.Parent
 		return nil, nil
 	}
-	return p.document(recordReader{record[1:]})
+	return p.document(rest[:word:word], recordReader{rest[word:]})
 }
 
-func (p *replay) document(r recordReader) (*message.Message, error) {
+func (p *replay) document(body []byte, r recordReader) (*message.Message, error) {
 	k, m := p.kind(&r), &p.current
 	*m = message.Message{
 		Interchange: p.interchange, Envelope: p.inherited.Envelope, Type: k.name, Sequence: m.Sequence + 1,
@@ -118,29 +119,29 @@ func (p *replay) document(r recordReader) (*message.Message, error) {
 	if k.deployed != nil && k.deployed.StrongName != "" {
 		m.Context = append(m.Context, message.SchemaStrongName.With(k.deployed.StrongName))
 	}
-	if failure := r.bytes(); len(failure) > 0 {
+	if len(r.rest) > 0 {
 		m.Failure = new(message.Failure)
-		if err := json.Unmarshal(failure, m.Failure); err != nil {
+		if err := json.Unmarshal(r.rest, m.Failure); err != nil {
 			return nil, err
 		}
 		m.Sequence = m.Failure.Sequence // the good documents before it may not have been kept
 	}
-	m.Body, m.Last = r.rest, m.Sequence == p.Found
+	m.Body, m.Last = body, m.Sequence == p.Found
 	if p.alone != nil && p.Envelopes == 0 {
 		m.Sequence, m.Last = p.alone.Sequence, p.alone.Last
 	}
 	return m, nil
 }
 
-func (p *replay) openEnvelope(record []byte) error {
-	k := p.kind(&recordReader{record[8:]})
-	end, err := p.recordAt(int64(binary.LittleEndian.Uint64(record)), p.peek)
+func (p *replay) openEnvelope(endOffset int64, r recordReader) error {
+	k := p.kind(&r)
+	end, err := p.recordAt(endOffset, p.peek)
 	if err != nil {
 		return err
 	}
 	p.envelopes++
 	e := &message.Envelope{Number: p.envelopes, Type: k.name, Parent: p.inherited.Envelope}
-	e.Context = decodeValues(nil, end[1:], k.promotions, &p.inherited)
+	e.Context = decodeValues(nil, end[1+wordSize:], k.promotions, &p.inherited)
 	for i := range e.Context {
 		e.Context[i].Inherited = true
 	}
@@ -166,11 +167,11 @@ func (p *replay) recordAt(offset int64, fetch func(offset int64, size int) ([]by
 		}
 		return fetch(offset, size)
 	}
-	length, err := read(offset, lengthSize)
+	length, err := read(offset, wordSize)
 	if err != nil {
 		return nil, err
 	}
-	return read(offset+lengthSize, int(binary.LittleEndian.Uint64(length)))
+	return read(offset+wordSize, int(binary.LittleEndian.Uint64(length)))
 }
 
 // slide moves the window to offset.

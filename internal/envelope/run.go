@@ -1,7 +1,6 @@
 package envelope
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -27,7 +26,8 @@ type run struct {
 	walks  []*walk
 	kinds  map[xmlscan.Name]*kind
 	record []byte
-	head   []byte
+	// recordStart is where the record being written starts in the spool.
+	recordStart int64
 }
 
 // kind is a plan as one run uses it.
@@ -73,12 +73,8 @@ func (r *run) refuse(code message.Code, format string, args ...any) bool {
 	return r.stop(failureAt(r.scanner.Where(), code, format, args...))
 }
 
-func (r *run) documentLimit() int64 {
-	return cmp.Or(r.options.Limits.DocumentSize, xmlscan.DefaultDocumentSize)
-}
-
 func (r *run) refuseSize() bool {
-	return r.refuse(message.LimitExceeded, "%s", xmlscan.TooLarge(r.documentLimit()))
+	return r.refuse(message.LimitExceeded, "%s", xmlscan.TooLarge(r.options.Limits.DocumentSize))
 }
 
 // contained handles the current element, a child of an envelope's container.
@@ -203,16 +199,11 @@ func (r *run) document(outer, w *walk) bool {
 		return r.stopAtDocument(w.failure, outer)
 	}
 
-	s.Hold()
-	start, attrsEnd := s.TagStart(), s.TagEnd()-1
-	if s.SelfClosed() {
-		attrsEnd--
-	}
-	r.head = s.AppendInstructions(r.head[:0])
+	start, linesBefore := s.TagStart(), r.beginDocument()
 	if !w.whole() {
 		return false
 	}
-	if int64(s.TagEnd()-start) > r.documentLimit() {
+	if int64(s.TagEnd()-start) > r.options.Limits.DocumentSize {
 		return r.refuseSize()
 	}
 	w.collectViolations(message.InvalidDocument)
@@ -224,14 +215,9 @@ func (r *run) document(outer, w *walk) bool {
 	default:
 		r.result.Failed++
 		line, _ := s.Position()
-		placeInBody(w.failure, r.result.Found, line-bytes.Count(r.head, []byte{'\n'}))
+		placeInBody(w.failure, r.result.Found, line-linesBefore)
 	}
-	s.Release() // the source stays until the next token
-	if r.failuresOnly && w.failure == nil {
-		return true
-	}
-	r.head = append(append(r.head, s.Source(start, attrsEnd)...), s.Inherited()...)
-	return r.writeDocument(w, r.head, s.Source(attrsEnd, s.TagEnd()))
+	return r.endDocument(w)
 }
 
 func (r *run) stopAtDocument(failure *message.Failure, outer *walk) bool {

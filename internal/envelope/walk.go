@@ -108,7 +108,7 @@ func (w *walk) element(steps []*step) bool {
 			break
 		}
 		if w.capturing > 0 && !container {
-			if w.text = append(w.text, s.Text()...); int64(len(w.text)) > w.run.documentLimit() {
+			if w.text = append(w.text, s.Text()...); int64(len(w.text)) > w.run.options.Limits.DocumentSize {
 				return w.run.refuseSize()
 			}
 		}
@@ -123,6 +123,9 @@ func (w *walk) element(steps []*step) bool {
 		}
 		if !ok {
 			return false
+		}
+		if w.wanted == 0 && w.body == nil && len(w.validators) == 0 && w.capturing == 0 {
+			return s.SkipSiblings() != xmlscan.Done
 		}
 	}
 

@@ -63,7 +63,7 @@ type Input struct {
 	Alone *message.Message
 	// TempDir is where a large result waits; empty means the system's folder.
 	TempDir string
-	// FailuresOnly counts good documents but does not keep them.
+	// FailuresOnly keeps no bodies, and merely counts the good documents.
 	FailuresOnly bool
 }
 

@@ -44,32 +44,28 @@ func (s *Scanner) attributes(element *node, p int, keep bool) int {
 		return crowded
 	}
 	s.attrSerial++
-	buf, guess := s.buf, &element.firstAttr
+	buf, stops, guess := s.buf, s.valueStops, &element.firstAttr
 	keep = keep || s.dtd != nil
 	namespaced := false
 	for count := 0; ; count++ {
-		before := p
-		for isSpace(buf[p]) {
-			p++
-		}
-		if buf[p] == '>' {
-			break
-		}
-		if buf[p] == '/' {
-			if p++; buf[p] != '>' {
-				return s.unexpected(p, `">" after "/"`)
-			}
-			break
-		}
-		if p == before {
-			return s.unexpected(p, `a space, ">" or "/>"`)
-		}
-
-		name, a := p, *guess
-		if a != nil && a.at(buf, p) && buf[p+len(a.text)] == '=' {
-			p += len(a.text) + 1
+		name, a := p+1, *guess
+		if a != nil && a.usual.at(ahead(buf, p)[:]) && a.usual.restAt(buf, p) {
+			p += len(a.usual.text)
 		} else {
-			if a, p = s.unguessedAttr(element, p); p < 0 {
+			if name = s.skipSpace(p); buf[name] == '>' {
+				p = name
+				break
+			}
+			if buf[name] == '/' {
+				if p = name + 1; buf[p] != '>' {
+					return s.unexpected(p, `">" after "/"`)
+				}
+				break
+			}
+			if name == p {
+				return s.unexpected(p, `a space, ">" or "/>"`)
+			}
+			if a, p = s.unguessedAttr(element, a, name); p < 0 {
 				return p
 			}
 			*guess = a
@@ -90,7 +86,7 @@ func (s *Scanner) attributes(element *node, p int, keep bool) int {
 			}
 		}
 		from := p + 1
-		to, escaped := s.valueStops.next(from), false
+		to, escaped := stops.next(from), false
 		if buf[to] != buf[p] {
 			if to, escaped = s.valueEnd(to, buf[p]); to < 0 {
 				return to
@@ -99,7 +95,10 @@ func (s *Scanner) attributes(element *node, p int, keep bool) int {
 		p = to + 1
 		namespaced = namespaced || a.role != rolePlain
 		if keep || a.role != rolePlain {
-			s.attrs = append(s.attrs, Attr{Name: a.name, node: a, from: from, to: to, escaped: escaped})
+			// Filled in place: copying a struct that was just built stalls the processor.
+			s.attrs = append(s.attrs, Attr{})
+			kept := &s.attrs[len(s.attrs)-1]
+			kept.Name, kept.node, kept.from, kept.to, kept.escaped = a.name, a, from, to, escaped
 		}
 	}
 	if s.dtd != nil && !s.checkDeclaredTypes(element) || namespaced && !s.resolveAttrs(element) {
@@ -110,12 +109,19 @@ func (s *Scanner) attributes(element *node, p int, keep bool) int {
 }
 
 // unguessedAttr scans the attribute name at p and the "=" after it.
-func (s *Scanner) unguessedAttr(element *node, p int) (*node, int) {
+func (s *Scanner) unguessedAttr(element, guessed *node, p int) (*node, int) {
+	// The usual causes are other white space, and an attribute that is left out.
+	for tries := 2; guessed != nil && tries > 0; guessed, tries = guessed.next, tries-1 {
+		if guessed.at(s.buf, p) && s.buf[p+len(guessed.text)] == '=' {
+			return guessed, p + len(guessed.text) + 1
+		}
+	}
 	a, p := s.learn(element, &element.attrs, p, `an attribute name, ">" or "/>"`)
 	if p < 0 {
 		return nil, p
 	}
 	if a.role == roleUnknown {
+		a.usual = newLiteral(" " + a.text + "=")
 		switch {
 		case a.text == "xmlns":
 			a.role = roleDeclaration

@@ -15,9 +15,10 @@ type prefix struct {
 
 // binding is a declaration on an open element, with what it hides.
 type binding struct {
-	prefix *prefix
-	uri    unique.Handle[string]
-	hidden prefix
+	prefix    *prefix
+	uri       unique.Handle[string]
+	hiddenURI unique.Handle[string]
+	hiddenAt  int
 }
 
 // Binding is a namespace declaration. Prefix is "" for the default namespace.
@@ -155,7 +156,9 @@ func (s *Scanner) declare(element *node, a *Attr) bool {
 		}
 		n.uri = unique.Make(uri)
 	}
-	s.bindings = append(s.bindings, binding{prefix: p, uri: n.uri, hidden: *p})
+	s.bindings = append(s.bindings, binding{})
+	b := &s.bindings[len(s.bindings)-1]
+	b.prefix, b.uri, b.hiddenURI, b.hiddenAt = p, n.uri, p.uri, p.declaredAt
 	p.uri, p.declaredAt = n.uri, len(s.bindings)
 	element.declares++
 	return true
@@ -165,7 +168,7 @@ func (s *Scanner) declare(element *node, a *Attr) bool {
 func (m *names) unbind(element *node) {
 	for ; element.declares > 0; element.declares-- {
 		last := &m.bindings[len(m.bindings)-1]
-		*last.prefix = last.hidden
+		last.prefix.uri, last.prefix.declaredAt = last.hiddenURI, last.hiddenAt
 		m.bindings = m.bindings[:len(m.bindings)-1]
 	}
 }

@@ -1,7 +1,6 @@
 package xmlscan
 
 import (
-	"encoding/binary"
 	"strings"
 	"unique"
 )
@@ -13,9 +12,9 @@ const maxNodes = 1 << 15
 // /Batch/Order has one node, however many orders there are. The open elements
 // are the chain of parents, so there is no separate stack.
 type node struct {
-	// The first 16 bytes of the qualified name, with masks for a shorter one.
-	words, masks [2]uint64
-	text         string
+	literal // the qualified name
+	// usual adds what usually stands around it: "name>" or " name=".
+	usual literal
 
 	parent *node
 	// What came next the last time: the first child, the following sibling or
@@ -41,11 +40,7 @@ type node struct {
 }
 
 // at reports whether the node's name stands at buf[i].
-func (n *node) at(buf []byte, i int) bool {
-	b := buf[i : i+16]
-	return (binary.LittleEndian.Uint64(b)^n.words[0])&n.masks[0]|(binary.LittleEndian.Uint64(b[8:])^n.words[1])&n.masks[1] == 0 &&
-		(len(n.text) <= 16 || string(buf[i:min(i+len(n.text), len(buf))]) == n.text)
-}
+func (n *node) at(buf []byte, i int) bool { return n.literal.at(buf[i:]) && n.restAt(buf, i) }
 
 func (n *node) local() string { return n.text[strings.IndexByte(n.text, ':')+1:] }
 
@@ -78,7 +73,7 @@ func (s *Scanner) learn(parent *node, table *map[string]*node, i int, expected s
 	if n := (*table)[string(s.buf[i:end])]; n != nil {
 		return n, end
 	}
-	n := &node{text: string(s.buf[i:end]), parent: parent, depth: parent.depth + 1, uri: unresolved}
+	n := &node{literal: newLiteral(string(s.buf[i:end])), parent: parent, depth: parent.depth + 1, uri: unresolved}
 	prefixText, _, qualified := strings.Cut(n.text, ":")
 	if !qualified {
 		prefixText = ""
@@ -89,11 +84,7 @@ func (s *Scanner) learn(parent *node, table *map[string]*node, i int, expected s
 		return nil, s.failf(i-1, OverLimit, "elements are nested deeper than the limit of %d; raise limits.depth if that is intended", s.limits.Depth)
 	}
 	n.prefix = s.prefix(prefixText)
-	var padded [16]byte
-	for j := range copy(padded[:], n.text) {
-		n.masks[j/8] |= 0xFF << (j % 8 * 8)
-	}
-	n.words = [2]uint64{binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])}
+	n.usual = newLiteral(n.text + ">")
 	if *table == nil {
 		*table = map[string]*node{}
 	}

@@ -66,7 +66,10 @@ type Scanner struct {
 	// The text before the current tag is the source from textFrom to textTo.
 	textFrom, textTo Offset
 	textEscaped      bool // it holds references, CDATA, comments or instructions
-	held             Offset
+
+	// The source is kept from held. What lay from heldSince to there went to overflow.
+	held, heldSince Offset
+	overflow        io.Writer
 
 	attrs      []Attr
 	attrSerial uint64 // counts attribute lists, to find a repeated name in O(1)
@@ -93,7 +96,7 @@ func New(r io.Reader, options Options) *Scanner {
 	s.top.offset = s.base
 	*s = Scanner{
 		window: s.window, names: s.names, limits: limits,
-		kind: unread, cur: s.top, pos: blockSize, held: notHeld,
+		kind: unread, cur: s.top, pos: blockSize, held: notHeld, heldSince: notHeld,
 		attrs: s.attrs[:0], attrSerial: s.attrSerial, decoded: s.decoded[:0],
 	}
 	return s
@@ -104,7 +107,7 @@ func (s *Scanner) Close() {
 	for n := s.cur; n != nil; n = n.parent {
 		s.unbind(n)
 	}
-	s.source, s.dtd = nil, nil
+	s.source, s.dtd, s.overflow = nil, nil, nil
 	if len(s.buf) <= 8*defaultReadSize {
 		scanners.Put(s)
 	}
@@ -116,6 +119,9 @@ func (s *Scanner) Next() Kind { return s.advance(nil) }
 // Skip moves from a Start to its End, checking all that lies between. Text is
 // empty afterwards.
 func (s *Scanner) Skip() Kind { return s.advance(s.cur) }
+
+// SkipSiblings moves from an End, other than the root's, to the End of the parent.
+func (s *Scanner) SkipSiblings() Kind { return s.advance(s.cur.parent) }
 
 // Err is nil after a well-formed document, an *Error after a bad one, and
 // otherwise the reader's error.

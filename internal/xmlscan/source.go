@@ -2,6 +2,7 @@ package xmlscan
 
 import (
 	"bytes"
+	"io"
 	"math"
 )
 
@@ -20,10 +21,30 @@ func (s *Scanner) TagEnd() Offset { return s.offset(s.pos) }
 
 // Hold keeps the source from the text before the current tag onwards, until
 // Release. Holding more than Limits.DocumentSize is an error.
-func (s *Scanner) Hold() { s.held = s.textFrom }
+func (s *Scanner) Hold() { s.held, s.heldSince = s.textFrom, s.textTo }
 
-// Release lets go of the held source.
-func (s *Scanner) Release() { s.held = notHeld }
+// HoldFrom is Hold from an offset within the current tag. It lets the scanner
+// write the older part of a long range to overflow, in place of keeping it.
+func (s *Scanner) HoldFrom(from Offset, overflow io.Writer) {
+	s.held, s.heldSince, s.overflow = from, from, overflow
+}
+
+// Release lets go of the held source. It returns where the part that is still
+// in memory starts, which Source can give until the next token.
+func (s *Scanner) Release() (from Offset) {
+	from, s.held, s.heldSince, s.overflow = s.held, notHeld, notHeld, nil
+	return from
+}
+
+// spill writes out the held source before an offset, if that is long.
+func (s *Scanner) spill(before Offset) error {
+	if s.overflow == nil || before-s.held < Offset(s.readSize) || s.dtd != nil { // entities are expanded in one piece
+		return nil
+	}
+	_, err := s.overflow.Write(s.slice(s.held, before))
+	s.held = before
+	return err
+}
 
 // Source returns a held range as UTF-8, with the DOCTYPE's entities expanded
 // so that it stands alone.

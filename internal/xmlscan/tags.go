@@ -27,17 +27,19 @@ func (s *Scanner) advance(until *node) Kind {
 		return Done
 	}
 
-	buf := s.buf
 	for {
-		tag := s.textStops.next(p)
-		switch {
-		case buf[tag] != '<':
+		tag, buf := p, s.buf
+		if buf[p] != '<' { // where tags abut, this spares waiting for the bitmap
+			tag = s.textStops.next(p)
+		}
+		switch b := ahead(buf, tag); {
+		case b[0] != '<':
 			s.cur = n
 			p = s.textStop(tag)
 
-		case buf[tag+1] == '/':
-			p = tag + 2 + len(n.text) + 1
-			if !n.at(buf, tag+2) || buf[p-1] != '>' {
+		case b[1] == '/':
+			p = tag + 2 + len(n.usual.text)
+			if !n.usual.at(b[2:]) || !n.usual.restAt(buf, tag+2) {
 				s.cur = n
 				if p = s.looseEndTag(tag); p < 0 {
 					break
@@ -55,23 +57,22 @@ func (s *Scanner) advance(until *node) Kind {
 			continue
 
 		default:
-			child := *guess
-			if child == nil || !child.at(buf, tag+1) || !endsName(buf[tag+1+len(child.text)]) {
-				s.cur = n
-				if child, p = s.unguessed(tag, child); child == nil {
-					break
-				}
-				*guess = child
-			}
-			p = tag + 1 + len(child.text) + 1
+			child, empty := *guess, false
 			s.attrs = s.attrs[:0]
-			empty := false
-			if buf[p-1] != '>' {
+			if child != nil && child.usual.at(b[1:]) && child.usual.restAt(buf, tag+1) {
+				p = tag + 1 + len(child.usual.text)
+			} else {
 				s.cur = n
-				if p = s.attributes(child, p-1, until == nil); p < 0 {
+				if child == nil || !child.literal.at(b[1:]) || !child.restAt(buf, tag+1) || !endsName(buf[tag+1+len(child.text)]) {
+					if child, p = s.unguessed(tag, child); child == nil {
+						break
+					}
+					*guess = child
+				}
+				if p = s.attributes(child, tag+1+len(child.text), until == nil); p < 0 {
 					break
 				}
-				empty = buf[p-2] == '/'
+				empty = s.buf[p-2] == '/'
 			}
 			if child.uri != child.prefix.uri {
 				s.cur = n
@@ -105,7 +106,6 @@ func (s *Scanner) advance(until *node) Kind {
 			if p = s.resume(p, tag, until == nil); p == failed {
 				return Done
 			}
-			buf = s.buf
 		}
 	}
 }

@@ -63,7 +63,7 @@ func (w *window) reserve(size int) {
 	if size <= len(w.buf) {
 		return
 	}
-	size = roundUp(size + size/4)
+	size = roundUp(size + size/2)
 	grow := func(old []byte, size int) []byte { return append(make([]byte, 0, size), old...)[:size] }
 	w.buf = grow(w.buf[:w.end], size)
 	for _, m := range w.bitmaps.all() {
@@ -150,14 +150,18 @@ func (s *Scanner) resume(result, start int, keepText bool) int {
 		return s.failAtEnd()
 	}
 	token := s.offset(start)
-	keep := min(token, s.held)
+	keep := token
 	if keepText {
 		keep = min(keep, s.textFrom)
 	}
-	if int64(s.offset(s.end)-keep) > s.limits.DocumentSize+int64(s.readSize) {
+	if int64(s.offset(s.end)-min(keep, s.heldSince)) > s.limits.DocumentSize+int64(s.readSize) {
 		return s.failTooLarge(start)
 	}
-	if drop := (s.index(keep) - blockSize) &^ (blockSize - 1); drop > 0 {
+	if s.err = s.spill(keep); s.err != nil {
+		s.kind = Done
+		return failed
+	}
+	if drop := (s.index(min(keep, s.held)) - blockSize) &^ (blockSize - 1); drop > 0 {
 		s.moveCursor(s.offset(drop))
 		s.discard(drop)
 	}

@@ -1,0 +1,33 @@
+package xmlscan
+
+import "encoding/binary"
+
+// literal is text to look for at a known place. Its first 16 bytes are
+// compared as two words, with masks where it is shorter.
+type literal struct {
+	words, masks [2]uint64
+	text         string
+}
+
+func newLiteral(text string) literal {
+	l := literal{text: text}
+	for i, c := range []byte(text[:min(len(text), 16)]) {
+		l.words[i/8] |= uint64(c) << (i % 8 * 8)
+		l.masks[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	return l
+}
+
+// at compares the first 16 bytes.
+func (l *literal) at(b []byte) bool {
+	return (binary.LittleEndian.Uint64(b)^l.words[0])&l.masks[0]|(binary.LittleEndian.Uint64(b[8:])^l.words[1])&l.masks[1] == 0
+}
+
+// restAt finishes the comparison with buf[i:]. The two are apart so that both are inlined.
+func (l *literal) restAt(buf []byte, i int) bool {
+	return len(l.text) <= 16 || string(buf[i:min(i+len(l.text), len(buf))]) == l.text
+}
+
+// ahead gives the bytes from buf[i] with one bounds check. The zeros after the
+// window's end make that safe for any i up to it.
+func ahead(buf []byte, i int) *[24]byte { return (*[24]byte)(buf[i : i+24]) }
