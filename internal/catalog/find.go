@@ -85,7 +85,7 @@ func (c *Catalog) FindProperty(name string) (message.Definition, error) {
 // nearest returns the candidate that typed could be a slip for.
 func nearest[T any](typed string, candidates []T, name func(T) string) (best T, found bool) {
 	const longest = 200
-	least := 1 + min(2, len(typed)/3)
+	least := 1 + min(2, (len(typed)+1)/3)
 	for _, candidate := range candidates {
 		if len(typed) > longest {
 			break

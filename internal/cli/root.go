@@ -48,6 +48,9 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newInitCommand(),
+		newCheckCommand(),
+		newPackCommand(),
 		newConfigSchemaCommand(),
 		newSplitCommand(),
 		newImportCommand(),

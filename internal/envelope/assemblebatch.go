@@ -160,6 +160,8 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 				f.values[i] = fieldValue{text: field.override.value, found: true}
 			} else if field.placed {
 				f.values[i], _ = b.offer(field)
+				// An inner envelope has it too, and from here it would reach documents that lack it.
+				f.values[i].spare = b.assembler.options.Lossless && !field.decisive
 			}
 		}
 		if _, _, err := f.markup(&b.charset, count); err != nil {

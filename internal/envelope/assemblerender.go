@@ -19,6 +19,8 @@ type fieldValue struct {
 	// provisional marks a document's own value. It stands only until a document
 	// comes that will inherit from this field.
 	provisional bool
+	// spare marks a value that is written only where the schema requires the node.
+	spare bool
 }
 
 // renderer fills in a form. Every element is written in the default namespace,
@@ -58,8 +60,8 @@ func (r *renderer) value(p *part) (text string, found bool) {
 
 // wanted reports whether a part has something to hold.
 func (r *renderer) wanted(p *part) bool {
-	_, found := r.value(p)
-	return found || p.kind == documentsPart || slices.ContainsFunc(p.children, r.wanted)
+	hasValue := slices.ContainsFunc(p.fields, func(i int) bool { return r.values[i].found && !r.values[i].spare })
+	return hasValue || p.kind == documentsPart || slices.ContainsFunc(p.children, r.wanted)
 }
 
 func holdsDocuments(p *part) bool {

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/scaffold"
+)
+
+type initOptions struct {
+	sample           string
+	bodies, promotes []string
+	run              bool
+}
+
+func newInitCommand() *cobra.Command {
+	var options initOptions
+	cmd := &cobra.Command{
+		Use:   "init DIR",
+		Short: "Write a working application: an example, or one made from your sample",
+		Long: `Write a working application into DIR: postroom.yaml and its schemas.
+
+Alone it writes an example with an envelope to try. With --from it infers the
+schemas from a sample of your own, of any size. No file is ever overwritten.`,
+		Example: `  postroom init demo --run
+  postroom init orders --from sample.xml --body /Batch/Orders --promote Region=/Order/Region`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one folder to write, as in `postroom init demo`")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return options.write(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.sample, "from", "", "infer the schemas from this XML `file`")
+	flags.StringArrayVar(&options.bodies, "body", nil, "the `path` of the element that holds the documents (repeat for nested envelopes)")
+	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope (repeatable)")
+	flags.BoolVar(&options.run, "run", false, "then run the application on its example or sample")
+	return cmd
+}
+
+func (o *initOptions) write(cmd *cobra.Command, dir string) error {
+	app, err := o.application()
+	if err != nil {
+		return err
+	}
+	// The engine deletes what it takes from its drop folder.
+	drop := filepath.Join(dir, scaffold.DropFolder)
+	if waiting, _ := os.ReadDir(drop); o.run && len(waiting) > 0 {
+		return fmt.Errorf("%s holds files that --run would take; choose another folder", drop)
+	}
+	if err := app.Write(dir); err != nil {
+		return err
+	}
+	input := o.sample
+	if input == "" {
+		input = filepath.Join(dir, scaffold.ExampleInput)
+	}
+	config := filepath.Join(dir, scaffold.ConfigFile)
+	o.describe(cmd.OutOrStdout(), dir, app, fmt.Sprintf("postroom run -c %s --until-idle %s", shellWord(config), shellWord(input)))
+	if !o.run {
+		return nil
+	}
+	run := newRootCommand()
+	run.SetArgs([]string{"run", "--config", config, "--until-idle", "--", input})
+	run.SetOut(cmd.OutOrStdout())
+	run.SetErr(cmd.ErrOrStderr())
+	return run.ExecuteContext(cmd.Context())
+}
+
+func (o *initOptions) application() (scaffold.App, error) {
+	if o.sample == "" {
+		if len(o.bodies)+len(o.promotes) > 0 {
+			return nil, errors.New("--body and --promote describe a sample; name it with --from")
+		}
+		return scaffold.Example()
+	}
+	wishes, err := o.wishes()
+	if err != nil {
+		return nil, err
+	}
+	sample, err := os.Open(o.sample)
+	if err != nil {
+		return nil, err
+	}
+	defer sample.Close()
+	app, err := scaffold.Infer(sample, wishes)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.sample, err)
+	}
+	return app, nil
+}
+
+func (o *initOptions) wishes() (wishes scaffold.Wishes, err error) {
+	for _, text := range o.bodies {
+		path, err := catalog.ParseBodyPath(text)
+		if err != nil {
+			return wishes, fmt.Errorf("--body: %w", err)
+		}
+		wishes.Bodies = append(wishes.Bodies, path)
+	}
+	for _, text := range o.promotes {
+		promote, err := scaffold.ParsePromote(text)
+		if err != nil {
+			return wishes, fmt.Errorf("--promote: %w", err)
+		}
+		wishes.Promotes = append(wishes.Promotes, promote)
+	}
+	return wishes, nil
+}
+
+func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runCommand string) {
+	fmt.Fprintln(out, "Wrote an application:")
+	for _, file := range app {
+		fmt.Fprintln(out, " ", filepath.Join(dir, file.Name))
+	}
+	switch {
+	case o.sample == "":
+		fmt.Fprintf(out, "\n%s is an envelope of orders and an invoice. One order is invalid on purpose.\n", scaffold.ExampleInput)
+	case len(o.bodies) == 0:
+		fmt.Fprintln(out, "\nThe sample is taken as one document. To split it, give --body the element that holds the documents.")
+	}
+	if o.run {
+		fmt.Fprintf(out, "\n$ %s\n", runCommand)
+	} else {
+		fmt.Fprintf(out, "\nRun it:\n  %s\n", runCommand)
+	}
+}
+
+// shellWord quotes a file name for a command that the user is to paste.
+func shellWord(word string) string {
+	if !strings.ContainsAny(filepath.ToSlash(word), " \t\n\"'`\\$&|;<>()[]{}*?!#~") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

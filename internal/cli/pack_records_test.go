@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/postroom-io/postroom/internal/catalog"
+)
+
+func readBodies(t *testing.T, input string) (bodies []string, _ error) {
+	t.Helper()
+	cat, err := catalog.Load(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for records := newRecordReader(strings.NewReader(input), cat); ; {
+		record, err := records.next()
+		if errors.Is(err, io.EOF) {
+			return bodies, nil
+		} else if err != nil {
+			return bodies, err
+		}
+		bodies = append(bodies, string(record.body))
+	}
+}
+
+func FuzzRecordStringsAgreeWithEncodingJSON(f *testing.F) {
+	for _, seed := range []string{`a`, `12345678\"\\\/\b\f\n\r\t`, `\u00e9\ud83d\ude00é中!#[]`, `\ud83d`, `\x`, `\u12`, `\u+123`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, escaped string) {
+		var want string
+		if json.Unmarshal([]byte(`"`+escaped+`"`), &want) != nil || strings.ContainsRune(want, utf8.RuneError) {
+			_, _ = readBodies(t, `{"body":"`+escaped+`"}`) // which must not panic
+			return
+		}
+		if got, err := readBodies(t, `{"body":"`+escaped+`"}`); err != nil || len(got) != 1 || got[0] != want {
+			t.Errorf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
+
+func TestRecordsAreReadWhereverTheBufferEnds(t *testing.T) {
+	const record = `{"sequence":12, "ports":["a}"],"x":true,"error":{"a":null},"promoted":{"k":"v"},"body":"<a>\ud83d\ude00\n</a>"}` + "\r\n"
+	for cut := range len(record) + 1 {
+		padding := strings.Repeat("x", recordBufferSize-len(`{"body":""}`)-cut)
+		got, err := readBodies(t, `{"body":"`+padding+`"}`+record+record)
+		if err != nil || len(got) != 3 || got[0] != padding || got[1] != "<a>😀\n</a>" || got[2] != got[1] {
+			t.Fatalf("cut at %d: %v, %.40q", cut, err, got)
+		}
+	}
+	large := strings.Repeat("y", 20*recordBufferSize)
+	if got, err := readBodies(t, record+`{"body":"`+large+`"}`); err != nil || len(got) != 2 || got[1] != large {
+		t.Errorf("a large record: %v, %.40q", err, got)
+	}
+}
+
+func TestBadRecordsAreRefusedWithTheirLine(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"body":"<a`:                 "line 2: the record is cut short",
+		`{"body":"a"`:                 "line 2: the record is cut short",
+		`{"body":"\ud83d<a/>......"}`: "stands for no character",
+		`{"body":"\q......"}`:         "stands for no character",
+		`{"body":1}`:                  `in place of "`,
+		`{"a":"" "body":""}`:          "in place of ,",
+		`{"a":[}`:                     "line 2: invalid character",
+		"\n<a/>":                      "line 3: found",
+	} {
+		if _, err := readBodies(t, "{}\n"+input); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", input, err, want)
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package testkit
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Folder writes files, by slash-separated name, into a new temporary folder.
+func Folder(t testing.TB, files map[string]string) string {
+	t.Helper()
+	folder := t.TempDir()
+	for name, content := range files {
+		path := filepath.Join(folder, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return folder
+}
+
+// XMLLint fails the test unless libxml2 finds the document valid against the schema file.
+func XMLLint(t testing.TB, schema string, document []byte) {
+	t.Helper()
+	if _, err := exec.LookPath("xmllint"); err != nil {
+		Missing(t, "xmllint")
+	}
+	lint := exec.Command("xmllint", "--nonet", "--noout", "--schema", schema, "-")
+	lint.Stdin = bytes.NewReader(document)
+	if output, err := lint.CombinedOutput(); err != nil {
+		t.Fatalf("xmllint: %v\n%s\n%s", err, output, document)
+	}
+}
