@@ -54,6 +54,7 @@ func newRootCommand() *cobra.Command {
 		newConfigSchemaCommand(),
 		newSplitCommand(),
 		newImportCommand(),
+		newRunCommand(),
 		newValidateCommand(),
 	)
 	return root

@@ -93,9 +93,9 @@ func (l *loader) enabledLocations() []*Location {
 // Watcher returns a location that would take the file from where it lies, or nil.
 func (a *App) Watcher(file string) *Location {
 	file, _ = filepath.Abs(file) // without a working folder nothing matches
-	place := endpoint{"", filepath.Dir(file), strings.NewReplacer("*", "_", "?", "_").Replace(filepath.Base(file))}
+	place := endpoint{"", filepath.Dir(file), "*"}
 	for _, l := range a.Locations {
-		if l.Disabled == "" && l.State == Started && l.endpoint().meets(place) {
+		if l.Disabled == "" && l.State == Started && l.endpoint().meets(place) && l.File.Matches(filepath.Base(file)) {
 			return l
 		}
 	}

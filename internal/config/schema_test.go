@@ -49,7 +49,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 			t.Errorf("for %q the loader says %v, and the schema says %v", text, err, validate(text))
 		}
 	}
-	for _, example := range regexp.MustCompile("(?s)```yaml\n([^#].*?)```").FindAllStringSubmatch(readManual(t, "configuration"), -1) {
+	for _, example := range regexp.MustCompile("(?s)```yaml\n([^#].*?)```").FindAllStringSubmatch(readManual(t, "configuration", "running"), -1) {
 		if err := validate(example[1]); err != nil {
 			t.Errorf("the manual's example does not fit: %v\n%s", err, example[1])
 		}

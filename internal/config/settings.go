@@ -58,7 +58,7 @@ type LocationSettings struct {
 }
 
 // Adapter returns the location's transport. Only a disabled location may have none.
-func (s *LocationSettings) Adapter() adapter.Config {
+func (s *LocationSettings) Adapter() adapter.ReceiveConfig {
 	switch {
 	case s.File != nil:
 		return s.File
@@ -101,7 +101,7 @@ type Transport struct {
 }
 
 // Adapter returns the chosen transport. Only a disabled port may have none.
-func (t *Transport) Adapter() adapter.Config {
+func (t *Transport) Adapter() adapter.SendConfig {
 	switch {
 	case t.File != nil:
 		return t.File

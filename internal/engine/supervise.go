@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/config"
+)
+
+const (
+	// tick is how often the engine looks at switches, windows and files, and
+	// how long a worker rests after an error.
+	tick = time.Second
+	// grace is how long work in progress may take once the engine is told to stop.
+	grace = 10 * time.Second
+)
+
+// shift says when a worker is to stop.
+type shift struct {
+	// stop ends when the worker is to take no new work.
+	stop context.Context
+	// abort ends when it is to drop the work that it has.
+	abort context.Context
+	// finish is closed once no new work is to be waited for. It is nil under Run.
+	finish <-chan struct{}
+}
+
+// newShift returns a shift that stops with ctx and aborts a little later.
+func newShift(ctx context.Context) (shift, context.CancelFunc) {
+	abort, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		pause(abort, grace)
+		cancel()
+	})
+	return shift{stop: ctx, abort: abort}, cancel
+}
+
+func (s shift) finishing() bool {
+	select {
+	case <-s.finish:
+		return true
+	default:
+		return false
+	}
+}
+
+// await waits for ready to fire, or for the shift to change.
+func (s shift) await(ready <-chan struct{}) {
+	select {
+	case <-ready:
+	case <-s.finish:
+	case <-s.stop.Done():
+	}
+}
+
+// job is something that should be running.
+type job struct {
+	// settings stand for what the job was started with. If they change, it is restarted.
+	settings any
+	run      func(shift) error
+	// listens is set on an HTTP location. It never runs out of input, and may
+	// overlap with its successor so that the socket stays open.
+	listens bool
+}
+
+// jobs lists what the plan wants running at that time.
+func (e *Engine) jobs(p *plan, now time.Time) map[subject]job {
+	now = now.In(p.app.Zone)
+	jobs := map[subject]job{{KindStore, "resumed messages"}: {run: e.resumeAll}}
+	for id, l := range p.locations {
+		if l.Disabled == "" && p.states.Locations[id] == config.Started && l.Window.Open(now) {
+			// A new pipeline takes effect without a restart, and so without refusing a connection.
+			jobs[subject{KindLocation, id}] = job{settings: l.Signature, listens: l.HTTP != nil, run: func(s shift) error { return e.receiveAll(s, l) }}
+		}
+	}
+	for _, port := range p.app.SendPorts {
+		if port.Disabled == "" && p.states.Subscribers[port.Name] == config.Started && port.Window.Open(now) {
+			jobs[subject{KindSend, port.Name}] = job{settings: port, run: func(s shift) error { return e.sendAll(s, port) }}
+		}
+	}
+	for _, group := range p.app.Groups {
+		if members := p.router.Queues(group.Name); members != nil && p.states.Subscribers[group.Name] == config.Started {
+			jobs[subject{KindGroup, group.Name}] = job{settings: strings.Join(members, "\n"), run: func(s shift) error { return e.forwardAll(s, group.Name, members) }}
+		}
+	}
+	return jobs
+}
+
+// worker is a running job.
+type worker struct {
+	settings any
+	stop     context.CancelFunc
+	stopping bool
+	done     chan struct{}
+}
+
+// Run works until ctx ends, and then lets the work in progress finish. It first
+// receives the files. Trouble with a port, a location or the store does not end
+// it: that is reported, and tried again.
+func (e *Engine) Run(ctx context.Context, files Files) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s, release := newShift(ctx)
+	defer release()
+	e.logWarnings(e.App())
+
+	var background sync.WaitGroup
+	var filesErr error
+	background.Go(func() {
+		if filesErr = e.receiveFiles(s, files); filesErr != nil {
+			stop()
+		}
+	})
+	background.Go(func() { e.watchFiles(ctx) })
+	background.Go(func() { e.watchSwitches(ctx) })
+	background.Go(func() { e.keepHouse(ctx) })
+
+	workers := map[subject]*worker{}
+	e.reconcile(s, workers, &background)
+	e.running.Store(true)
+	e.log.Info("engine started", "store", box.Redact(e.App().Store), "locations", len(e.App().Locations), "send_ports", len(e.App().SendPorts))
+	for ctx.Err() == nil {
+		select {
+		case <-time.After(tick):
+		case <-e.changed:
+		case <-ctx.Done():
+			continue
+		}
+		e.reconcile(s, workers, &background)
+	}
+	e.running.Store(false)
+	e.log.Info("stopping once the work in progress is done")
+	background.Wait()
+	e.log.Info("engine stopped")
+	return filesErr
+}
+
+// reconcile stops and starts workers to match the plan. It waits for none of
+// them, so that one which is slow to stop delays only its own successor.
+func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitGroup) {
+	jobs := e.jobs(e.plan.Load(), time.Now())
+	for name, w := range workers {
+		switch j, wanted := jobs[name]; {
+		case w.stopping || wanted && j.settings == w.settings:
+		case j.listens:
+			time.AfterFunc(tick/4, w.stop)
+			delete(workers, name)
+		default:
+			w.stop()
+			w.stopping = true
+		}
+	}
+	for name, j := range jobs {
+		previous := workers[name]
+		if previous != nil && !previous.stopping {
+			continue
+		}
+		own, w := s, &worker{settings: j.settings, done: make(chan struct{})}
+		own.stop, w.stop = context.WithCancel(s.stop)
+		workers[name] = w
+		all.Go(func() {
+			defer close(w.done)
+			if previous != nil {
+				<-previous.done
+			}
+			e.persist(own, name, j.run)
+		})
+	}
+}
+
+// persist runs a job again and again until its shift stops.
+func (e *Engine) persist(s shift, name subject, run func(shift) error) {
+	err := run(s)
+	for s.stop.Err() == nil {
+		e.setTrouble(name, err)
+		if !pause(s.stop, tick) {
+			break
+		}
+		// Only time shows that a job which runs for ever has got over its error.
+		text := fmt.Sprint(err)
+		recovered := time.AfterFunc(2*tick, func() {
+			if current, _ := e.troubles.Load(name); current == text {
+				e.setTrouble(name, nil)
+			}
+		})
+		err = run(s)
+		recovered.Stop()
+	}
+	e.dropTrouble(name)
+}
+
+func (e *Engine) watchSwitches(ctx context.Context) {
+	for pause(ctx, tick/2) {
+		if err := e.Refresh(ctx); ctx.Err() == nil {
+			e.setTrouble(subject{KindStore, "port states"}, err)
+		}
+	}
+}
+
+// keepHouse purges often enough that nothing outstays the retention by much.
+func (e *Engine) keepHouse(ctx context.Context) {
+	var last time.Time
+	for pause(ctx, tick) {
+		if time.Since(last) >= min(e.App().Retention/4, time.Minute) {
+			if err := e.purge(ctx); ctx.Err() == nil {
+				e.setTrouble(subject{KindStore, "retention"}, err)
+			}
+			last = time.Now()
+		}
+	}
+}
+
+func (e *Engine) purge(ctx context.Context) error {
+	chunks, err := e.store.Purge(ctx, e.App().Retention)
+	if chunks > 0 {
+		e.log.Debug("purged", "chunks", chunks)
+	}
+	return err
+}
+
+// forwardAll passes what a group queued while it was stopped to its members.
+func (e *Engine) forwardAll(s shift, group string, members []string) error {
+	for ; s.stop.Err() == nil; s.await(e.node.Ready(group)) {
+		last := s.finishing()
+		if _, err := e.node.Forward(s.abort, group, members); err != nil || last {
+			return err
+		}
+	}
+	return nil
+}
