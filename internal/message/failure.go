@@ -33,6 +33,13 @@ const (
 	Damaged         Code = "damaged"
 )
 
+// Codes lists the codes above.
+var Codes = []Code{
+	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
+	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
+	NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged,
+}
+
 // Failure says why a message or an interchange cannot go on. It is a fault of
 // the data or the configuration, never of I/O: trying again will not help.
 type Failure struct {
