@@ -56,6 +56,14 @@ func newRootCommand() *cobra.Command {
 		newImportCommand(),
 		newRunCommand(),
 		newValidateCommand(),
+		newStatusCommand(),
+		newMessagesCommand(),
+		newShowCommand(),
+		newInterchangeCommand(),
+		newResumeCommand(),
+		newTerminateCommand(),
+		newPortCommand(),
+		newAuditCommand(),
 	)
 	return root
 }

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+func newInterchangeCommand() *cobra.Command {
+	var o operation
+	var limit int
+	cmd := o.command(&cobra.Command{
+		Use:   "interchange ID",
+		Short: "Account for one input: its envelopes, its documents and where they went",
+		Long:  "Account for one input. The ID is the interchange's, or that of any message in it.",
+		Args:  oneID,
+	}, func(args []string) error { return o.showInterchange(args[0], limit) })
+	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "list at most this `number` of documents, or all if it is 0")
+	return cmd
+}
+
+func (o *operation) showInterchange(id string, limit int) error {
+	var all *ops.Interchange
+	more, err := eachPage(limit, func(paging ops.Paging) (int, string, error) {
+		page, err := o.Interchange(o.cmd.Context(), id, paging)
+		if err != nil {
+			return 0, "", err
+		}
+		if all == nil {
+			all = page
+		} else {
+			all.Append(page)
+		}
+		return paging.Limit, page.Next, nil
+	})
+	if err != nil {
+		return err
+	}
+	if o.asJSON {
+		if err := writeJSON(o.out, all); err != nil {
+			return err
+		}
+		return o.damaged(all.Damaged)
+	}
+
+	facts := table{}
+	facts.add("Interchange", all.ID)
+	facts.add("Received", strings.TrimSuffix(when(all.Received)+" at "+all.Location, " at "))
+	if all.Source != "" {
+		facts.add("Source", all.Source)
+	}
+	facts.add("Documents", counted(all.Found, "found", "found")+", "+counted(all.Published, "published", "published"))
+	facts.add("Deliveries", countsText(all.Counts))
+	facts.write(o.out)
+
+	ports := table{headings: []any{"SEND PORT", "QUEUED", "DELIVERED", "SUSPENDED", "TERMINATED"}}
+	for _, name := range slices.Sorted(maps.Keys(all.SendPorts)) {
+		c := all.SendPorts[name]
+		ports.add(name, c.Queued, c.Delivered, c.Suspended, c.Terminated)
+	}
+	o.section("", &ports)
+	tree := table{headings: []any{"CONTENTS", "ID", "STATE", "PORTS", "DETAIL"}}
+	addBranches(&tree, all.Tree, "")
+	o.section("", &tree)
+	if more {
+		o.say("... and more; --limit 0 lists all.")
+	}
+	if all.Suspended > 0 {
+		o.say("")
+		o.say("List what is suspended with: %s", o.hint("postroom messages --state suspended --interchange "+all.ID.String()))
+	}
+	return o.damaged(all.Damaged)
+}
+
+func countsText(c ops.Counts) string {
+	parts := []string{counted(c.Queued, "queued", "queued"), counted(c.Delivered, "delivered", "delivered"), counted(c.Suspended, "suspended", "suspended")}
+	if c.Terminated > 0 {
+		parts = append(parts, counted(c.Terminated, "terminated", "terminated"))
+	}
+	if c.Routed > 0 {
+		parts = append(parts, counted(c.Routed, "routed as an error message", "routed as error messages"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func addBranches(tree *table, branches []*ops.Branch, indent string) {
+	for _, b := range branches {
+		if m := b.Message; m != nil {
+			label := kindOf(m)
+			if m.Scope == ops.ScopeDocument {
+				label = counted(m.Sequence, label, label)
+			}
+			tree.add(indent+label, m.ID, m.State, strings.Join(m.Ports, ","), detail(m))
+			continue
+		}
+		var values []string
+		for _, p := range b.Envelope.Context {
+			values = append(values, p.Label+"="+shortened(p.Value, 40))
+		}
+		tree.add(indent+typeName(b.Envelope.Type), "", "", "", shortened(strings.Join(values, " "), 100))
+		addBranches(tree, b.Children, indent+"  ")
+	}
+}

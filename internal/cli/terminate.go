@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+func newTerminateCommand() *cobra.Command {
+	var r repair
+	var yes bool
+	cmd := r.command(&cobra.Command{
+		Use:   "terminate [ID | CONDITION]...",
+		Short: "Give up on suspended messages for good",
+		Long: `Give up on suspended messages. They will never be delivered and cannot be
+resumed, but their bodies can be read until the retention period ends.
+On a terminal, it asks first unless the messages are named by ID.`,
+		Example: `  postroom terminate 019b7f3a-5c1e-7d42-8a6b-3f90c2d41e07
+  postroom terminate --source test.xml --dry-run
+  postroom terminate --state queued --port old-erp`,
+	}, func(args []string) error {
+		if err := r.prepare(args); err != nil {
+			return err
+		}
+		if !yes && !r.action.DryRun && !r.asJSON && len(r.action.Query.IDs) == 0 && isTerminal(r.cmd.InOrStdin()) {
+			if err := r.confirm(); err != nil {
+				return err
+			}
+		}
+		outcome, err := r.Terminate(r.cmd.Context(), r.action)
+		if err != nil {
+			return err
+		}
+		if outcome.Count > 0 && !outcome.DryRun {
+			outcome.Notes = append(outcome.Notes, fmt.Sprintf(
+				"What is terminated will not be delivered. `postroom messages --state terminated` finds it for another %s.", adapter.Duration(r.app.Retention)))
+		}
+		return r.report(outcome, "Terminated")
+	})
+	r.addFlags(cmd, "the `state`: suspended (the default), queued or retrying")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	return cmd
+}
+
+// confirm shows what would be discarded, and asks.
+func (r *repair) confirm() error {
+	preview := r.action
+	preview.DryRun = true
+	outcome, err := r.Terminate(r.cmd.Context(), preview)
+	if err != nil || outcome.Count == 0 {
+		return err
+	}
+	prompt := *r
+	prompt.out = r.cmd.ErrOrStderr()
+	prompt.printOutcome(outcome, "")
+	fmt.Fprint(prompt.out, "This cannot be undone. Go on? [y/N] ")
+	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no answer is no
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was terminated")
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package ops
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+// Body streams a message's exact bytes.
+type Body struct {
+	io.Reader
+	Size int64
+}
+
+// Body opens the latest body of a message, or the one that it arrived with.
+func (o *Operator) Body(ctx context.Context, id string, original bool) (*Body, error) {
+	e, err := o.entry(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	stored := version(e, original)
+	return &Body{stored.Open(ctx), stored.Size}, nil
+}
+
+func version(e *box.Entry, original bool) *box.Stored {
+	if original && e.Original() != nil {
+		return e.Original()
+	}
+	return &e.Stored
+}
+
+// ExcerptOptions bound an excerpt.
+type ExcerptOptions struct {
+	// Original asks for the body that the message arrived with.
+	Original bool
+	// Lines is 400 if it is not set, and Width 2,000 characters.
+	Lines, Width int
+}
+
+// Excerpt is the start of a body, or the part around its fault, as UTF-8.
+type Excerpt struct {
+	Lines []Line `json:"lines"`
+	// Whole is set where nothing is left out.
+	Whole bool `json:"whole"`
+	// Binary is set, and Lines is empty, where the body is not text.
+	Binary  bool   `json:"binary"`
+	Charset string `json:"charset"`
+}
+
+// Line is a line of a body, or part of a long one.
+type Line struct {
+	Number   int    `json:"number"`
+	Text     string `json:"text"`
+	CutStart bool   `json:"cut_start"`
+	CutEnd   bool   `json:"cut_end"`
+	Faulty   bool   `json:"faulty"`
+}
+
+// Excerpt returns a part of a body whose size is bounded, whatever the body's.
+func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOptions) (*Excerpt, error) {
+	e, err := o.entry(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	stored := version(e, options.Original)
+	text, charset, err := decode(stored.Open(ctx), transportCharset(e, stored))
+	if err != nil {
+		return nil, err
+	}
+	if head, _ := text.Peek(sniffSize); isBinary(head) {
+		return &Excerpt{Lines: []Line{}, Binary: true}, nil
+	}
+	view := viewport{lines: cmp.Or(options.Lines, 400), width: cmp.Or(options.Width, 2000)}
+	if f := holdup(e, box.Query{}); f != nil && stored == &e.Stored {
+		view.faultLine, view.faultColumn = f.Line, f.Column
+		if f.BodyLine > 0 {
+			// A document's first line has lost what stood before it in the envelope.
+			if view.faultLine = f.BodyLine; f.BodyLine == 1 {
+				view.faultColumn = 0
+			}
+		}
+	}
+	excerpt, err := view.read(text)
+	excerpt.Charset = charset
+	return excerpt, err
+}
+
+// Text returns the whole of a body for editing, as UTF-8 and declared as such.
+// It refuses a body of more than limit bytes, and one that is not text.
+func (o *Operator) Text(ctx context.Context, id string, limit int) (string, error) {
+	e, err := o.entry(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if e.Size > int64(limit) {
+		return "", refuse(ErrConflict, "at %s the body is too large to edit here; download it, and resubmit the corrected file", humanize.IBytes(uint64(e.Size)))
+	}
+	decoded, charset, err := decode(e.Open(ctx), transportCharset(e, &e.Stored))
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(decoded)
+	if err != nil {
+		return "", err
+	}
+	// Decoders put U+FFFD for bad bytes, and resubmitting that would hide the damage.
+	if isBinary(text) || !utf8.Valid(text) || charset != "UTF-8" && bytes.ContainsRune(text, utf8.RuneError) {
+		return "", refuse(ErrConflict, "the body is not text in %s; download it, and resubmit the corrected file", charset)
+	}
+	return DeclareUTF8(string(text)), nil
+}
+
+// DeclareUTF8 corrects the XML declaration of text that is now UTF-8, whatever
+// it was when it was written.
+func DeclareUTF8(text string) string {
+	declared := regexp.MustCompile(`^<\?xml\s[^>]*?encoding\s*=\s*["']([^"']*)`).FindStringSubmatchIndex(text)
+	if declared == nil || strings.EqualFold(text[declared[2]:declared[3]], "utf-8") {
+		return text
+	}
+	return text[:declared[2]] + "utf-8" + text[declared[3]:]
+}
+
+const sniffSize = 1024
+
+func isBinary(head []byte) bool { return bytes.IndexByte(head[:min(len(head), sniffSize)], 0) >= 0 }
+
+// transportCharset is the character set that the sender named for these bytes.
+// It does not hold for a document that was cut out, nor for a correction.
+func transportCharset(e *box.Entry, stored *box.Stored) string {
+	if e.Type != "" || e.Envelope != nil || stored != version(e, true) {
+		return ""
+	}
+	charset, _ := e.Lookup(message.SourceCharset.Name)
+	return charset.Value
+}
+
+// decode reads a body as the scanner would, but goes on past bad bytes.
+func decode(body io.Reader, transport string) (text *bufio.Reader, charset string, err error) {
+	const bufferSize = 64 << 10
+	raw := bufio.NewReaderSize(body, bufferSize)
+	head, err := raw.Peek(sniffSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, "", err
+	}
+	encoding, charset, markSize := xmlscan.DetectCharset(head, transport)
+	_, _ = raw.Discard(markSize) // it has been peeked at
+	if encoding == nil || encoding == unicode.UTF8 {
+		return raw, "UTF-8", nil
+	}
+	return bufio.NewReaderSize(encoding.NewDecoder().Reader(raw), bufferSize), charset, nil
+}

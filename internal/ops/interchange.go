@@ -1,0 +1,117 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Interchange is the account of one input, with a page of its documents.
+type Interchange struct {
+	ID          message.ID `json:"id"`
+	Received    time.Time  `json:"received"`
+	ReceivePort string     `json:"receive_port"`
+	Location    string     `json:"location"`
+	Source      string     `json:"source"`
+	// Found and Published count documents.
+	Found     int `json:"found"`
+	Published int `json:"published"`
+	// Counts are of deliveries, over both sides and all ports.
+	Counts
+	SendPorts map[string]Counts `json:"send_ports"`
+	// Tree holds the page's documents, in order, under their envelopes.
+	Tree []*Branch `json:"tree"`
+	// Next is empty on the last page.
+	Next    string             `json:"next,omitempty"`
+	Damaged []*message.Failure `json:"damaged,omitempty"`
+}
+
+// Branch is either an envelope with its children, or a message.
+type Branch struct {
+	Envelope *Envelope `json:"envelope,omitempty"`
+	Children []*Branch `json:"children,omitempty"`
+	Message  *Summary  `json:"message,omitempty"`
+}
+
+// Envelope is one envelope of an interchange.
+type Envelope struct {
+	Number int    `json:"number"`
+	Type   string `json:"type"`
+	// Context is what its documents inherit.
+	Context []Property `json:"context"`
+}
+
+// Interchange gives the account of the interchange with that ID, or of the one
+// that the message with that ID came in.
+func (o *Operator) Interchange(ctx context.Context, id string, paging Paging) (*Interchange, error) {
+	account, err := o.account(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	selection := box.Query{Interchange: account.Interchange.ID}
+	page, err := o.search(ctx, selection, Paging{Limit: paging.Limit, After: paging.After, OldestFirst: true})
+	if err != nil {
+		return nil, err
+	}
+	result := &Interchange{
+		ID: account.Interchange.ID, Received: o.local(account.Received),
+		ReceivePort: account.ReceivePort, Location: account.Location, Source: account.Source,
+		Found: account.Found, Published: account.Published, Counts: account.Counts,
+		SendPorts: account.SendPorts, Next: page.Next, Damaged: page.Damaged,
+	}
+
+	root := &Branch{Children: []*Branch{}}
+	branches := map[int]*Branch{}
+	var branchOf func(*message.Envelope) *Branch
+	branchOf = func(e *message.Envelope) *Branch {
+		if e == nil {
+			return root
+		}
+		if branches[e.Number] == nil {
+			branches[e.Number] = &Branch{Envelope: &Envelope{e.Number, e.Type, properties(e.Context)}}
+			parent := branchOf(e.Parent)
+			parent.Children = append(parent.Children, branches[e.Number])
+		}
+		return branches[e.Number]
+	}
+	for _, entry := range page.Entries {
+		parent := branchOf(entry.Envelope)
+		parent.Children = append(parent.Children, &Branch{Message: new(o.summarize(entry, selection))})
+	}
+	result.Tree = root.Children
+	return result, nil
+}
+
+func (o *Operator) account(ctx context.Context, text string) (*box.Account, error) {
+	id, err := parseID(text)
+	if err != nil {
+		return nil, err
+	}
+	if o.store == nil {
+		return nil, unknownID(id)
+	}
+	account, err := o.store.Account(ctx, id)
+	if errors.Is(err, box.ErrNotFound) {
+		return nil, unknownID(id)
+	}
+	return account, err
+}
+
+// Append adds the next page of the same interchange.
+func (i *Interchange) Append(page *Interchange) {
+	i.Tree, i.Next, i.Damaged = graft(i.Tree, page.Tree), page.Next, append(i.Damaged, page.Damaged...)
+}
+
+// graft joins two lists of branches, and the halves of an envelope that a page's end cut in two.
+func graft(left, right []*Branch) []*Branch {
+	if len(left) > 0 && len(right) > 0 {
+		last, first := left[len(left)-1], right[0]
+		if last.Envelope != nil && first.Envelope != nil && last.Envelope.Number == first.Envelope.Number {
+			last.Children, right = graft(last.Children, first.Children), right[1:]
+		}
+	}
+	return append(left, right...)
+}

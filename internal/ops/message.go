@@ -1,0 +1,147 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// Message is all that is known of one message, but for its body.
+type Message struct {
+	Summary
+	Context    []Property `json:"context"`
+	Deliveries []Delivery `json:"deliveries"`
+	// History covers all ports, in order of time.
+	History []Event `json:"history"`
+	// Routing holds today's filters against the message's context. It is empty
+	// where the pipeline failed, since the context is then incomplete. For an
+	// interchange it is about the document that Error names.
+	Routing []config.Verdict `json:"routing"`
+	// Corrected is set where an operator gave a new body. The original is kept.
+	Corrected bool `json:"corrected"`
+	// Advice says what to do about a suspended message.
+	Advice string `json:"advice,omitempty"`
+}
+
+// Property is one entry of a message's context.
+type Property struct {
+	// Name is namespace#Name, and Label the short form.
+	Name  string `json:"name"`
+	Label string `json:"label"`
+	Value string `json:"value"`
+	Type  string `json:"type"`
+	// Promoted is false for a property that is only written, which no filter sees.
+	Promoted  bool `json:"promoted"`
+	Inherited bool `json:"inherited"`
+}
+
+// Delivery is a message's state at one port.
+type Delivery struct {
+	Side  string `json:"side"`
+	Port  string `json:"port"`
+	State string `json:"state"`
+	// Attempts counts failed attempts on the present transport.
+	Attempts int  `json:"attempts"`
+	Backup   bool `json:"backup"`
+	// Due is the time of the next attempt.
+	Due     time.Time        `json:"due,omitzero"`
+	Changed time.Time        `json:"changed,omitzero"`
+	Batch   message.ID       `json:"batch,omitzero"`
+	Error   *message.Failure `json:"error,omitempty"`
+}
+
+// Event is one step of a message's history.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Kind is received, delivered, retry, backup, suspended, resumed, corrected,
+	// terminated, routed or republished.
+	Kind string `json:"kind"`
+	Port string `json:"port"`
+	// By is the node or the operator.
+	By    string           `json:"by,omitempty"`
+	Error *message.Failure `json:"error,omitempty"`
+	// Link is the batch that it went in, or the interchange that replaced it.
+	Link message.ID `json:"link,omitzero"`
+}
+
+// Message describes the message with that ID.
+func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
+	e, err := o.entry(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	m := &Message{
+		Summary: o.summarize(e, box.Query{}), Context: properties(e.Properties()), Corrected: e.Original() != nil,
+		Deliveries: []Delivery{}, Routing: []config.Verdict{},
+	}
+	m.History = []Event{{Time: m.Received, Kind: "received", Port: cmp.Or(e.Location, e.ReceivePort)}}
+	for _, d := range e.Deliveries {
+		m.Deliveries = append(m.Deliveries, Delivery{
+			Side: string(d.Side), Port: d.Port, State: string(d.State), Attempts: d.Attempts, Backup: d.Backup,
+			Due: o.local(d.Due), Changed: o.local(d.Changed), Batch: d.Batch, Error: d.Failure,
+		})
+		for _, event := range d.History {
+			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link})
+		}
+	}
+	slices.SortStableFunc(m.History[1:], func(a, b Event) int { return a.Time.Compare(b.Time) })
+	if e.State() == box.Suspended && m.Error != nil {
+		m.Advice = advice(m.Error.Code)
+	}
+	if len(m.Ports) > 0 || m.Error != nil && m.Error.Code == message.NoSubscriber {
+		router, err := o.router(ctx, o.app())
+		if err != nil {
+			return nil, err
+		}
+		m.Routing = router.Explain(&e.Message)
+		if m.Advice != "" && len(m.Ports) == 0 && len(router.Route(nil, &e.Message)) > 0 {
+			m.Advice = "A send port would take it now, so resume it."
+		}
+	}
+	return m, nil
+}
+
+// properties lists users' own first, since those are what people look for.
+func properties(values message.Context) []Property {
+	var own, system []Property
+	for _, p := range values {
+		entry := Property{p.Name.String(), p.Name.Label(), p.Value, p.Type.String(), p.Promoted, p.Inherited}
+		if isSystem(p.Name) {
+			system = append(system, entry)
+		} else {
+			own = append(own, entry)
+		}
+	}
+	slices.SortFunc(system, func(a, b Property) int { return cmp.Compare(a.Label, b.Label) })
+	return append(append([]Property{}, own...), system...)
+}
+
+// advice says what repairs a failure of that kind.
+func advice(code message.Code) string {
+	switch code {
+	case message.NoSubscriber:
+		return "Give a send port a filter that matches, or start the port that should take it; then resume."
+	case message.UnknownType, message.AmbiguousType, message.TypeNotAllowed:
+		return "Deploy the schema or change the types that the pipeline allows, then resume; or resubmit a corrected body."
+	case message.BrokenSchema:
+		return "Repair the schema that `postroom check` names, then resume."
+	case message.LimitExceeded:
+		return "Raise the limit in the configuration, then resume."
+	case message.Truncated, message.EmptyInput:
+		return "Have it sent again and terminate this copy, or resubmit a complete body."
+	case message.SendFailed:
+		return "Resume once the destination is back. Ports that have delivered it do not send it again."
+	case message.AssemblyFailed:
+		return "Change the port's send pipeline or its schemas, then resume; or resubmit a corrected body."
+	case message.NoLocation:
+		return "Put its location back in the configuration, then resume."
+	case message.Damaged:
+		return "The store cannot read it. Restore a backup, or have it sent again and terminate this copy."
+	}
+	return "Resubmit a corrected body; or, if the document is right, change the schema or the pipeline and resume."
+}

@@ -1,0 +1,127 @@
+// Package ops is what operators do: look at the state of an application,
+// search its messages, repair them, and start and stop its ports. The commands,
+// the API and the console all call it, and its results marshal as their JSON.
+//
+// Operations act through the store alone, so they work whether or not an
+// engine is running. Results hold users' text as it is; whoever shows them
+// makes it safe for a terminal or a page. Times are in the application's zone.
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// The kinds of refusal, for errors.Is. Any other error is a fault of the store.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrInvalid  = errors.New("invalid request")
+	ErrConflict = errors.New("not possible in the present state")
+)
+
+// refusal has one of the kinds above, and a text that is fit to show as it is.
+type refusal struct {
+	kind error
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+func (r refusal) Unwrap() error { return r.kind }
+
+func refuse(kind error, format string, args ...any) error {
+	return refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+// Operator carries out operations on one application. It is safe for concurrent use.
+type Operator struct {
+	store *box.Store
+	app   func() *config.App
+}
+
+// New returns an operator. App gives the configuration in force, which a reload
+// may replace. A nil store stands for an application that has never run: it
+// can be read, and is found empty, but not changed.
+func New(store *box.Store, app func() *config.App) *Operator {
+	return &Operator{store: store, app: app}
+}
+
+// Zone is the zone of the times in results, and of those typed without one.
+func (o *Operator) Zone() *time.Location { return o.app().Zone }
+
+func (o *Operator) local(t time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	return t.In(o.Zone())
+}
+
+// parseID takes an ID as it may be pasted: in either form, or as the name of
+// the file that a send port wrote.
+func parseID(text string) (message.ID, error) {
+	text = strings.Trim(text, " \t\r\n\"',")
+	if stem, _, found := strings.Cut(text, "."); found {
+		if id, err := message.ParseID(stem); err == nil {
+			return id, nil
+		}
+	}
+	id, err := message.ParseID(text)
+	if err != nil {
+		return id, refuse(ErrInvalid, "%v", err)
+	}
+	return id, nil
+}
+
+// entry finds one message.
+func (o *Operator) entry(ctx context.Context, text string) (*box.Entry, error) {
+	id, err := parseID(text)
+	if err != nil {
+		return nil, err
+	}
+	if o.store == nil {
+		return nil, unknownID(id)
+	}
+	entry, err := o.store.Get(ctx, id)
+	if !errors.Is(err, box.ErrNotFound) {
+		return entry, err
+	}
+	if account, err := o.store.Account(ctx, id); err == nil && account.Interchange.ID == id {
+		return nil, refuse(ErrNotFound, "%s is an interchange that was split, not a message; `postroom interchange %[1]s` lists its documents", id)
+	}
+	return nil, unknownID(id)
+}
+
+func unknownID(id message.ID) error {
+	return refuse(ErrNotFound, "the store holds nothing with the ID %s; what has finished is removed after the retention period", id)
+}
+
+// AuditEntry records one action of an operator.
+type AuditEntry struct {
+	ID     int64     `json:"id"`
+	Time   time.Time `json:"time"`
+	Actor  string    `json:"actor"`
+	Action string    `json:"action"`
+	Target string    `json:"target"`
+	// Count is the number of deliveries changed, where that applies.
+	Count int `json:"count"`
+}
+
+// Audit lists operators' actions, newest first. Before is the ID of the last
+// entry of the previous page, or 0.
+func (o *Operator) Audit(ctx context.Context, before int64, limit int) ([]AuditEntry, error) {
+	entries := []AuditEntry{}
+	if o.store == nil {
+		return entries, nil
+	}
+	log, err := o.store.AuditLog(ctx, before, pageSize(limit))
+	for _, a := range log {
+		entries = append(entries, AuditEntry{a.ID, o.local(a.Time), a.Actor, a.Action, a.Target, a.Count})
+	}
+	return entries, err
+}

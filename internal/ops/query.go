@@ -1,0 +1,236 @@
+package ops
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/filter"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// States lists the values of Query.State. Queued covers all that wait to be
+// sent, so also the three after it.
+var States = []string{
+	string(box.Suspended), string(box.Queued), string(box.Active), string(box.Retrying), string(box.Batching),
+	string(box.Delivered), string(box.Terminated), string(box.Routed),
+}
+
+// Query selects messages. Its fields are text as people type it, and a message
+// must meet all that are set. State, Side, Port and Code must hold for one and
+// the same delivery.
+type Query struct {
+	IDs   []string `json:"ids,omitempty"`
+	State string   `json:"state,omitempty"`
+	// Side is "receive" or "send".
+	Side string `json:"side,omitempty"`
+	// Port is a send port, or the receive port that the message came through.
+	Port string `json:"port,omitempty"`
+	// Code is the failure's.
+	Code string `json:"code,omitempty"`
+	// Since and Until bound the time of receipt, and include what they name:
+	// 2h, today, 14:30, 2026-03-01, 2026-03-01 14:30 or RFC 3339.
+	Since string `json:"since,omitempty"`
+	Until string `json:"until,omitempty"`
+	// Source is the name of the file received, and may hold * and ?.
+	Source      string `json:"source,omitempty"`
+	Interchange string `json:"interchange,omitempty"`
+	// Where is a filter on properties, or Name=value.
+	Where string `json:"where,omitempty"`
+}
+
+// Field is one of a query's conditions other than its IDs.
+type Field struct {
+	// Name is the same in JSON, in a URL and on the command line.
+	Name  string
+	Value *string
+}
+
+// Fields lists the conditions, set or not.
+func (q *Query) Fields() []Field {
+	return []Field{
+		{"state", &q.State}, {"side", &q.Side}, {"port", &q.Port}, {"code", &q.Code}, {"since", &q.Since},
+		{"until", &q.Until}, {"source", &q.Source}, {"interchange", &q.Interchange}, {"where", &q.Where},
+	}
+}
+
+// QueryFrom reads a query from a form or a URL, where each ID is an "id".
+func QueryFrom(values url.Values) Query {
+	q := Query{IDs: slices.DeleteFunc(slices.Clone(values["id"]), func(id string) bool { return id == "" })}
+	for _, f := range q.Fields() {
+		*f.Value = strings.TrimSpace(values.Get(f.Name))
+	}
+	return q
+}
+
+// Values is the inverse of QueryFrom.
+func (q Query) Values() url.Values {
+	values := url.Values{}
+	for _, id := range q.IDs {
+		values.Add("id", id)
+	}
+	for _, f := range q.Fields() {
+		if *f.Value != "" {
+			values.Set(f.Name, *f.Value)
+		}
+	}
+	return values
+}
+
+// String spells the query as a command's arguments.
+func (q Query) String() string {
+	var words []string
+	for _, id := range q.IDs {
+		words = append(words, ShellWord(id))
+	}
+	for _, f := range q.Fields() {
+		if *f.Value != "" {
+			words = append(words, "--"+f.Name, ShellWord(*f.Value))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// ShellWord quotes text where it must, for a command that people will paste.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+@"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// compile checks a query and puts it in the store's terms.
+func (o *Operator) compile(ctx context.Context, q Query) (box.Query, error) {
+	selection := box.Query{
+		State:  box.State(strings.ToLower(q.State)),
+		Side:   box.Side(strings.ToLower(q.Side)),
+		Code:   message.Code(strings.ToLower(q.Code)),
+		Source: q.Source,
+	}
+	if q.State != "" && !slices.Contains(States, string(selection.State)) {
+		return selection, refuse(ErrInvalid, "%q is not a state; the states are %s", q.State, strings.Join(States, ", "))
+	}
+	if q.Side != "" && selection.Side != box.ReceiveSide && selection.Side != box.SendSide {
+		return selection, refuse(ErrInvalid, "%q is not a side; give receive or send", q.Side)
+	}
+	if q.Code != "" && !slices.Contains(message.Codes, selection.Code) {
+		return selection, refuse(ErrInvalid, "%q is not a failure code; `postroom status` shows the codes of what is suspended", q.Code)
+	}
+	for _, text := range q.IDs {
+		id, err := parseID(text)
+		if err != nil {
+			return selection, err
+		}
+		selection.IDs = append(selection.IDs, id)
+	}
+	if err := o.selectTimes(&selection, q.Since, q.Until); err != nil {
+		return selection, err
+	}
+	if err := o.selectProperties(&selection, q.Where); err != nil {
+		return selection, err
+	}
+	if err := o.selectInterchange(ctx, &selection, q.Interchange); err != nil {
+		return selection, err
+	}
+	return selection, o.selectPort(ctx, &selection, q.Port)
+}
+
+func (o *Operator) selectTimes(selection *box.Query, since, until string) error {
+	now := o.local(time.Now())
+	if since != "" {
+		p, err := parsePeriod(since, now)
+		if err != nil {
+			return err
+		}
+		selection.Since = p.start
+	}
+	if until != "" {
+		p, err := parsePeriod(until, now)
+		if err != nil {
+			return err
+		}
+		if selection.Until = p.last(); selection.Until.Before(selection.Since) {
+			return refuse(ErrInvalid, "since (%s) is later than until (%s); swap them", since, until)
+		}
+	}
+	return nil
+}
+
+func (o *Operator) selectProperties(selection *box.Query, where string) error {
+	if where == "" {
+		return nil
+	}
+	f, err := filter.ParseQuery(where, o.app().Scope)
+	if err != nil {
+		return refuse(ErrInvalid, "in the search %q: %v", where, err)
+	}
+	selection.Equal = f.Required()
+	selection.Match = func(m *message.Message) bool { return f.Match(m) }
+	return nil
+}
+
+// selectInterchange takes the ID of the interchange or of any of its messages.
+func (o *Operator) selectInterchange(ctx context.Context, selection *box.Query, id string) error {
+	if id == "" {
+		return nil
+	}
+	account, err := o.account(ctx, id)
+	if err == nil {
+		selection.Interchange = account.Interchange.ID
+	}
+	return err
+}
+
+// selectPort refuses a name that neither the configuration nor the store
+// knows, so that a slip of the keyboard does not read as "nothing is wrong".
+func (o *Operator) selectPort(ctx context.Context, selection *box.Query, name string) error {
+	if name == "" {
+		return nil
+	}
+	stored, err := o.storeStatus(ctx)
+	if err != nil {
+		return err
+	}
+	senders, receivers := slices.Collect(maps.Keys(stored.SendPorts)), slices.Collect(maps.Keys(stored.ReceivePorts))
+	app := o.app()
+	for _, port := range app.SendPorts {
+		senders = append(senders, port.Name)
+	}
+	for _, group := range app.Groups {
+		senders = append(senders, group.Name)
+	}
+	for _, location := range app.Locations {
+		receivers = append(receivers, location.Port)
+	}
+	sends, receives := slices.Contains(senders, name), slices.Contains(receivers, name)
+	switch {
+	case sends && receives && selection.Side == "":
+		return refuse(ErrInvalid, "%q is both a receive port and a send port; say which with the side, receive or send", name)
+	case sends && (!receives || selection.Side == box.SendSide):
+		selection.SendPort = name
+	case receives:
+		selection.ReceivePort = name
+		// What is suspended further on is counted, and repaired, at its send port.
+		if selection.Side == "" && (selection.State == box.Suspended || selection.Code != "") {
+			selection.Side = box.ReceiveSide
+		}
+	default:
+		return refuse(ErrInvalid, "there is no port %q%s", name, choices(append(senders, receivers...)))
+	}
+	return nil
+}
+
+// choices ends a refusal with the names that would have been accepted.
+func choices(names []string) string {
+	const most = 12
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) == 0 || len(names) > most {
+		return "; `postroom status` lists them"
+	}
+	return "; the choices are " + strings.Join(names, ", ")
+}

@@ -1,0 +1,129 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// MaxPage is the most that one call returns of any list.
+const MaxPage = 1000
+
+// Paging selects one page of a list.
+type Paging struct {
+	// Limit is 50 if it is not set, and at most MaxPage.
+	Limit int
+	// After is the previous page's Next.
+	After             string
+	OldestFirst       bool
+	OnePerInterchange bool
+}
+
+func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), 50), MaxPage) }
+
+// Page is part of a search's result.
+type Page struct {
+	Messages []Summary `json:"messages"`
+	// Next is empty on the last page.
+	Next string `json:"next,omitempty"`
+	// Damaged reports the parts of the store that could not be searched.
+	Damaged []*message.Failure `json:"damaged,omitempty"`
+}
+
+// The scopes of a message.
+const (
+	ScopeDocument    = "document"
+	ScopeInterchange = "interchange" // an input that was not split
+)
+
+// Summary is a message as a list shows it.
+type Summary struct {
+	ID          message.ID `json:"id"`
+	Interchange message.ID `json:"interchange"`
+	Scope       string     `json:"scope"`
+	Sequence    int        `json:"sequence"`
+	Type        string     `json:"type"`
+	// State sums up the deliveries: the one that most needs attention wins.
+	State       string    `json:"state"`
+	Size        int64     `json:"size"`
+	Received    time.Time `json:"received"`
+	ReceivePort string    `json:"receive_port"`
+	Location    string    `json:"location"`
+	Source      string    `json:"source"`
+	// Ports are the send ports that subscribed to it.
+	Ports []string `json:"ports"`
+	// Promoted holds what the schemas promote, by namespace#Name.
+	Promoted map[string]string `json:"promoted"`
+	// Error is the failure that holds it up, if any does.
+	Error *message.Failure `json:"error,omitempty"`
+}
+
+// Search lists the messages that q selects, newest first.
+func (o *Operator) Search(ctx context.Context, q Query, paging Paging) (*Page, error) {
+	selection, err := o.compile(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.search(ctx, selection, paging)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{Messages: make([]Summary, len(found.Entries)), Next: found.Next, Damaged: found.Damaged}
+	for i, entry := range found.Entries {
+		page.Messages[i] = o.summarize(entry, selection)
+	}
+	return page, nil
+}
+
+func (o *Operator) search(ctx context.Context, selection box.Query, paging Paging) (box.Page, error) {
+	if o.store == nil {
+		return box.Page{}, nil
+	}
+	return o.store.Search(ctx, selection, box.Paging{
+		Limit: pageSize(paging.Limit), After: paging.After, OldestFirst: paging.OldestFirst, OnePerInterchange: paging.OnePerInterchange,
+	})
+}
+
+func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
+	s := Summary{
+		ID: e.ID(), Interchange: e.Interchange.ID, Scope: ScopeDocument, Sequence: e.Sequence, Type: e.Type,
+		State: string(e.State()), Size: e.Size, Received: o.local(e.Received),
+		ReceivePort: e.ReceivePort, Location: e.Location, Source: e.Source,
+		Ports: []string{}, Promoted: map[string]string{}, Error: holdup(e, selection),
+	}
+	if e.Sequence == 0 {
+		s.Scope = ScopeInterchange
+	}
+	for _, d := range e.Deliveries {
+		if d.Side == box.SendSide && !slices.Contains(s.Ports, d.Port) {
+			s.Ports = append(s.Ports, d.Port)
+		}
+	}
+	for _, p := range e.Properties() {
+		if p.Promoted && !isSystem(p.Name) {
+			s.Promoted[p.Name.String()] = p.Value
+		}
+	}
+	return s
+}
+
+func isSystem(name message.Name) bool { return name.Label() != name.Local() }
+
+// holdup returns the failure that keeps a message from its destination. Where
+// several ports have one, it gives that which the search was after.
+func holdup(e *box.Entry, selection box.Query) *message.Failure {
+	for _, state := range []box.State{box.Suspended, box.Retrying, box.Terminated, box.Routed} {
+		for _, d := range e.Deliveries {
+			if d.State == state && d.Failure != nil &&
+				(selection.SendPort == "" || d.Port == selection.SendPort) &&
+				(selection.Code == "" || d.Failure.Code == selection.Code) {
+				return d.Failure
+			}
+		}
+	}
+	return nil
+}
