@@ -61,19 +61,6 @@ func (b *Batch) Charset() string { return b.charset.name }
 // Count is the number of documents written.
 func (b *Batch) Count() int { return b.count }
 
-// Miscounts names the fields of the outermost envelope that look like counts of
-// its documents but hold another number. Call it before Close.
-func (b *Batch) Miscounts() (names []string) {
-	for _, outermost := range b.open[:min(1, len(b.open))] {
-		for i, f := range outermost.form.fields {
-			if f.decisive && LooksLikeCount(f.property) && outermost.values[i].found && outermost.values[i].text != strconv.Itoa(b.count) {
-				names = append(names, f.property.Label())
-			}
-		}
-	}
-	return names
-}
-
 // Add writes one document. A *message.Failure refuses that document alone:
 // nothing of it is written, and others may follow.
 func (b *Batch) Add(properties message.Properties, body []byte) error {
@@ -156,13 +143,7 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 	for _, form := range b.assembler.forms[level:] {
 		f := &filling{form: form, values: make([]fieldValue, len(form.fields)), separator: appendNewLine(nil, form.inside.depth)}
 		for i, field := range form.fields {
-			if field.override != nil {
-				f.values[i] = fieldValue{text: field.override.value, found: true}
-			} else if field.placed {
-				f.values[i], _ = b.offer(field)
-				// An inner envelope has it too, and from here it would reach documents that lack it.
-				f.values[i].spare = b.assembler.options.Lossless && !field.decisive
-			}
+			f.values[i] = b.firstValue(field)
 		}
 		if _, _, err := f.markup(&b.charset, count); err != nil {
 			return nil, err
@@ -172,13 +153,27 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 	return fresh, nil
 }
 
+func (b *Batch) firstValue(f *field) fieldValue {
+	if f.override != nil {
+		return fieldValue{text: f.override.value, found: true, counts: f.override.isCount}
+	}
+	value, _ := b.offer(f)
+	if !value.found && f.countsIfEmpty {
+		return fieldValue{found: true, spare: true, counts: true}
+	}
+	// What an inner envelope has too would, from here, reach documents that lack it.
+	value.spare = b.assembler.options.Lossless && !f.decisive
+	return value
+}
+
 func (f *filling) markup(charset *charset, count int) (head, tail []byte, err error) {
-	for i, field := range f.form.fields {
-		if field.override != nil && field.override.isCount {
-			f.values[i].text = strconv.Itoa(count)
+	values := slices.Clone(f.values)
+	for i := range values {
+		if values[i].counts {
+			values[i].text = strconv.Itoa(count)
 		}
 	}
-	if head, tail, err = f.form.render(f.values); err != nil {
+	if head, tail, err = f.form.render(values); err != nil {
 		return nil, nil, err
 	}
 	if head, err = charset.fit(head); err != nil {
@@ -243,15 +238,17 @@ func (f *filling) Write(p []byte) (int, error) {
 
 // settle lets the current document fix the values that it will inherit, and
 // reports whether the markup before the documents is now final.
-func (b *Batch) settle(f *filling) bool {
+func (b *Batch) settle(f *filling) (final bool) {
+	final = true
 	for i, field := range f.form.fields {
 		if f.values[i].provisional {
 			if offered, isOwn := b.offer(field); !isOwn {
 				f.values[i] = offered
 			}
 		}
+		final = final && !f.values[i].provisional && (!f.values[i].counts || !field.ahead)
 	}
-	return !f.form.countsAhead && !slices.ContainsFunc(f.values, func(v fieldValue) bool { return v.provisional })
+	return final
 }
 
 // release writes the markup before an envelope's documents, and those that waited for it.

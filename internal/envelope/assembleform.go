@@ -22,8 +22,6 @@ type form struct {
 	fields   []*field
 	// outside and inside are the surroundings of the root and of the documents.
 	outside, inside surroundings
-	// countsAhead is set where the count comes before the documents.
-	countsAhead bool
 }
 
 // surroundings is what an element's markup depends on.
@@ -39,7 +37,10 @@ type field struct {
 	path     catalog.Path
 	// override is nil where the value comes from the documents.
 	override *override
-	placed   bool
+	// placed is set if the form has a node for it, and ahead if that comes before the documents.
+	placed, ahead bool
+	// countsIfEmpty is set where the count stands in for a value that is required and missing.
+	countsIfEmpty bool
 	// decisive is set where splitting would give this value to every document
 	// that has none of its own.
 	decisive bool
@@ -183,11 +184,10 @@ func (b *formBuilder) bind(node *part, paths []int) {
 	for _, i := range node.fields {
 		if o := b.fields[i].override; o != nil {
 			ruling, o.placed = o, true
-			b.countsAhead = b.countsAhead || o.isCount && !b.hasBody
 		}
 	}
 	for _, i := range node.fields {
-		b.fields[i].placed, b.fields[i].override = true, ruling
+		b.fields[i].placed, b.fields[i].ahead, b.fields[i].override = true, !b.hasBody, ruling
 	}
 }
 

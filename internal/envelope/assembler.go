@@ -21,7 +21,7 @@ type AssemblerOptions struct {
 	Documents         []string
 	AllowUnrecognized bool
 	// Count names the property, or the path in an envelope, that receives the
-	// number of documents. Set gives fixed values to others.
+	// number of documents; see inferCount for the default. Set gives fixed values to others.
 	Count string
 	Set   map[string]string
 
@@ -109,12 +109,6 @@ func (a *Assembler) Borrowed() (names []message.Name) {
 	return names
 }
 
-// LooksLikeCount reports whether a property is named as a trailer's count of
-// documents would be. It is a guess, fit only for a warning.
-func LooksLikeCount(property message.Name) bool {
-	return strings.HasSuffix(property.Local(), "Count") || strings.EqualFold(property.Local(), "count")
-}
-
 // onlyEnvelope is the envelope to build where none is named.
 func onlyEnvelope(cat *catalog.Catalog) ([]string, error) {
 	envelopes := TypeList(slices.DeleteFunc(slices.Clone(cat.Types()), func(t *catalog.Type) bool { return t.Body == nil }))
@@ -179,7 +173,7 @@ func (o *override) setting() string {
 
 func (a *Assembler) overrides() ([]*override, error) {
 	var all []*override
-	if a.options.Count != "" {
+	if a.options.Count != "" && a.options.Count != noCount {
 		all = append(all, &override{key: a.options.Count, isCount: true})
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.options.Set)) {
@@ -229,6 +223,7 @@ func (a *Assembler) layOut(overrides []*override) error {
 	for _, f := range slices.Backward(a.forms) {
 		for _, field := range f.fields {
 			if field.placed && field.property != (message.Name{}) {
+				a.inferCount(field)
 				field.decisive = field.override == nil && !a.carried[field.property]
 				a.carried[field.property] = true
 			}

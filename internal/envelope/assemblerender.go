@@ -21,6 +21,8 @@ type fieldValue struct {
 	provisional bool
 	// spare marks a value that is written only where the schema requires the node.
 	spare bool
+	// counts marks the number of documents, whose text is known only at the end.
+	counts bool
 }
 
 // renderer fills in a form. Every element is written in the default namespace,

@@ -38,7 +38,7 @@ func sendCatalog(t *testing.T, envelopeSchema string) (cat *catalog.Catalog, env
 	folder := testkit.Folder(t, map[string]string{
 		"Envelope.xsd": envelopeSchema,
 		"P.xsd": strings.Replace(sendSchema(`targetNamespace="urn:p"`, `<xs:element name="A" type="xs:string"/><xs:element name="B" type="xs:string"/>
-			<xs:element name="Count" type="xs:int"/><xs:element name="When" type="xs:dateTime"/>`), `is_envelope="yes"`, `schema_type="property"`, 1),
+			<xs:element name="Count" type="xs:int"/><xs:element name="LineCount" type="xs:int"/><xs:element name="When" type="xs:dateTime"/>`), `is_envelope="yes"`, `schema_type="property"`, 1),
 		"Doc.xsd": sendSchema("", sendRoot("Doc", "", "A=Doc/A A=Doc/@a B=Doc/B When=Doc/Day", `<xs:sequence minOccurs="0"><xs:element name="A" minOccurs="0"/>
 			<xs:element name="B" type="xs:string" default="b" minOccurs="0"/><xs:element name="Day" type="xs:date" minOccurs="0"/></xs:sequence><xs:attribute name="a"/>`)),
 	})
@@ -216,7 +216,7 @@ func batchPipeline(t *testing.T, settings pipeline.SendSettings) *pipeline.Send 
 	t.Helper()
 	cat, _ := sendCatalog(t, sendSchema("",
 		sendRoot("Out", "/Out/Body", "A=Out/@a Count=Out/N", `<xs:sequence>`+bodyElement+`<xs:element name="N" type="xs:int" minOccurs="0"/></xs:sequence><xs:attribute name="a"/>`)+
-			sendRoot("In", "/In", "B=In/@b Count=In/@n", `<xs:sequence>`+anyDocuments+`</xs:sequence><xs:attribute name="b"/><xs:attribute name="n"/>`)))
+			sendRoot("In", "/In", "B=In/@b Count=In/@n LineCount=In/@l", `<xs:sequence>`+anyDocuments+`</xs:sequence><xs:attribute name="b"/><xs:attribute name="n"/><xs:attribute name="l"/>`)))
 	settings.OmitDeclaration = true
 	send, err := pipeline.NewSend(cat, settings)
 	if err != nil {
@@ -238,8 +238,12 @@ func TestBatch(t *testing.T) {
 		want      string
 	}{
 		"the first document fills the envelope": {
-			pipeline.SendSettings{Envelopes: outer, Count: "Count"}, []document{{"<Doc/>", values("A=1", "Count=9")}, {"<Doc/>", values("A=2")}}, 0,
+			pipeline.SendSettings{Envelopes: outer}, []document{{"<Doc/>", values("A=1", "Count=9")}, {"<Doc/>", values("A=2")}}, 0,
 			`<Out a="1"><Body><Doc/><Doc/></Body><N>2</N></Out>`},
+		"counting can be turned off": {
+			pipeline.SendSettings{Envelopes: outer, Count: "none"}, []document{{"<Doc/>", values("Count=9")}}, 0, `<Out><Body><Doc/></Body><N>9</N></Out>`},
+		"a lossless batch keeps the count that it is given": {
+			pipeline.SendSettings{Envelopes: outer, Lossless: true}, []document{{"<Doc/>", values("Count=9")}}, 0, `<Out><Body><Doc/></Body><N>9</N></Out>`},
 		"a bad document is not written or counted": {
 			pipeline.SendSettings{Envelopes: outer, Count: "Count"}, []document{{"<Doc>", values("A=1")}, {"<Doc/>", values("A=\x00")}, {"<Doc/>", values("A=2")}, {"<Memo/>", nil}}, 3,
 			`<Out a="2"><Body><Doc/></Body><N>1</N></Out>`},
@@ -300,8 +304,8 @@ func TestWriteErrorEndsTheBatch(t *testing.T) {
 }
 
 func TestBatchWarnings(t *testing.T) {
-	plain := batchPipeline(t, pipeline.SendSettings{Envelopes: []string{"Out"}})
-	if got := strings.Join(plain.BatchWarnings(nil, false), "\n"); !strings.Contains(got, "count: Count") || !strings.Contains(got, "takes A from the first") {
+	plain := batchPipeline(t, pipeline.SendSettings{Envelopes: []string{"In"}})
+	if got := strings.Join(plain.BatchWarnings(nil, false), "\n"); !strings.Contains(got, "count: LineCount") || !strings.Contains(got, "takes B from the first") {
 		t.Errorf("got %q", got)
 	}
 	counting := batchPipeline(t, pipeline.SendSettings{Envelopes: []string{"Out"}, Count: "Count"})

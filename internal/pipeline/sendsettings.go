@@ -8,7 +8,7 @@ type SendSettings struct {
 	Documents         []string          `yaml:"documents,omitempty" doc:"The document types allowed; empty allows any deployed type."`
 	AllowUnrecognized bool              `yaml:"allow_unrecognized,omitempty" doc:"Let XML that has no schema pass."`
 	Validate          bool              `yaml:"validate,omitempty" doc:"Check each document against its schema before it is sent."`
-	Count             string            `yaml:"count,omitempty" doc:"The property or path in the envelope that receives the number of documents."`
+	Count             string            `yaml:"count,omitempty" doc:"The property or path in the envelope that receives the number of documents, or none. By default, a property named Count, DocumentCount, MessageCount or RecordCount."`
 	Set               map[string]string `yaml:"set,omitempty" doc:"Fixed values, by property or by path in the envelope."`
 	Charset           string            `yaml:"charset,omitempty" doc:"The character set of the output, such as UTF-16 or ISO-8859-1."`
 	ByteOrderMark     bool              `yaml:"byte_order_mark,omitempty" doc:"Start Unicode output with a byte order mark."`
