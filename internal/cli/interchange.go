@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -92,16 +93,14 @@ func addBranches(tree *table, branches []*ops.Branch, indent string) {
 		if m := b.Message; m != nil {
 			label := kindOf(m)
 			if m.Scope == ops.ScopeDocument {
-				label = counted(m.Sequence, label, label)
+				label = fmt.Sprintf("#%d %s", m.Sequence, label)
 			}
+			// What it inherits stands on its envelope's line.
+			m.Promotions = slices.DeleteFunc(m.Promotions, func(p ops.Property) bool { return p.Inherited })
 			tree.add(indent+label, m.ID, m.State, strings.Join(m.Ports, ","), detail(m))
 			continue
 		}
-		var values []string
-		for _, p := range b.Envelope.Context {
-			values = append(values, p.Label+"="+shortened(p.Value, 40))
-		}
-		tree.add(indent+typeName(b.Envelope.Type), "", "", "", shortened(strings.Join(values, " "), 100))
+		tree.add(indent+typeName(b.Envelope.Type), "", "", "", propertiesBrief(b.Envelope.Context))
 		addBranches(tree, b.Children, indent+"  ")
 	}
 }

@@ -2,10 +2,8 @@ package cli
 
 import (
 	"errors"
-	"maps"
 	"math"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -106,15 +104,24 @@ func baseName(source string) string {
 	return path.Base(strings.ReplaceAll(source, `\`, "/"))
 }
 
+const detailWidth = 100
+
 // detail is what best tells a message from its neighbours: its failure, or else its properties.
 func detail(m *ops.Summary) string {
-	const most = 100
 	if m.Error != nil {
-		return shortened(string(m.Error.Code)+": "+m.Error.Message, most)
+		return failureBrief(m.Error)
 	}
-	var values []string
-	for _, name := range slices.Sorted(maps.Keys(m.Promoted)) {
-		values = append(values, typeName(name)+"="+shortened(m.Promoted[name], 40))
+	return propertiesBrief(m.Promotions)
+}
+
+func failureBrief(f *message.Failure) string {
+	return shortened(string(f.Code)+": "+f.Message, detailWidth)
+}
+
+func propertiesBrief(properties []ops.Property) string {
+	values := make([]string, len(properties))
+	for i, p := range properties {
+		values[i] = p.Label + "=" + shortened(p.Value, 40)
 	}
-	return shortened(strings.Join(values, " "), most)
+	return shortened(strings.Join(values, " "), detailWidth)
 }

@@ -178,9 +178,7 @@ func (q *queryFlags) build(cmd *cobra.Command, args []string) (ops.Query, error)
 			query.IDs = append(query.IDs, arg)
 		}
 	}
-	if query.Where = strings.Join(conditions, ") and ("); len(conditions) > 1 {
-		query.Where = "(" + query.Where + ")"
-	}
+	query.Where = ops.AllOf(conditions...)
 	// A script's unset variable must not widen a selection.
 	for _, field := range query.Fields() {
 		if cmd.Flags().Changed(field.Name) && strings.TrimSpace(*field.Value) == "" {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -27,14 +29,17 @@ type shownMessage struct {
 func newShowCommand() *cobra.Command {
 	var o operation
 	var body, original bool
+	var savePath string
 	cmd := o.command(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show a message: its failure, routing, history, context and body",
 		Example: `  postroom show 019b7f3a-5c1e-7d42-8a6b-3f90c2d41e07
-  postroom show 019b7f3a-5c1e-7d42-8a6b-3f90c2d41e07 --body > order.xml`,
+  postroom show 019b7f3a-5c1e-7d42-8a6b-3f90c2d41e07 --save order.xml`,
 		Args: oneID,
 	}, func(args []string) error {
-		if body || original {
+		if savePath != "" {
+			return o.saveBody(args[0], original, savePath)
+		} else if body || original {
 			return o.writeBody(args[0], original)
 		}
 		ctx := o.cmd.Context()
@@ -62,8 +67,10 @@ func newShowCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&body, "body", false, "write only the body, byte for byte")
 	cmd.Flags().BoolVar(&original, "original", false, "write only the body as it was before any correction")
-	cmd.MarkFlagsMutuallyExclusive("body", "json")
-	cmd.MarkFlagsMutuallyExclusive("original", "json")
+	cmd.Flags().StringVar(&savePath, "save", "", "write the body to this new `file`; Windows PowerShell's > would change its bytes")
+	for _, flag := range []string{"body", "original", "save"} {
+		cmd.MarkFlagsMutuallyExclusive(flag, "json")
+	}
 	return cmd
 }
 
@@ -86,7 +93,7 @@ func (o *operation) writeBody(id string, original bool) error {
 			o.say("%s", lineText(line))
 		}
 		if !excerpt.Whole {
-			say(o.cmd.ErrOrStderr(), "The body is too large for a terminal, or is not text; redirect it to a file to get every byte.")
+			say(o.cmd.ErrOrStderr(), "The body is too large for a terminal, or is not text; --save FILE gives every byte.")
 		}
 		return nil
 	}
@@ -97,6 +104,25 @@ func (o *operation) writeBody(id string, original bool) error {
 	return err
 }
 
+// saveBody never overwrites, since the file may hold an hour's corrections.
+func (o *operation) saveBody(id string, original bool, path string) error {
+	body, err := o.Body(o.cmd.Context(), id, original)
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists; remove it, or give another name", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, body)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
 func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 	facts := table{}
 	facts.add("Message", m.ID)
@@ -104,7 +130,7 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 	if m.Type != "" {
 		facts.add("Type", m.Type)
 	}
-	facts.add("Received", strings.TrimSuffix(when(m.Received)+" at "+cmp.Or(m.Location, m.ReceivePort), " at "))
+	facts.add("Received", strings.TrimSuffix(when(m.History[0].Time)+" at "+m.History[0].Port, " at "))
 	if m.Source != "" {
 		facts.add("Source", m.Source)
 	}
@@ -117,6 +143,9 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 
 	deliveries := table{}
 	for _, d := range m.Deliveries {
+		if d.State == "republished" {
+			continue
+		}
 		deliveries.add(d.Side+" port "+d.Port, d.State, deliveryDetail(d))
 		if d.Error != nil && (d.State == "suspended" || d.State == "retrying") {
 			o.say("")
@@ -166,7 +195,7 @@ func eventDetail(e ops.Event) string {
 	case e.Link != message.ID{}:
 		return "as interchange " + e.Link.String()
 	case e.Error != nil:
-		return shortened(string(e.Error.Code)+": "+e.Error.Message, 100)
+		return failureBrief(e.Error)
 	}
 	return ""
 }
@@ -263,7 +292,7 @@ func (o *operation) printNextSteps(m *ops.Message) {
 	steps := table{indent: "    "}
 	steps.add("Try again:", command("postroom resume %s"))
 	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged {
-		steps.add("Correct it:", command("postroom show %s --body")+" > corrected.xml")
+		steps.add("Correct it:", command("postroom show %s --save corrected.xml"))
 		steps.add("", command("postroom resume %s --body corrected.xml"))
 	}
 	steps.add("Give up:", command("postroom terminate %s"))

@@ -92,7 +92,11 @@ func (o *operation) printStatus(s *ops.Status) {
 	o.say("")
 	o.say("Needs attention")
 	for _, notice := range s.Attention {
-		o.say("  %s", shortened(notice.Text, 400))
+		// A reason follows the first colon, and reads better on a line of its own.
+		what, reason, found := strings.Cut(notice.Text, ": ")
+		if o.say("  %s", what); found {
+			o.say("      %s", shortened(reason, 400))
+		}
 		if notice.Command != "" {
 			o.say("      %s", o.hint(notice.Command))
 		}

@@ -87,7 +87,7 @@ func engineNotices(s *Status, app *config.App, stored *box.Status) (notices []No
 		for _, t := range stored.Nodes[i].Troubles {
 			switch t.Kind {
 			case engine.KindConfig:
-				notice(LevelError, "config", ": %s", t.Text)
+				notice(LevelError, "config", " refused a change to its configuration: %s", t.Text)
 				node.Differs = false // that says more
 			case engine.KindStore:
 				notice(LevelError, "trouble", " has trouble with the store (%s): %s", t.Name, t.Text)

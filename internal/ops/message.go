@@ -86,10 +86,15 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 			Due: o.local(d.Due), Changed: o.local(d.Changed), Batch: d.Batch, Error: d.Failure,
 		})
 		for _, event := range d.History {
+			if event.Link == m.Interchange {
+				event.Link = message.ID{}
+			}
 			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link})
 		}
 	}
 	slices.SortStableFunc(m.History[1:], func(a, b Event) int { return a.Time.Compare(b.Time) })
+	// The store dates a resumed message from its second publication.
+	m.History[0].Time = slices.MinFunc(m.History, func(a, b Event) int { return a.Time.Compare(b.Time) }).Time
 	if e.State() == box.Suspended && m.Error != nil {
 		m.Advice = advice(m.Error.Code)
 	}
@@ -106,15 +111,18 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 	return m, nil
 }
 
+func property(p message.Property) Property {
+	return Property{p.Name.String(), p.Name.Label(), p.Value, p.Type.String(), p.Promoted, p.Inherited}
+}
+
 // properties lists users' own first, since those are what people look for.
 func properties(values message.Context) []Property {
 	var own, system []Property
 	for _, p := range values {
-		entry := Property{p.Name.String(), p.Name.Label(), p.Value, p.Type.String(), p.Promoted, p.Inherited}
 		if isSystem(p.Name) {
-			system = append(system, entry)
+			system = append(system, property(p))
 		} else {
-			own = append(own, entry)
+			own = append(own, property(p))
 		}
 	}
 	slices.SortFunc(system, func(a, b Property) int { return cmp.Compare(a.Label, b.Label) })

@@ -165,13 +165,37 @@ func (o *Operator) selectProperties(selection *box.Query, where string) error {
 	if where == "" {
 		return nil
 	}
-	f, err := filter.ParseQuery(where, o.app().Scope)
+	f, err := filter.ParseQuery(quoteValue(where), o.app().Scope)
 	if err != nil {
 		return refuse(ErrInvalid, "in the search %q: %v", where, err)
 	}
 	selection.Equal = f.Required()
 	selection.Match = func(m *message.Message) bool { return f.Match(m) }
 	return nil
+}
+
+// AllOf joins conditions on properties into one.
+func AllOf(conditions ...string) string {
+	if len(conditions) < 2 {
+		return strings.Join(conditions, "")
+	}
+	parts := make([]string, len(conditions))
+	for i, condition := range conditions {
+		parts[i] = "(" + quoteValue(condition) + ")"
+	}
+	return strings.Join(parts, " and ")
+}
+
+// quoteValue makes a filter of Customer=Smith & Sons (UK), which people write
+// with no quotes. A condition with a second clause is a filter already.
+func quoteValue(condition string) string {
+	name, value, _ := strings.Cut(condition, "=")
+	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+	if value == "" || strings.ContainsAny(name, ` <>!("'`) || strings.ContainsAny(value[:1], `"'`) ||
+		strings.ContainsAny(value, "=<>") || strings.Contains(strings.ToLower(value), "exists ") {
+		return condition
+	}
+	return name + "=" + filter.Quote(value)
 }
 
 // selectInterchange takes the ID of the interchange or of any of its messages.

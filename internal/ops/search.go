@@ -58,6 +58,8 @@ type Summary struct {
 	Ports []string `json:"ports"`
 	// Promoted holds what the schemas promote, by namespace#Name.
 	Promoted map[string]string `json:"promoted"`
+	// Promotions has the same in order: the document's own, and then the inherited.
+	Promotions []Property `json:"-"`
 	// Error is the failure that holds it up, if any does.
 	Error *message.Failure `json:"error,omitempty"`
 }
@@ -105,7 +107,7 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 	}
 	for _, p := range e.Properties() {
 		if p.Promoted && !isSystem(p.Name) {
-			s.Promoted[p.Name.String()] = p.Value
+			s.Promoted[p.Name.String()], s.Promotions = p.Value, append(s.Promotions, property(p))
 		}
 	}
 	return s
