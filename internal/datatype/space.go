@@ -1,5 +1,7 @@
 package datatype
 
+import "bytes"
+
 // WhiteSpace is a value of the whiteSpace facet. A greater one is stricter.
 type WhiteSpace uint8
 
@@ -35,6 +37,9 @@ func (w WhiteSpace) Normalize(text []byte, scratch *[]byte) []byte {
 	if w == Collapse {
 		text = Trim(text)
 	}
+	if len(text) > 64 && w.leavesAlone(text) {
+		return text
+	}
 	for i, c := range text {
 		// Trimmed text does not end in a space, so i+1 is in range.
 		if isSpace(c) && (c != ' ' || w == Collapse && isSpace(text[i+1])) {
@@ -43,6 +48,12 @@ func (w WhiteSpace) Normalize(text []byte, scratch *[]byte) []byte {
 		}
 	}
 	return text
+}
+
+// leavesAlone makes four vectorised passes, which beat one plain pass over a long text.
+func (w WhiteSpace) leavesAlone(text []byte) bool {
+	return bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\t') < 0 && bytes.IndexByte(text, '\r') < 0 &&
+		(w == Replace || !bytes.Contains(text, []byte("  ")))
 }
 
 func (w WhiteSpace) appendNormalized(dst, text []byte) []byte {

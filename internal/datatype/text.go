@@ -126,8 +126,16 @@ func validLanguage(s string) bool {
 func base64Octets(s string) (octets int, ok bool) {
 	digits, padding := 0, 0
 	var last byte
-	for _, c := range []byte(s) {
-		switch {
+	for i := 0; i < len(s); i++ {
+		// Attachments run to megabytes, so whole groups go by without a branch for each digit.
+		for ; i+8 < len(s) && padding == 0; i += 8 {
+			g := s[i : i+8]
+			if classes[g[0]]&classes[g[1]]&classes[g[2]]&classes[g[3]]&classes[g[4]]&classes[g[5]]&classes[g[6]]&classes[g[7]]&base64Digit == 0 {
+				break
+			}
+			digits, last = digits+8, g[7]
+		}
+		switch c := s[i]; {
 		case classes[c]&base64Digit != 0 && padding == 0:
 			digits++
 			last = c

@@ -124,6 +124,9 @@ func inheritAttributes(at source, t *Type, own attributeSet) {
 	}
 	t.Attributes = slices.DeleteFunc(all.uses, func(a *Attribute) bool { return a.prohibited })
 	t.AnyAttribute = all.wildcard
+	if first := slices.IndexFunc(t.Attributes, (*Attribute).isID); first >= 0 && slices.ContainsFunc(t.Attributes[first+1:], (*Attribute).isID) {
+		at.errorf("a type can have only one attribute of type xs:ID")
+	}
 }
 
 func checkAttributeRestriction(at source, use, inherited *Attribute) {

@@ -41,6 +41,9 @@ type node struct {
 	counted  bool
 	// once is what remains of the node's repetitions when the first has begun.
 	once span
+	// loop is an endless repetition that the node can both begin and end, with
+	// nothing to count. Any leaf of a loop can follow any other.
+	loop *node
 }
 
 // span says that at least need and at most room more repetitions are to come.
@@ -79,7 +82,10 @@ func newAutomaton(content *Particle) *automaton {
 	}
 	a.addShortcuts(a.start, 0)
 	for i, leaf := range a.leaves {
-		a.addShortcuts(leaf, i)
+		// After one of many alternatives there is no likely next one.
+		if leaf.parent.Kind != Choice || leaf.parent.loop == nil || len(leaf.parent.children) <= shortcutsKept {
+			a.addShortcuts(leaf, i)
+		}
 	}
 	return a
 }
@@ -132,6 +138,13 @@ func (a *automaton) place(n *node) {
 	}
 	if n.counted {
 		n.counters = append(slices.Clip(n.counters), n)
+	}
+	if len(n.counters) == 0 {
+		if parent := n.parent; parent != nil && parent.loop != nil && max(n.begins, n.ends) <= parent.loop.depth {
+			n.loop = parent.loop
+		} else if n.Max == Unbounded {
+			n.loop = n
+		}
 	}
 	for _, child := range n.children {
 		a.place(child)

@@ -24,6 +24,9 @@ type compiler struct {
 	mu          sync.Mutex // held while compiling
 	constraints map[xmlscan.Name][]*constraint
 	patterns    map[string]*pattern.Pattern
+	// A chameleon that compiled cleanly and on its own in one namespace will do so
+	// in any, so its other copies are compiled only as far as they are used.
+	soundChameleons map[*File]bool
 	// current is the definition being compiled, which in an xs:redefine means its
 	// forerunner by its own name.
 	current *definition
@@ -34,10 +37,11 @@ type compiler struct {
 
 func newCompiler(files []*File, shared bool) *compiler {
 	c := &compiler{
-		shared:      shared,
-		byFile:      map[documentKey]*document{},
-		constraints: map[xmlscan.Name][]*constraint{},
-		patterns:    map[string]*pattern.Pattern{},
+		shared:          shared,
+		byFile:          map[documentKey]*document{},
+		constraints:     map[xmlscan.Name][]*constraint{},
+		soundChameleons: map[*File]bool{},
+		patterns:        map[string]*pattern.Pattern{},
 	}
 	for kind := range c.index {
 		c.index[kind] = map[xmlscan.Name][]*definition{}
@@ -51,16 +55,40 @@ func newCompiler(files []*File, shared bool) *compiler {
 }
 
 func (c *compiler) compile(documents []*document) {
+	var chameleons []*document
 	for _, doc := range documents {
 		if doc.compiled {
 			continue
 		}
 		doc.compiled = true
+		if c.shared && doc.namespace != doc.file.TargetNamespace {
+			if doc.onDemand = c.soundChameleons[doc.file]; doc.onDemand {
+				continue
+			}
+			chameleons = append(chameleons, doc)
+		}
 		checkGrammar(source{doc.file.Tree, doc}, "schema")
 		for _, d := range doc.definitions {
 			c.define(d)
 		}
 	}
+	c.finish()
+	for _, doc := range chameleons {
+		c.soundChameleons[doc.file] = len(doc.problems) == 0 && len(doc.guesses) == 0 && !doc.constrains
+	}
+}
+
+// demand compiles a definition of a document that was left for later.
+func (c *compiler) demand(d *definition) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.define(d)
+	c.finish()
+	d.ready.Store(true)
+}
+
+// finish does the work that definitions have put off.
+func (c *compiler) finish() {
 	for i := 0; i < len(c.untyped); i++ {
 		c.untyped[i]()
 	}

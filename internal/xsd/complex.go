@@ -1,6 +1,7 @@
 package xsd
 
 import (
+	"math"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -223,8 +224,8 @@ func sameAnonymousType(a, b *Element) bool {
 	return aHasOne && bHasOne && sameSource(first.Element, second.Element)
 }
 
-// checkRestriction reports the usual mistake, a restriction that adds to its
-// base. It does not prove that the order and the counts are a subset too.
+// checkRestriction reports the usual mistakes: a restriction that adds elements
+// to its base, or drops required ones. It does not prove that one is a subset.
 func checkRestriction(at source, t *Type) {
 	if t.Mixed && !t.Base.Mixed {
 		at.errorf("a restriction cannot be mixed unless its base, %s, is", describeType(t.Base))
@@ -238,6 +239,7 @@ func checkRestriction(at source, t *Type) {
 			wildcards = append(wildcards, p.Wildcard)
 		}
 	})
+	before := len(at.doc.problems)
 	t.Content.Leaves(func(p *Particle) {
 		for e := p.Element; e != nil; e = e.head {
 			if allowed[e.Name] || slices.ContainsFunc(wildcards, func(w *Wildcard) bool { return w.Allows(e.Name.Space()) }) {
@@ -248,4 +250,34 @@ func checkRestriction(at source, t *Type) {
 			at.errorf("a restriction cannot add the element %s, which its base does not allow; use xs:extension", describeName(p.Element.Name))
 		}
 	})
+	least, most := t.Content.total()
+	switch baseLeast, baseMost := t.Base.Content.total(); {
+	case len(at.doc.problems) > before:
+	case least < baseLeast:
+		at.errorf("this restriction allows fewer elements than its base, %s; repeat each element that the base requires", describeType(t.Base))
+	case most > baseMost:
+		at.errorf("this restriction allows more elements than its base, %s; it can only lower maxOccurs", describeType(t.Base))
+	}
+}
+
+// total returns the fewest and the most elements that p can match. p may be nil.
+func (p *Particle) total() (least, most float64) {
+	if p == nil {
+		return 0, 0
+	}
+	if p.Kind == 0 {
+		least, most = 1, 1
+	}
+	for i, child := range p.Children {
+		low, high := child.total()
+		if p.Kind == Choice && i > 0 {
+			least, most = min(least, low), max(most, high)
+		} else {
+			least, most = least+low, most+high
+		}
+	}
+	if p.Max == Unbounded && most > 0 {
+		most = math.Inf(1)
+	}
+	return least * float64(p.Min), most * float64(p.Max)
 }

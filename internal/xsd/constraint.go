@@ -70,6 +70,7 @@ func (x *xpath) selects(below []frame, attribute *xmlscan.Name) bool {
 
 func (c *compiler) constraint(at source) *constraint {
 	k := &constraint{source: at}
+	at.doc.constrains = true
 	for child := range at.children() {
 		if child.tag() == "selector" {
 			k.selector = compileXPath(child)

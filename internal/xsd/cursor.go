@@ -51,6 +51,15 @@ func (c *cursor) shortcut(name xmlscan.Name) *Element {
 	return nil
 }
 
+// loopsTo advances to a leaf of the loop that c is in, and reports whether it could.
+func (c *cursor) loopsTo(to *node) bool {
+	if to.loop == nil || to.loop != c.at.loop || len(c.rivals) > 0 {
+		return false
+	}
+	c.at = to
+	return true
+}
+
 func (s *state) permits(r route) bool {
 	for _, left := range s.counts[r.keep:] {
 		if left.need > 0 {
@@ -195,7 +204,14 @@ func (st *stepper) commit(c *cursor) *node {
 // advance moves c over a child and says what matched it: a declaration, or else
 // a wildcard, or neither. Where both could, the declaration wins.
 func (st *stepper) advance(c *cursor, name xmlscan.Name, schema *Schema) (*Element, *Wildcard) {
-	for _, leaf := range c.model.byName[name] {
+	if only := c.model.leaves; len(only) == 1 && only[0].Wildcard != nil && only[0].Wildcard.Allows(name.Space()) && c.loopsTo(only[0]) {
+		return nil, only[0].Wildcard
+	}
+	named := c.model.byName[name]
+	if len(named) == 1 && c.loopsTo(named[0]) {
+		return named[0].Element, nil
+	}
+	for _, leaf := range named {
 		st.offer(c, leaf)
 	}
 	if leaf := st.commit(c); leaf != nil {

@@ -2,6 +2,7 @@ package xsd
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -53,6 +54,7 @@ type definition struct {
 	// redefined is the definition that this one replaces, and builds on.
 	redefined         *definition
 	started, finished bool
+	ready             atomic.Bool // in an onDemand document, it may be read without the lock
 
 	element    *Element
 	attribute  *Attribute
@@ -91,6 +93,8 @@ type document struct {
 	contested   []*definition // those whose name an earlier definition has too
 	redefines   bool
 	compiled    bool
+	onDemand    bool // its definitions wait to be asked for
+	constrains  bool // it has identity constraints, which other documents may refer to
 	problems    []Problem
 	// A shared compiler notes the names that were not within reach, and what it
 	// took each to be, if anything.
@@ -138,6 +142,9 @@ func (c *compiler) link(f *File, namespace string, owner *File) *document {
 
 func (c *compiler) linkReference(at source, r reference) {
 	d := at.doc
+	if !r.imports() && !at.has("schemaLocation") && len(r.files) == 0 {
+		at.errorf("xs:%s needs a schemaLocation attribute", at.tag())
+	}
 	for _, target := range r.files {
 		namespace := d.namespace
 		if r.imports() {
@@ -240,14 +247,14 @@ func (c *compiler) reach(d *document) documentSet {
 // other documents may not mean there what they mean alone.
 func (d *document) clashesIn(schema *Schema) bool {
 	return d.redefines || slices.ContainsFunc(d.contested, func(own *definition) bool {
-		return schema.index.find(own.kind, own.name, schema.visible) != own
+		return schema.own(own.kind, own.name) != own
 	})
 }
 
 // misledIn reports whether d took a name for something other than the schema has.
 func (d *document) misledIn(schema *Schema) bool {
 	for symbol, guess := range d.guesses {
-		if schema.index.find(symbol.kind, symbol.name, schema.visible) != guess {
+		if schema.own(symbol.kind, symbol.name) != guess {
 			return true
 		}
 	}

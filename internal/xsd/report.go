@@ -57,7 +57,7 @@ func (v *Validator) reportUndeclared(s *xmlscan.Scanner) {
 	if len(v.open) > 0 {
 		why = ", and the xs:any that admits it is strict"
 	}
-	hint := v.schema.index.hint(elementKind, s.Name(), v.schema.visible)
+	hint := v.schema.hint(elementKind, s.Name())
 	if hint == "" && len(v.open) == 0 {
 		hint = v.schema.roots()
 	}
@@ -67,8 +67,8 @@ func (v *Validator) reportUndeclared(s *xmlscan.Scanner) {
 // roots lists the global elements, for an error.
 func (s *Schema) roots() string {
 	var names []string
-	for name := range s.index[elementKind] {
-		if s.index.find(elementKind, name, s.visible) != nil {
+	for name := range s.compiler.index[elementKind] {
+		if s.own(elementKind, name) != nil {
 			names = append(names, describeName(name))
 		}
 	}

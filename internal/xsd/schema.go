@@ -13,7 +13,7 @@ import (
 // Schema is a file compiled with what it includes and imports. It is safe for
 // concurrent use.
 type Schema struct {
-	index    *index
+	compiler *compiler
 	visible  documentSet
 	problems []Problem
 	// others, if set, supplies the names that the file does not import.
@@ -29,12 +29,12 @@ func (f *File) Schema() *Schema { return f.schema() }
 // f's reach makes them mean something else to f.
 func (f *File) compile() *Schema {
 	if f.Tree == nil {
-		return &Schema{index: new(index), problems: f.problems}
+		return &Schema{compiler: new(compiler), problems: f.problems}
 	}
-	if schema := f.set.shared().schema(f); schema != nil {
-		return schema
+	schema := f.set.shared().schema(f)
+	if schema == nil {
+		schema = newCompiler([]*File{f}, false).schema(f)
 	}
-	schema := newCompiler([]*File{f}, false).schema(f)
 	if schema.Err() != nil {
 		// A part may lean on names from the whole that includes it.
 		for _, whole := range f.set.byNamespace[f.TargetNamespace] {
@@ -81,8 +81,23 @@ func (s *Schema) namedType(name xmlscan.Name) *Type {
 	return builtinType(name)
 }
 
+// own looks a name up in the file and those that it reaches.
+func (s *Schema) own(kind kind, name xmlscan.Name) *definition {
+	return s.compiler.index.find(kind, name, s.visible)
+}
+
+// hint says what an undeclared name may have been meant as.
+func (s *Schema) hint(kind kind, name xmlscan.Name) string {
+	return s.compiler.index.hint(kind, name, s.visible)
+}
+
+// find returns a compiled definition, or nil.
 func (s *Schema) find(kind kind, name xmlscan.Name) *definition {
-	if d := s.index.find(kind, name, s.visible); d != nil || s.others == nil {
+	d := s.own(kind, name)
+	if d != nil && d.doc.onDemand && !d.ready.Load() {
+		s.compiler.demand(d)
+	}
+	if d != nil || s.others == nil {
 		return d
 	}
 	if schema, err := s.others.declaring(kind, name); err == nil {
@@ -143,7 +158,7 @@ func (c *compiler) schema(f *File) *Schema {
 	if root == nil {
 		return nil
 	}
-	schema := &Schema{index: &c.index, visible: c.reach(root)}
+	schema := &Schema{compiler: c, visible: c.reach(root)}
 	documents := slices.DeleteFunc(slices.Clone(c.documents), func(d *document) bool { return !schema.visible.has(d) })
 	if c.shared && slices.ContainsFunc(documents, func(d *document) bool { return d.clashesIn(schema) }) {
 		return nil

@@ -2,7 +2,6 @@ package xsd
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -34,9 +33,9 @@ type Validator struct {
 
 	checker
 	stepper
-	typeNames nameCache
-	ids       idTable
-	keys      keyTracker
+	types map[string]knownType
+	ids   idTable
+	keys  keyTracker
 }
 
 // frame is an open element.
@@ -233,70 +232,6 @@ func (v *Validator) enter(s *xmlscan.Scanner, decl *Element, process Process) {
 	}
 }
 
-// actualType returns the type that the element is to have, or nil after an error.
-func (v *Validator) actualType(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) *Type {
-	if decl.Abstract {
-		v.report(s, "element %s is abstract; expected a member of its substitution group", quote(decl.Name.Local()))
-		return nil
-	}
-	if attribute == nil {
-		v.report(s, "%s is abstract; expected an xsi:type attribute that names a type derived from it", describeType(decl.Type))
-		return nil
-	}
-	text := datatype.Trim(s.Value(attribute))
-	if !v.check(builtinAttribute(xsiType).Type, text, false) {
-		v.reportAttribute(s, attribute, "%s", v.explain())
-		return nil
-	}
-	prefix, local := cutPrefix(text)
-	namespace, _ := s.LookupPrefix(prefix)
-	name := v.typeNames.intern(namespace, local)
-	switch t := v.schema.namedType(name); {
-	case t == nil:
-		v.reportAttribute(s, attribute, "type %s is not declared%s", describeName(name), v.schema.index.hint(typeKind, name, v.schema.visible))
-	case t.Abstract:
-		v.reportAttribute(s, attribute, "%s is abstract; expected a type derived from it", describeType(t))
-	case t.derivesFrom(decl.Type, decl.block|decl.Type.block):
-		return t
-	case t.derivesFrom(decl.Type, 0):
-		v.reportAttribute(s, attribute, "the schema blocks %s from standing for %s", describeType(t), describeType(decl.Type))
-	default:
-		v.reportAttribute(s, attribute, "%s is not derived from the element's own, %s", describeType(t), describeType(decl.Type))
-	}
-	return nil
-}
-
-// nameCache saves interning the same few xsi:type values again and again.
-type nameCache map[string]xmlscan.Name
-
-func (c *nameCache) intern(namespace string, local []byte) xmlscan.Name {
-	name, known := (*c)[string(local)]
-	if !known || name.Space() != namespace {
-		if *c == nil || len(*c) > 1024 {
-			*c = nameCache{}
-		}
-		name = xmlscan.NewName(namespace, string(local))
-		(*c)[name.Local()] = name
-	}
-	return name
-}
-
-func (v *Validator) isNil(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) bool {
-	text := s.Value(attribute)
-	value, ok := datatype.Boolean.Parse(text)
-	switch {
-	case !ok:
-		v.reportAttribute(s, attribute, "value %s is not allowed; expected true or false", quote(text))
-	case decl == builtin().undeclared:
-		return false
-	case !decl.Nillable:
-		v.reportAttribute(s, attribute, "element %s is not nillable; expected no xsi:nil attribute", quote(decl.Name.Local()))
-	case value.Bool() && decl.Default != nil && decl.Default.Fixed:
-		v.reportAttribute(s, attribute, "element %s cannot be nil; expected the fixed value %s", quote(decl.Name.Local()), quote(decl.Default.Text))
-	}
-	return ok && value.Bool() && (decl.Nillable || s.SelfClosed())
-}
-
 // End takes the scanner's End token, and the text before it.
 func (v *Validator) End(s *xmlscan.Scanner) {
 	if v.skipping > 0 {
@@ -379,73 +314,5 @@ func (v *Validator) endContent(s *xmlscan.Scanner, f *frame) {
 	}
 	if !f.lost && !f.complete() {
 		v.reportIncomplete(s, f)
-	}
-}
-
-var (
-	xsiType                      = xmlscan.NewName(InstanceNamespace, "type")
-	xsiNil                       = xmlscan.NewName(InstanceNamespace, "nil")
-	xsiSchemaLocation            = xmlscan.NewName(InstanceNamespace, "schemaLocation")
-	xsiNoNamespaceSchemaLocation = xmlscan.NewName(InstanceNamespace, "noNamespaceSchemaLocation")
-)
-
-func (v *Validator) checkAttributes(s *xmlscan.Scanner, t *Type) {
-	attributes := s.Attrs()
-	next, required := 0, 0
-	for i := range attributes {
-		attribute := &attributes[i]
-		// Attributes mostly come in the order of their declarations.
-		if next >= len(t.Attributes) || t.Attributes[next].Name != attribute.Name {
-			declared, ok := t.attributeIndex[attribute.Name]
-			if !ok {
-				v.checkUndeclaredAttribute(s, t, attribute)
-				continue
-			}
-			next = declared
-		}
-		use := t.Attributes[next]
-		next++
-		if use.Required {
-			required++
-		}
-		if use.Type.method != checkNothing || use.Default != nil {
-			v.checkAttribute(s, use, attribute)
-		}
-	}
-	if required < t.required {
-		v.reportMissingAttributes(s, t)
-	}
-	for _, use := range t.referring {
-		if !hasAttribute(s, use.Name) {
-			v.checkConstant(use.Type, use.Default, false)
-			v.takeIDs(s, nil)
-		}
-	}
-}
-
-func hasAttribute(s *xmlscan.Scanner, name xmlscan.Name) bool {
-	return slices.ContainsFunc(s.Attrs(), func(a xmlscan.Attr) bool { return a.Name == name })
-}
-
-func (v *Validator) checkAttribute(s *xmlscan.Scanner, use *Attribute, attribute *xmlscan.Attr) {
-	if problem := v.checkValue(use.Type, s.Value(attribute), use.Default, false); problem != "" {
-		v.identifiers, v.partial = v.identifiers[:0], v.partial || use.Type.Builtin == datatype.ID
-		v.reportAttribute(s, attribute, "%s", problem)
-	} else if len(v.identifiers) > 0 {
-		v.takeIDs(s, attribute)
-	}
-}
-
-func (v *Validator) checkUndeclaredAttribute(s *xmlscan.Scanner, t *Type, attribute *xmlscan.Attr) {
-	switch name, wildcard := attribute.Name, t.AnyAttribute; {
-	case name == xsiType, name == xsiNil, name == xsiSchemaLocation, name == xsiNoNamespaceSchemaLocation:
-	case wildcard == nil || !wildcard.Allows(name.Space()):
-		v.reportUnexpectedAttribute(s, t, attribute)
-	case wildcard.Process != Skip:
-		if global := v.schema.attribute(name); global != nil {
-			v.checkAttribute(s, global, attribute)
-		} else if wildcard.Process == Strict {
-			v.reportAttribute(s, attribute, "attribute %s is not declared, and the xs:anyAttribute that admits it is strict", describeName(name))
-		}
 	}
 }
