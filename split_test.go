@@ -95,7 +95,7 @@ func TestSplitRules(t *testing.T) {
 		{"an empty node yields to a trailer", options{}, `<Out><Body><Doc><Text/></Doc></Body><Text>t</Text></Out>`, []string{"Doc Text^t"}},
 		{"an empty envelope node yields too", options{}, `<Out><Body><In><Text/><Body><Doc/></Body></In></Body><Text>t</Text></Out>`, []string{"Doc Text^t"}},
 		{"the container's attribute", options{}, `<Out><Body count="2"><Doc/><Doc><Count>5</Count></Doc></Body></Out>`, []string{"Doc Count^2", "Doc Count=5"}},
-		{"mixed content gives all its text", options{}, `<Doc><Text>a<Part>b<!--x-->&amp;</Part><i>c</i>d</Text></Doc>`, []string{"Doc /Doc/Text/Part=b& Text=ab&cd"}},
+		{"mixed content gives all its text", options{}, `<Doc><Text>a<Part>b<!--x-->&amp;</Part><i>c</i>d</Text></Doc>`, []string{"Doc Text=ab&cd /Doc/Text/Part=b&"}},
 		{"positions count under each parent", options{}, `<Doc><List><Item>a</Item></List><List><Item>b</Item><x/><Item>c</Item></List></Doc>`, []string{"Doc Second=c"}},
 		{"4,096 characters", options{}, `<Doc><Text>` + strings.Repeat("é", 4096) + `</Text></Doc>`, []string{"Doc Text=" + strings.Repeat("é", 4096)}},
 		{"4,097 characters", options{}, `<Doc><Text>` + strings.Repeat("e", 4097) + `</Text></Doc>`, []string{"interchange bad-promotion #0 /Doc/Text[1]"}},

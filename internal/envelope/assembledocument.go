@@ -184,14 +184,13 @@ func (d *document) fillElement(value string, selfClosed bool) {
 // and a property can fill it, note returns the value.
 func (d *document) note(paths []int, text []byte) (value string) {
 	for _, i := range paths {
-		if !d.found.unseen(i) {
+		if !d.found.see(i) {
 			continue
 		}
-		d.found.seen[i] = true
 		promotion, carried := &d.plan.promotions[i], d.plan.carried[i]
 		switch empty := len(text) == 0 && promotion.Default == nil; {
 		case !empty && carried:
-			if own, _ := promotedText(promotion, text); len(own) > 0 {
+			if own := promotedText(promotion, text); len(own) > 0 {
 				d.own = append(d.own, promotion.With(string(own)))
 			}
 		case empty && value == "" && (!carried || !d.options.Lossless):

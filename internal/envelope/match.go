@@ -69,6 +69,11 @@ func (s *step) matches(name xmlscan.Name) bool {
 func (s *step) attribute(scanner *xmlscan.Scanner) *xmlscan.Attr {
 	attrs := scanner.Attrs()
 	for i := range attrs {
+		if attrs[i].Name == s.exact {
+			return &attrs[i]
+		}
+	}
+	for i := 0; i < len(attrs) && s.exact == (xmlscan.Name{}); i++ {
 		if s.matches(attrs[i].Name) {
 			return &attrs[i]
 		}

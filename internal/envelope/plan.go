@@ -17,6 +17,9 @@ type plan struct {
 	// body is nil unless the element is an envelope. In paths it comes after the promotions.
 	body  catalog.Path
 	paths *pathTree
+	// shallow is set where the paths select nothing but rootAttributes, as in a batch of rows.
+	shallow        bool
+	rootAttributes []*step
 	// refusal is why no such element is taken. It has no location yet.
 	refusal *message.Failure
 }
@@ -59,7 +62,11 @@ func (d *Disassembler) newPlan(key planKey) *plan {
 	if p.body != nil {
 		paths = append(paths, p.body)
 	}
-	p.paths = newPathTree(paths)
+	p.paths, p.shallow = newPathTree(paths), p.body == nil
+	for _, root := range new(pathMatcher).root(p.paths, key.root) {
+		p.shallow = p.shallow && len(root.elements) == 0 && len(root.ends) == 0
+		p.rootAttributes = append(p.rootAttributes, root.attributes...)
+	}
 	return p
 }
 

@@ -17,22 +17,38 @@ var xsiNil = xmlscan.NewName("http://www.w3.org/2001/XMLSchema-instance", "nil")
 
 // values gathers what one envelope or document promotes.
 type values struct {
-	seen   []bool // by promotion; of repeated nodes the first counts
+	slots  []slot // by promotion
+	round  uint64 // counts envelopes and documents, so that slots need no clearing
 	wanted int    // promotions not yet seen
-	// encoded holds, for each value, its promotion's index, its length and its text.
-	encoded []byte
+	texts  []byte
+}
+
+type slot struct {
+	// seenIn and foundIn are the latest rounds that had a node, and a value.
+	seenIn, foundIn uint64
+	from, to        int // in texts
 }
 
 func (v *values) reset(promotions int) {
-	v.seen = v.seen[:0]
-	for range promotions { // too few to be worth a call to clear them
-		v.seen = append(v.seen, false)
+	if promotions > cap(v.slots) {
+		v.slots = make([]slot, promotions)
 	}
-	v.wanted, v.encoded = promotions, v.encoded[:0]
+	v.round++
+	v.slots, v.wanted, v.texts = v.slots[:promotions], promotions, v.texts[:0]
 }
 
 // unseen is false for the Body XPath, whose index is past the promotions.
-func (v *values) unseen(path int) bool { return path < len(v.seen) && !v.seen[path] }
+func (v *values) unseen(path int) bool { return path < len(v.slots) && v.slots[path].seenIn != v.round }
+
+// appendTo appends, for each value, its promotion's index, its length and its text.
+func (v *values) appendTo(dst []byte) []byte {
+	for path := range v.slots {
+		if s := &v.slots[path]; s.foundIn == v.round {
+			dst = appendBytes(binary.AppendUvarint(dst, uint64(path+1)), v.texts[s.from:s.to])
+		}
+	}
+	return append(dst, 0)
+}
 
 func (v *values) leaveOut(paths []int) {
 	for _, path := range paths {
@@ -45,7 +61,7 @@ func (v *values) see(path int) bool {
 	if !v.unseen(path) {
 		return false
 	}
-	v.seen[path] = true
+	v.slots[path].seenIn = v.round
 	v.wanted--
 	return true
 }
@@ -61,36 +77,36 @@ func isNil(s *xmlscan.Scanner) bool {
 	return false
 }
 
-// promote gives a node's text to each of the promotions that has no value yet.
-func (w *walk) promote(paths []int, nodeText []byte) {
-	for _, path := range paths {
-		if !w.see(path) {
-			continue
-		}
-		promotion := &w.promotions[path]
-		text, found := nodeText, true
-		if promotion.Type != datatype.String || len(text) == 0 {
-			text, found = promotedText(promotion, text)
-		}
-		switch definition := &promotion.Definition; {
-		case !found:
-		case definition.Promoted && len(text) > maxPromotedLength && utf8.RuneCount(text) > maxPromotedLength:
-			w.fail(message.BadPromotion, "the value for the property %s has %d characters, and the limit is %d; shorten it, or make the field distinguished instead",
-				definition.Name.Label(), utf8.RuneCount(text), maxPromotedLength)
-		case definition.Promoted && definition.Type != datatype.String && len(text) > 0 && !definition.Type.Valid(text):
-			w.fail(message.BadPromotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",
-				quoteStart(text), definition.Name.Label(), definition.Type.Form())
-		default:
-			w.encoded = binary.AppendUvarint(w.encoded, uint64(path))
-			w.encoded = appendBytes(w.encoded, text)
+func (w *walk) promoteAttributes(steps []*step) {
+	for _, wanted := range steps {
+		if a := wanted.attribute(w.scanner); a != nil {
+			for _, path := range wanted.ends {
+				w.promote(path, w.scanner.Value(a))
+			}
 		}
 	}
 }
 
-func promotedText(promotion *catalog.Promotion, text []byte) (value []byte, found bool) {
-	valueType := promotion.Definition.Type
+// promote gives a node's text to a promotion. Of repeated nodes the first counts.
+func (w *walk) promote(path int, text []byte) {
+	if !w.see(path) {
+		return
+	}
+	if promotion := &w.promotions[path]; promotion.Type != datatype.String || len(text) == 0 || len(text) > maxPromotedLength {
+		var found bool
+		if text, found = w.checked(promotion, text); !found {
+			return
+		}
+	}
+	s := &w.slots[path]
+	s.foundIn, s.from, s.to = w.round, len(w.texts), len(w.texts)+len(text)
+	w.texts = append(w.texts, text...)
+}
+
+// promotedText trims a node's text, and supplies the default.
+func promotedText(promotion *catalog.Promotion, text []byte) []byte {
 	trim := func(text []byte) []byte {
-		if valueType == datatype.String {
+		if promotion.Type == datatype.String {
 			return text
 		}
 		return datatype.Trim(text)
@@ -98,15 +114,34 @@ func promotedText(promotion *catalog.Promotion, text []byte) (value []byte, foun
 	if text = trim(text); len(text) == 0 && promotion.Default != nil {
 		text = trim([]byte(*promotion.Default))
 	}
-	return text, len(text) > 0 || valueType.Primitive() == datatype.String
+	return text
 }
 
-// decodeValues appends encoded values to a context. An empty value gives way
-// to one that is inherited.
-func decodeValues(into message.Context, encoded []byte, promotions []catalog.Promotion, inherited *message.Message) message.Context {
-	all := string(encoded) // one allocation for all the values
-	for r := (recordReader{encoded}); len(r.rest) > 0; {
-		definition := &promotions[r.number()].Definition
+// checked returns the value that a node gives a promotion, if it gives one.
+func (w *walk) checked(promotion *catalog.Promotion, nodeText []byte) (value []byte, found bool) {
+	text := promotedText(promotion, nodeText)
+	switch {
+	case len(text) == 0:
+		return nil, promotion.Type.Primitive() == datatype.String
+	case !promotion.Promoted:
+	case len(text) > maxPromotedLength && utf8.RuneCount(text) > maxPromotedLength:
+		w.fail(message.BadPromotion, "the value for the property %s has %d characters, and the limit is %d; shorten it, or make the field distinguished instead",
+			promotion.Name.Label(), utf8.RuneCount(text), maxPromotedLength)
+		return nil, false
+	case !promotion.Type.Valid(text):
+		w.fail(message.BadPromotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",
+			quoteStart(text), promotion.Name.Label(), promotion.Type.Form())
+		return nil, false
+	}
+	return text, true
+}
+
+// decodeValues reads what appendTo wrote into a context. An empty value gives
+// way to one that is inherited.
+func decodeValues(into message.Context, r *recordReader, promotions []catalog.Promotion, inherited *message.Message) message.Context {
+	all := string(r.rest) // one allocation for all the values
+	for number := r.number(); number > 0; number = r.number() {
+		definition := &promotions[number-1].Definition
 		size := len(r.bytes())
 		end := len(all) - len(r.rest)
 		if size == 0 {

@@ -81,7 +81,7 @@ func (r *run) writeEnvelopeStart(k *kind) (slot int64, ok bool) {
 
 func (r *run) writeEnvelopeEnd(w *walk, slot int64) bool {
 	r.beginRecord(envelopeEndRecord)
-	r.record = append(r.record, w.encoded...)
+	r.record = w.appendTo(r.record)
 	return r.endRecord(0) && r.patch(slot, r.recordStart)
 }
 
@@ -120,7 +120,7 @@ func (r *run) endDocument(w *walk) bool {
 	}
 	bodySize := r.recordSize() - headerSize
 	r.appendKind(w.kind)
-	r.record = appendBytes(r.record, w.encoded)
+	r.record = w.appendTo(r.record)
 	if w.failure != nil {
 		failure, err := json.Marshal(w.failure)
 		if err != nil {

@@ -114,7 +114,7 @@ func (p *replay) document(body []byte, r recordReader) (*message.Message, error)
 	k, m := p.kind(&r), &p.current
 	*m = message.Message{
 		Interchange: p.interchange, Envelope: p.inherited.Envelope, Type: k.name, Sequence: m.Sequence + 1,
-		Context: decodeValues(m.Context[:0], r.bytes(), k.promotions, &p.inherited),
+		Context: decodeValues(m.Context[:0], &r, k.promotions, &p.inherited),
 	}
 	if k.deployed != nil && k.deployed.StrongName != "" {
 		m.Context = append(m.Context, message.SchemaStrongName.With(k.deployed.StrongName))
@@ -141,7 +141,7 @@ func (p *replay) openEnvelope(endOffset int64, r recordReader) error {
 	}
 	p.envelopes++
 	e := &message.Envelope{Number: p.envelopes, Type: k.name, Parent: p.inherited.Envelope}
-	e.Context = decodeValues(nil, end[1+wordSize:], k.promotions, &p.inherited)
+	e.Context = decodeValues(nil, &recordReader{end[1+wordSize:]}, k.promotions, &p.inherited)
 	for i := range e.Context {
 		e.Context[i].Inherited = true
 	}

@@ -56,7 +56,12 @@ func (w *walk) fail(code message.Code, format string, args ...any) {
 	}
 }
 
+// whole goes through the envelope or document whose start tag is the current token.
 func (w *walk) whole() bool {
+	if w.shallow && len(w.validators) == 0 {
+		w.promoteAttributes(w.rootAttributes)
+		return w.scanner.Skip() != xmlscan.Done
+	}
 	return w.element(w.matcher.root(w.paths, w.scanner.Name()))
 }
 
@@ -69,10 +74,8 @@ func (w *walk) element(steps []*step) bool {
 	var descend, container, capture bool
 	for _, matched := range steps {
 		descend = descend || len(matched.elements) > 0
-		for _, attribute := range matched.attributes {
-			if a := attribute.attribute(s); a != nil {
-				w.promote(attribute.ends, s.Value(a))
-			}
+		if len(matched.attributes) > 0 {
+			w.promoteAttributes(matched.attributes)
 		}
 		for _, path := range matched.ends {
 			if path == len(w.promotions) {
@@ -150,7 +153,9 @@ func (w *walk) endCapture(steps []*step, own bool, textStart int) {
 		return
 	}
 	for _, matched := range steps {
-		w.promote(matched.ends, text)
+		for _, path := range matched.ends {
+			w.promote(path, text)
+		}
 	}
 	if w.capturing--; w.capturing == 0 {
 		w.text = w.text[:0]

@@ -17,8 +17,8 @@ func (a *Attr) QualifiedName() string { return a.node.text }
 type attrRole uint8
 
 const (
-	roleUnknown attrRole = iota
-	rolePlain
+	roleUnknown attrRole = 0
+	rolePlain   attrRole = 1 << iota
 	rolePrefixed
 	roleDeclaration // xmlns or xmlns:p
 )
@@ -37,79 +37,96 @@ func (s *Scanner) Value(a *Attr) []byte {
 // ValueRange locates an attribute's value in the source, without its quotes.
 func (s *Scanner) ValueRange(a *Attr) (from, to Offset) { return s.offset(a.from), s.offset(a.to) }
 
-// attributes scans the rest of a start tag from p, just after the name. Unless
-// keep is set, it lists only the attributes that need more checks.
-func (s *Scanner) attributes(element *node, p int, keep bool) int {
+// usualAttrs is the fast path of attributes. It passes those that stand as
+// they did the last time, with plain values, and returns the place after them
+// and where the next guess is. It calls nothing, which keeps its state in registers.
+func (s *Scanner) usualAttrs(guess **node, p int) (**node, int) {
+	buf, stops, attrs := s.buf, s.valueStops, s.attrs
+	for a := *guess; a != nil && a.usual.at(ahead(buf, p)[:]) && a.usual.shortRestAt(buf, p); a = a.next {
+		from := p + len(a.usual.text)
+		to := stops.next(from)
+		if ahead(buf, to)[0] != '"' || a.attrSerial == s.attrSerial || len(attrs) == cap(attrs) {
+			break
+		}
+		a.attrSerial = s.attrSerial
+		s.attrRoles |= a.role
+		attrs = attrs[:len(attrs)+1]
+		attrs[len(attrs)-1].set(a, from, to, false)
+		guess, p = &a.next, to+1
+	}
+	s.attrs = s.attrs[:len(attrs)]
+	return guess, p
+}
+
+// set fills in an Attr field by field: copying one that was just built would stall the processor.
+func (a *Attr) set(n *node, from, to int, escaped bool) {
+	a.Name, a.node, a.from, a.to, a.escaped = n.name, n, from, to, escaped
+}
+
+// attributes scans the rest of a start tag from p, just after the name.
+func (s *Scanner) attributes(element *node, p int) int {
 	if s.nodes > maxNodes {
 		return crowded
 	}
 	s.attrSerial++
-	buf, stops, guess := s.buf, s.valueStops, &element.firstAttr
-	keep = keep || s.dtd != nil
-	namespaced := false
-	for count := 0; ; count++ {
-		name, a := p+1, *guess
-		if a != nil && a.usual.at(ahead(buf, p)[:]) && a.usual.restAt(buf, p) {
-			p += len(a.usual.text)
-		} else {
-			if name = s.skipSpace(p); buf[name] == '>' {
-				p = name
-				break
-			}
-			if buf[name] == '/' {
-				if p = name + 1; buf[p] != '>' {
-					return s.unexpected(p, `">" after "/"`)
-				}
-				break
-			}
-			if name == p {
-				return s.unexpected(p, `a space, ">" or "/>"`)
-			}
-			if a, p = s.unguessedAttr(element, a, name); p < 0 {
-				return p
-			}
-			*guess = a
+	s.attrRoles = 0
+	for guess := &element.firstAttr; ; guess = &(*guess).next {
+		guess, p = s.usualAttrs(guess, p)
+		if len(s.attrs) > s.limits.Attributes {
+			return s.failf(s.attrs[s.limits.Attributes].from, OverLimit,
+				"<%s> has more than the limit of %d attributes; raise limits.attributes if that is intended", shorten(element.text), s.limits.Attributes)
 		}
-		guess = &a.next
-		if a.attrSerial == s.attrSerial {
-			return s.failf(name, Malformed, "the attribute %s appears twice on <%s>; remove one", shorten(a.text), shorten(element.text))
+		name := s.skipSpace(p)
+		if b := ahead(s.buf, name); b[0] == '>' {
+			p = name + 1
+			break
+		} else if b[0] == '/' && b[1] == '>' {
+			p = name + 2
+			break
 		}
-		a.attrSerial = s.attrSerial
-		if count == s.limits.Attributes {
-			return s.failf(name, OverLimit, "<%s> has more than the limit of %d attributes; raise limits.attributes if that is intended",
-				shorten(element.text), s.limits.Attributes)
-		}
-
-		if buf[p] != '"' && buf[p] != '\'' {
-			if p = s.skipSpace(p); buf[p] != '"' && buf[p] != '\'' {
-				return s.unexpected(p, "a straight quote to start the attribute's value")
-			}
-		}
-		from := p + 1
-		to, escaped := stops.next(from), false
-		if buf[to] != buf[p] {
-			if to, escaped = s.valueEnd(to, buf[p]); to < 0 {
-				return to
-			}
-		}
-		p = to + 1
-		namespaced = namespaced || a.role != rolePlain
-		if keep || a.role != rolePlain {
-			// Filled in place: copying a struct that was just built stalls the processor.
-			s.attrs = append(s.attrs, Attr{})
-			kept := &s.attrs[len(s.attrs)-1]
-			kept.Name, kept.node, kept.from, kept.to, kept.escaped = a.name, a, from, to, escaped
+		if p = s.attribute(element, guess, p, name); p < 0 {
+			return p
 		}
 	}
-	if s.dtd != nil && !s.checkDeclaredTypes(element) || namespaced && !s.resolveAttrs(element) {
+	if s.dtd != nil && !s.checkDeclaredTypes(element) || s.attrRoles > rolePlain && !s.resolveAttrs(element) {
 		s.unbind(element)
 		return failed
 	}
-	return p + 1
+	return p
 }
 
-// unguessedAttr scans the attribute name at p and the "=" after it.
-func (s *Scanner) unguessedAttr(element, guessed *node, p int) (*node, int) {
+// attribute scans any one attribute. White space runs from p to its name.
+func (s *Scanner) attribute(element *node, guess **node, p, name int) int {
+	buf := s.buf
+	switch {
+	case buf[name] == '/':
+		return s.unexpected(name+1, `">" after "/"`)
+	case name == p:
+		return s.unexpected(p, `a space, ">" or "/>"`)
+	}
+	a, p := s.attrName(element, *guess, name)
+	if p < 0 {
+		return p
+	}
+	if a.attrSerial == s.attrSerial {
+		return s.failf(name, Malformed, "the attribute %s appears twice on <%s>; remove one", shorten(a.text), shorten(element.text))
+	}
+	*guess, a.attrSerial = a, s.attrSerial
+	if p = s.skipSpace(p); buf[p] != '"' && buf[p] != '\'' {
+		return s.unexpected(p, "a straight quote to start the attribute's value")
+	}
+	to, escaped := s.valueEnd(s.valueStops.next(p+1), buf[p])
+	if to < 0 {
+		return to
+	}
+	s.attrRoles |= a.role
+	s.attrs = append(s.attrs, Attr{})
+	s.attrs[len(s.attrs)-1].set(a, p+1, to, escaped)
+	return to + 1
+}
+
+// attrName scans the attribute name at p and the "=" after it.
+func (s *Scanner) attrName(element, guessed *node, p int) (*node, int) {
 	// The usual causes are other white space, and an attribute that is left out.
 	for tries := 2; guessed != nil && tries > 0; guessed, tries = guessed.next, tries-1 {
 		if guessed.at(s.buf, p) && s.buf[p+len(guessed.text)] == '=' {
@@ -121,7 +138,7 @@ func (s *Scanner) unguessedAttr(element, guessed *node, p int) (*node, int) {
 		return nil, p
 	}
 	if a.role == roleUnknown {
-		a.usual = newLiteral(" " + a.text + "=")
+		a.usual = newLiteral(" " + a.text + `="`)
 		switch {
 		case a.text == "xmlns":
 			a.role = roleDeclaration

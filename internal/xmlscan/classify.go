@@ -27,7 +27,7 @@ func (b *bitmaps) all() [5]*bitmap {
 func (m bitmap) set(i int) { m[i>>3] |= 1 << (i & 7) }
 
 // from returns at least 57 bits, starting with bit i.
-func (m bitmap) from(i int) uint64 { return binary.LittleEndian.Uint64(m[i>>3:i>>3+8]) >> (i & 7) }
+func (m bitmap) from(i int) uint64 { return binary.LittleEndian.Uint64(ahead(m, i>>3)[:]) >> (i & 7) }
 
 // next returns the first set bit at or after i. There must be one.
 func (m bitmap) next(i int) int {
@@ -38,15 +38,28 @@ func (m bitmap) next(i int) int {
 	}
 }
 
-// count returns how many bits are set from i up to end, and the last of them.
-func (m bitmap) count(i, end int) (n, last int) {
-	for ; i < end; i += 56 {
-		if word := m.from(i) & (1<<min(56, end-i) - 1); word != 0 {
-			n += bits.OnesCount64(word)
-			last = i + bits.Len64(word) - 1
-		}
+// word returns the 64 bits that bit i is among.
+func (m bitmap) word(i int) uint64 { return binary.LittleEndian.Uint64(ahead(m, i>>6*8)[:]) }
+
+// below returns those bits of i's word that come before i.
+func (m bitmap) below(i int) uint64 { return m.word(i) & (1<<(i&63) - 1) }
+
+// count returns how many bits are set from i up to end.
+func (m bitmap) count(i, end int) int {
+	n := bits.OnesCount64(m.below(end)) - bits.OnesCount64(m.below(i))
+	for ; i>>6 < end>>6; i += 64 {
+		n += bits.OnesCount64(m.word(i))
 	}
-	return n, last
+	return n
+}
+
+// last returns the last set bit before end. There must be one.
+func (m bitmap) last(end int) int {
+	word := m.below(end)
+	for ; word == 0; word = m.word(end) {
+		end -= 64
+	}
+	return end&^63 + bits.Len64(word) - 1
 }
 
 // findings is what classify noticed besides.

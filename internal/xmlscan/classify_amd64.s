@@ -52,7 +52,6 @@ TEXT ·classifyAVX2(SB), NOSPLIT, $0-42
 loop:
 	VMOVDQU (SI)(BX*8), Y0
 	VMOVDQU -1(SI)(BX*8), Y1
-	VMOVDQU -2(SI)(BX*8), Y2
 	VMOVDQU -3(SI)(BX*8), Y3
 
 	// textStops
@@ -98,7 +97,15 @@ loop:
 	VPCMPEQB K_TAB, Y0, Y4
 	VPOR     Y7, Y8, Y5
 	VPOR     Y4, Y5, Y4
-	VPANDN   Y6, Y4, Y10
+	VPANDN   Y6, Y4, Y4
+	VPOR     Y4, Y15, Y15
+
+	// The rest concerns only bytes above ASCII, here or just before.
+	VPOR      Y0, Y3, Y4
+	VPMOVMSKB Y4, AX
+	TESTL     AX, AX
+	JZ        next
+	VMOVDQU   -2(SI)(BX*8), Y2
 
 	// Continuation bytes must stand exactly where a lead byte asks for them.
 	VPSUBUSB K_XBF, Y1, Y4
@@ -107,8 +114,7 @@ loop:
 	VPOR     Y4, Y5, Y4
 	VPOR     Y4, Y6, Y4
 	VPCMPEQB K_ZERO, Y4, Y4
-	VPXOR    Y9, Y4, Y4
-	VPOR     Y4, Y10, Y10
+	VPXOR    Y9, Y4, Y10
 
 	// C0, C1 and all above F4 never occur.
 	VPOR     K_X01, Y0, Y11
@@ -144,6 +150,8 @@ loop:
 
 	VPOR Y10, Y12, Y10
 	VPOR Y10, Y15, Y15
+
+next:
 	ADDQ $4, BX
 
 test:

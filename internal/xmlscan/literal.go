@@ -1,6 +1,9 @@
 package xmlscan
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"unsafe"
+)
 
 // literal is text to look for at a known place. Its first 16 bytes are
 // compared as two words, with masks where it is shorter.
@@ -28,6 +31,19 @@ func (l *literal) restAt(buf []byte, i int) bool {
 	return len(l.text) <= 16 || string(buf[i:min(i+len(l.text), len(buf))]) == l.text
 }
 
-// ahead gives the bytes from buf[i] with one bounds check. The zeros after the
-// window's end make that safe for any i up to it.
-func ahead(buf []byte, i int) *[24]byte { return (*[24]byte)(buf[i : i+24]) }
+// shortRestAt is restAt with no call in it, for a caller that must make none.
+func (l *literal) shortRestAt(buf []byte, i int) bool {
+	for j := 16; j < len(l.text); j++ {
+		if buf[i+j] != l.text[j] { // the zeros after the window's end stop this
+			return false
+		}
+	}
+	return true
+}
+
+// ahead gives the bytes from buf[i] with no bounds check, which would cost a
+// quarter of the scan. It is safe on the window and its bitmaps for any index
+// up to the window's end, as reserve leaves room for more than that behind it.
+func ahead(buf []byte, i int) *[24]byte {
+	return (*[24]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(buf)), i))
+}

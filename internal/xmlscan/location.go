@@ -64,13 +64,12 @@ func (w *window) countTo(to Offset) {
 	if to <= w.cursor.offset {
 		return
 	}
-	from := w.index(w.cursor.offset)
-	if lines, last := w.lineBreaks.count(from, w.index(to)); lines > 0 {
+	from, end := w.index(w.cursor.offset), w.index(to)
+	if lines := w.lineBreaks.count(from, end); lines > 0 {
 		w.cursor.line += lines
-		w.cursor.column, from = 1, last+1
+		w.cursor.column, from = 1, w.lineBreaks.last(end)+1
 	}
-	columns, _ := w.columns.count(from, w.index(to))
-	w.cursor.column += columns
+	w.cursor.column += w.columns.count(from, end)
 	w.cursor.offset = to
 }
 

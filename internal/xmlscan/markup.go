@@ -52,7 +52,7 @@ func (s *Scanner) instruction(i int) int {
 	return s.past(end, "?>")
 }
 
-func (s *Scanner) startsWith(i int, text string) bool { return string(s.buf[i:i+len(text)]) == text }
+func (s *Scanner) startsWith(i int, text string) bool { return hasPrefix(s.buf[i:], text) }
 
 // past returns the index after the next occurrence of end.
 func (s *Scanner) past(i int, end string) int {

@@ -13,7 +13,7 @@ const maxNodes = 1 << 15
 // are the chain of parents, so there is no separate stack.
 type node struct {
 	literal // the qualified name
-	// usual adds what usually stands around it: "name>" or " name=".
+	// usual adds what usually stands around it: `name>` or ` name="`.
 	usual literal
 
 	parent *node

@@ -72,7 +72,8 @@ type Scanner struct {
 	overflow        io.Writer
 
 	attrs      []Attr
-	attrSerial uint64 // counts attribute lists, to find a repeated name in O(1)
+	attrSerial uint64   // counts attribute lists, to find a repeated name in O(1)
+	attrRoles  attrRole // of all in attrs
 	dtd        *doctype
 	decoded    []byte // backs what Text and Value return when they must decode
 	decodedFor Offset

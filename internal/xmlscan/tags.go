@@ -29,7 +29,7 @@ func (s *Scanner) advance(until *node) Kind {
 
 	for {
 		tag, buf := p, s.buf
-		if buf[p] != '<' { // where tags abut, this spares waiting for the bitmap
+		if ahead(buf, p)[0] != '<' { // where tags abut, this spares waiting for the bitmap
 			tag = s.textStops.next(p)
 		}
 		switch b := ahead(buf, tag); {
@@ -69,7 +69,7 @@ func (s *Scanner) advance(until *node) Kind {
 					}
 					*guess = child
 				}
-				if p = s.attributes(child, tag+1+len(child.text), until == nil); p < 0 {
+				if p = s.attributes(child, tag+1+len(child.text)); p < 0 {
 					break
 				}
 				empty = s.buf[p-2] == '/'

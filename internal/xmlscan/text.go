@@ -70,21 +70,20 @@ func (s *Scanner) reference(i int) int {
 // parseReference reads from the "&" at b[0] up to where the ";" should be. It
 // returns the character meant or, if XML alone does not say, the name.
 func parseReference(b []byte) (char rune, name []byte, size int) {
-	if len(b) < 2 || b[1] != '#' {
+	switch {
+	case hasPrefix(b, "&amp;"):
+		return '&', nil, 4
+	case hasPrefix(b, "&lt;"):
+		return '<', nil, 3
+	case hasPrefix(b, "&gt;"):
+		return '>', nil, 3
+	case hasPrefix(b, "&quot;"):
+		return '"', nil, 5
+	case hasPrefix(b, "&apos;"):
+		return '\'', nil, 5
+	case !hasPrefix(b, "&#"):
 		size = nameEnd(b, 1)
-		switch name = b[1:size]; string(name) {
-		case "amp":
-			return '&', nil, size
-		case "lt":
-			return '<', nil, size
-		case "gt":
-			return '>', nil, size
-		case "quot":
-			return '"', nil, size
-		case "apos":
-			return '\'', nil, size
-		}
-		return 0, name, size
+		return 0, b[1:size], size
 	}
 	base := rune(10)
 	if size = 2; size < len(b) && b[size] == 'x' {
@@ -103,6 +102,11 @@ func parseReference(b []byte) (char rune, name []byte, size int) {
 		return 0, b[1:size], size
 	}
 	return char, nil, size
+}
+
+// hasPrefix compiles to a word comparison where the prefix is constant.
+func hasPrefix(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && string(b[:len(prefix)]) == prefix
 }
 
 // decode returns the meaning of checked text or of an attribute value. Results
