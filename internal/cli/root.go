@@ -64,6 +64,7 @@ func newRootCommand() *cobra.Command {
 		newTerminateCommand(),
 		newPortCommand(),
 		newAuditCommand(),
+		newTokenCommand(),
 	)
 	return root
 }

@@ -90,6 +90,13 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	if o.untilIdle {
 		return o.runUntilIdle(ctx, cmd, e, files)
 	}
+	if o.console != "" {
+		stopConsole, err := startConsole(e, o.console, log, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		defer stopConsole()
+	}
 	go func() {
 		for {
 			select {

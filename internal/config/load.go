@@ -112,10 +112,13 @@ func (l *loader) resolveGeneral() {
 		l.app.Zone = time.UTC
 		l.errorf(key{"timezone"}, "%q is not a time zone; give a name such as Europe/Berlin, or UTC, or Local", l.settings.Timezone)
 	}
-	if l.app.Console, err = ConsoleAddress(cmp.Or(l.settings.Console, "127.0.0.1:8420")); err != nil {
+	if l.app.Console, err = ConsoleAddress(cmp.Or(l.settings.Console, DefaultConsole)); err != nil {
 		l.errorf(key{"console"}, "%v", err)
 	}
 }
+
+// DefaultConsole is the address of the console where none is configured.
+const DefaultConsole = "127.0.0.1:8420"
 
 // ConsoleAddress checks an address for the console, and returns "" for "off".
 func ConsoleAddress(text string) (string, error) {

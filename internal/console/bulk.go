@@ -1,0 +1,111 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// bulkAction is resume or terminate, as a page that shows the count and a form that acts.
+type bulkAction struct {
+	console    *Console
+	Verb, Past string
+	// Final is set where the action cannot be undone.
+	Final bool
+	apply func(context.Context, ops.Action) (*ops.Outcome, error)
+}
+
+func (c *Console) resume() bulkAction {
+	return bulkAction{console: c, Verb: "Resume", Past: "Resumed", apply: c.Operator.Resume}
+}
+
+func (c *Console) terminate() bulkAction {
+	return bulkAction{console: c, Verb: "Terminate", Past: "Terminated", Final: true, apply: c.Operator.Terminate}
+}
+
+type confirmView struct {
+	bulkAction
+	*ops.Outcome
+	Query ops.Query
+	// Fields carries the selection to the form, and Back is where to go afterwards.
+	Fields url.Values
+	Back   string
+	// Grown is set where the count is no longer the one that was agreed to.
+	Grown bool
+}
+
+// actionFrom refuses a form whose boxes were left unticked: the rest of its
+// query would select more than anyone meant.
+func actionFrom(v *visit, values url.Values) (ops.Action, error) {
+	action := ops.Action{Query: ops.QueryFrom(values), All: values.Has("all"), Actor: v.actor()}
+	if len(action.Query.IDs) == 0 && !action.All {
+		return action, refusef(http.StatusBadRequest, "no message is selected; go back, and tick at least one")
+	}
+	return action, nil
+}
+
+func (b bulkAction) confirm(v *visit) error { return b.ask(v, v.URL.Query(), false) }
+
+func (b bulkAction) ask(v *visit, values url.Values, grown bool) error {
+	action, err := actionFrom(v, values)
+	if err != nil {
+		return err
+	}
+	action.DryRun = true
+	outcome, err := b.apply(v.Context(), action)
+	if err != nil {
+		return err
+	}
+	view := confirmView{b, outcome, action.Query, action.Query.Values(), localPath(cmp.Or(values.Get("back"), "/suspended")), grown}
+	view.Query.State = cmp.Or(view.Query.State, "suspended")
+	if action.All {
+		view.Fields.Set("all", "true")
+	}
+	if action.All && b.Final && action.Query.Until == "" {
+		// What arrives while the operator reads the page is not what they agreed to lose.
+		status, err := b.console.status(v)
+		if err != nil {
+			return err
+		}
+		view.Fields.Set("until", status.Time.Add(time.Millisecond).Format("2006-01-02T15:04:05.000Z07:00"))
+	}
+	return b.console.render(v, http.StatusOK, "confirm", view)
+}
+
+func (b bulkAction) perform(v *visit) error {
+	form, err := readForm(v)
+	if err != nil {
+		return err
+	}
+	action, err := actionFrom(v, form)
+	if err != nil {
+		return err
+	}
+	if b.Final {
+		// Messages that were already there may have been suspended meanwhile.
+		action.DryRun = true
+		now, err := b.apply(v.Context(), action)
+		if err != nil {
+			return err
+		}
+		if agreed, _ := strconv.Atoi(form.Get("count")); now.Count > agreed {
+			return b.ask(v, form, true)
+		}
+		action.DryRun = false
+	}
+	outcome, err := b.apply(v.Context(), action)
+	if err != nil {
+		return err
+	}
+	notes := outcome.Notes
+	for _, skip := range outcome.Skipped {
+		notes = append(notes, fmt.Sprintf("%s was left alone: %s.", skip.ID, skip.Reason))
+	}
+	return b.console.done(v, form.Get("back"), b.Past+" "+counted(outcome.Count, "message")+".", notes...)
+}

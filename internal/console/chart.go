@@ -1,0 +1,125 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// A chart is drawn in a square of this side, and stretched by the browser.
+const chartSide = 1000
+
+type chart struct {
+	Title, Unit string
+	Series      []series
+	// Scale labels the top, middle and bottom, and Times the left, middle and right.
+	Scale, Times []string
+	// Columns carry the figures that show under the pointer.
+	Columns []column
+	Empty   bool
+}
+
+type series struct {
+	Name, Class string
+	// Figure is the total of a flow, or the present value of a level.
+	Figure int
+	// Line and Area are SVG paths.
+	Line, Area string
+
+	value func(ops.Point) int
+}
+
+type column struct {
+	X, Width float64
+	Text     string
+}
+
+func charts(history *ops.History, status *ops.Status, length time.Duration) (throughput, backlog chart) {
+	step := time.Duration(history.StepSeconds) * time.Second
+	throughput = chart{Title: "Throughput", Unit: "messages every " + spoken(step), Series: []series{
+		{Name: "received", Class: "busy", value: func(p ops.Point) int { return p.Received }},
+		{Name: "delivered", Class: "good", value: func(p ops.Point) int { return p.Delivered }},
+	}}
+	for _, p := range history.Points {
+		throughput.Series[0].Figure += p.Received
+		throughput.Series[1].Figure += p.Delivered
+	}
+	backlog = chart{Title: "Backlog", Unit: "messages waiting", Series: []series{
+		{Name: "queued", Class: "warn", Figure: status.Queued, value: func(p ops.Point) int { return p.Queued }},
+		{Name: "suspended", Class: "bad", Figure: status.Suspended, value: func(p ops.Point) int { return p.Suspended }},
+	}}
+	throughput.draw(history.Points, status.Time, length, step)
+	backlog.draw(history.Points, status.Time, length, step)
+	return throughput, backlog
+}
+
+// draw plots each point as a level stretch one step long. Where no engine ran there is a gap.
+func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Duration) {
+	clock := "15:04"
+	if length >= 24*time.Hour {
+		clock = "Mon 15:04"
+	}
+	start := end.Add(-length)
+	c.Times = []string{start.Format(clock), start.Add(length / 2).Format(clock), "now"}
+	x := func(t time.Time) float64 {
+		return float64(min(max(t.Sub(start), 0), length)*10/(length/chartSide)) / 10
+	}
+	highest := 0
+	for _, p := range points {
+		text := p.Time.Format(clock)
+		for _, s := range c.Series {
+			highest = max(highest, s.value(p))
+			text += fmt.Sprintf(" · %s %s", number(s.value(p)), s.Name)
+		}
+		c.Columns = append(c.Columns, column{x(p.Time), chartSide * float64(step*1000/length) / 1000, text})
+	}
+	top := roundScale(highest)
+	c.Scale, c.Empty = []string{number(top), number(top / 2), "0"}, highest == 0
+
+	for i := range c.Series {
+		s := &c.Series[i]
+		for run := range unbrokenRuns(points, step) {
+			var steps strings.Builder
+			for _, p := range run {
+				fmt.Fprintf(&steps, "V%dH%g", chartSide-s.value(p)*chartSide/top, x(p.Time.Add(step)))
+			}
+			s.Line += fmt.Sprintf("M%g %d%s", x(run[0].Time), chartSide-s.value(run[0])*chartSide/top, &steps)
+			s.Area += fmt.Sprintf("M%g %d%sV%[2]dZ", x(run[0].Time), chartSide, &steps)
+		}
+	}
+}
+
+func unbrokenRuns(points []ops.Point, step time.Duration) func(yield func([]ops.Point) bool) {
+	return func(yield func([]ops.Point) bool) {
+		first := 0
+		for i := range points {
+			if i+1 < len(points) && points[i+1].Time.Sub(points[i].Time) <= 2*step {
+				continue
+			}
+			if !yield(points[first : i+1]) {
+				return
+			}
+			first = i + 1
+		}
+	}
+}
+
+// roundScale returns a round, even number that is at least n.
+func roundScale(n int) int {
+	multiples := []int{2, 4, 6, 8, 10}
+	for power := 1; ; power *= 10 {
+		if i := slices.IndexFunc(multiples, func(m int) bool { return m*power >= n }); i >= 0 {
+			return multiples[i] * power
+		}
+	}
+}
+
+func spoken(d time.Duration) string {
+	if d%time.Minute == 0 {
+		return strings.TrimPrefix(counted(int(d.Minutes()), "minute"), "1 ")
+	}
+	return counted(int(d.Seconds()), "second")
+}

@@ -1,0 +1,158 @@
+package console
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// maxEditable is the largest body that a text box is offered for.
+const maxEditable = 512 << 10
+
+const byteOrderMark = "\ufeff"
+
+// draft is a body as text, and what a trip through a browser would lose of it.
+type draft struct {
+	Text string
+	// Uneditable says why the body can only be replaced by a file.
+	Uneditable string
+	// Charset is the body's own. An edited body is always UTF-8.
+	Charset string
+	// Mixed is set where the lines do not all end alike, so that editing changes some.
+	Mixed bool
+
+	lineEnd string
+	marked  bool
+}
+
+func (c *Console) draft(v *visit) (*draft, error) {
+	ctx, id := v.Context(), v.PathValue("id")
+	text, err := c.Operator.Text(ctx, id, maxEditable)
+	switch {
+	case errors.Is(err, ops.ErrConflict):
+		return &draft{Uneditable: err.Error()}, nil
+	case err != nil:
+		return nil, err
+	case strings.ContainsRune(text, 0):
+		return &draft{Uneditable: "the body holds a NUL character, which a browser would change; download it, and resubmit the corrected file"}, nil
+	}
+	excerpt, err := c.Operator.Excerpt(ctx, id, ops.ExcerptOptions{Lines: 1, Width: 1})
+	if err != nil {
+		return nil, err
+	}
+	body, err := c.Operator.Body(ctx, id, false)
+	if err != nil {
+		return nil, err
+	}
+	head, err := io.ReadAll(io.LimitReader(body, int64(len(byteOrderMark))))
+	d := &draft{Text: text, Charset: excerpt.Charset, marked: string(head) == byteOrderMark}
+	d.lineEnd, d.Mixed = lineEndOf(text)
+	return d, err
+}
+
+// lineEndOf returns the commonest line end, and whether there are others.
+func lineEndOf(text string) (end string, mixed bool) {
+	pairs := strings.Count(text, "\r\n")
+	feeds, returns := strings.Count(text, "\n")-pairs, strings.Count(text, "\r")-pairs
+	most := max(pairs, feeds, returns)
+	switch mixed = most < pairs+feeds+returns; most {
+	case feeds:
+		return "\n", mixed
+	case pairs:
+		return "\r\n", mixed
+	}
+	return "\r", mixed
+}
+
+// restore turns what a text box sent back into a body. A browser sends UTF-8
+// whatever the declaration says, and ends every line with CR LF.
+func (d *draft) restore(sent string) string {
+	text := strings.NewReplacer("\r\n", d.lineEnd, "\n", d.lineEnd).Replace(ops.DeclareUTF8(strings.TrimPrefix(sent, byteOrderMark)))
+	if d.marked {
+		return byteOrderMark + text
+	}
+	return text
+}
+
+type editView struct {
+	*ops.Message
+	Draft *draft
+	// Ports lists where it is suspended, if that is at several send ports.
+	Ports []string
+	Port  string
+	// Trial is the verdict on what was sent, and Refused says that it was not resubmitted for that.
+	Trial   *ops.Trial
+	Refused bool
+	// FileName is that of the upload which Trial is about.
+	FileName string
+}
+
+// Failures are those of the documents in the trial.
+func (e *editView) Failures() (failures []*message.Failure) {
+	for _, d := range e.Trial.Documents {
+		if d.Error != nil {
+			failures = append(failures, d.Error)
+		}
+	}
+	return failures
+}
+
+func (c *Console) editView(v *visit) (*editView, error) {
+	m, err := c.message(v)
+	if err != nil {
+		return nil, err
+	}
+	if m.State != "suspended" {
+		return nil, refusef(http.StatusConflict, "this message is %s; only a suspended one can be corrected", m.State)
+	}
+	view := &editView{Message: m}
+	for _, d := range m.Deliveries {
+		if d.State == "suspended" {
+			view.Ports = append(view.Ports, d.Port)
+		}
+	}
+	view.Draft, err = c.draft(v)
+	return view, err
+}
+
+func (c *Console) editPage(v *visit) error {
+	view, err := c.editView(v)
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "edit", view)
+}
+
+func (c *Console) editForm(v *visit) error {
+	return withUpload(v, func(u *upload) error {
+		view, err := c.editView(v)
+		if err != nil {
+			return err
+		}
+		intent := u.fields.Get("do")
+		correction := ops.Correction{
+			ID: view.ID.String(), Port: u.fields.Get("port"), Body: u.Reader(),
+			DryRun: intent != "resubmit" && intent != "force", Force: intent == "force", Actor: v.actor(),
+		}
+		if u.fileName == "" {
+			if view.Draft.Uneditable != "" || !u.fields.Has("text") {
+				return refusef(http.StatusBadRequest, "choose the corrected file first")
+			}
+			view.Draft.Text = u.fields.Get("text")
+			correction.Body = strings.NewReader(view.Draft.restore(view.Draft.Text))
+		}
+		result, err := c.Operator.Correct(v.Context(), correction)
+		if err != nil {
+			return err
+		}
+		if result.Resubmitted {
+			return c.done(v, messagePath(view.ID), "Resubmitted with the corrected body. The original is kept.", result.Notes...)
+		}
+		view.Trial, view.Refused, view.Port, view.FileName = result.Trial, !correction.DryRun, correction.Port, u.fileName
+		return c.render(v, http.StatusOK, "edit", view)
+	})
+}

@@ -1,0 +1,166 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"maps"
+	"net/url"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// functions are what templates may call.
+func (c *Console) functions() template.FuncMap {
+	return template.FuncMap{
+		"number": number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
+		"localName": localName, "baseName": baseName, "keyValues": keyValues, "link": link, "search": search,
+		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
+		"isSet":    func(id message.ID) bool { return id != message.ID{} },
+		"settings": func(s ops.Switches) []setting { return settingsOf(&s) },
+		"size":     func(n int64) string { return humanize.IBytes(uint64(n)) },
+		"list":     func(values ...any) []any { return values },
+	}
+}
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+// counted gives "1 message" or "1,200 messages".
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// first returns at most n elements of a slice.
+func first(n int, list any) any {
+	slice := reflect.ValueOf(list)
+	return slice.Slice(0, min(n, slice.Len())).Interface()
+}
+
+// clip shortens text to at most that many characters.
+func clip(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}
+
+// sentence makes a sentence of an error's text, unless that starts with something quoted or named.
+func sentence(text string) string {
+	word, _, _ := strings.Cut(text, " ")
+	if word != "" && !strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLower(r) }) {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	return strings.TrimSuffix(text, ".") + "."
+}
+
+func ago(t time.Time) string {
+	switch d := time.Since(t).Abs(); {
+	case t.IsZero():
+		return "never"
+	case d < 5*time.Second:
+		return "just now"
+	}
+	return humanize.Time(t)
+}
+
+// tone is the colour of a state.
+func tone(state string) string {
+	switch state {
+	case "started", "delivered", "published":
+		return "good"
+	case "suspended", ops.Removed, ops.LevelError:
+		return "bad"
+	case "stopped", "retrying", "retry", "backup", ops.LevelWarning:
+		return "warn"
+	case "queued", "active", "batching", "resumed", "corrected":
+		return "busy"
+	}
+	return "quiet"
+}
+
+// localName drops the namespace from namespace#name.
+func localName(name string) string { return name[strings.LastIndexByte(name, '#')+1:] }
+
+// baseName drops the folders from a source, which may be from another system.
+func baseName(source string) string {
+	if name := source[strings.LastIndexAny(source, `/\`)+1:]; name != "" {
+		return name
+	}
+	return source
+}
+
+// relative shortens paths below the application's folder, as they are written in its file.
+func (c *Console) relative(text string) string {
+	folder, err := filepath.Abs(filepath.Dir(c.Engine.App().Path))
+	if err != nil || filepath.Dir(folder) == folder {
+		return text
+	}
+	if rest, below := strings.CutPrefix(text, folder+string(filepath.Separator)); below {
+		return "." + string(filepath.Separator) + rest
+	}
+	return text
+}
+
+type keyValue struct{ Key, Value string }
+
+// keyValues gives the first few promoted values, for a row of a list.
+func keyValues(promoted map[string]string) []keyValue {
+	const most = 6
+	var pairs []keyValue
+	for _, name := range slices.Sorted(maps.Keys(promoted))[:min(len(promoted), most)] {
+		pairs = append(pairs, keyValue{localName(name), clip(promoted[name], 40)})
+	}
+	return pairs
+}
+
+// ownValues picks from a context what the schemas promote.
+func ownValues(context []ops.Property) map[string]string {
+	values := map[string]string{}
+	for _, p := range context {
+		if p.Promoted && p.Label == localName(p.Name) {
+			values[p.Name] = p.Value
+		}
+	}
+	return values
+}
+
+// link addresses a page with a query.
+func link(path string, q ops.Query) string { return withValues(path, q.Values()) }
+
+// search addresses a page with a query given as names and values.
+func search(path string, pairs ...any) string {
+	values := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		if value := fmt.Sprint(pair[1]); value != "" {
+			values.Add(fmt.Sprint(pair[0]), value)
+		}
+	}
+	return withValues(path, values)
+}
+
+func withValues(path string, values url.Values) string {
+	if len(values) == 0 {
+		return path
+	}
+	return path + "?" + values.Encode()
+}
+
+func messagePath(id message.ID) string { return "/messages/" + id.String() }
+
+func firstStep(path string) string {
+	step, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return step
+}

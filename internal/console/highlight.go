@@ -1,0 +1,189 @@
+package console
+
+import (
+	"fmt"
+	"html"
+	"html/template"
+	"strings"
+	"unicode"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// A highlighter colours XML a line at a time. It is not the scanner, because
+// what it shows is often malformed or cut from the middle of a document: it
+// takes any text, and never drops a character.
+type highlighter struct {
+	// indent lays out tags that follow one another with no space between.
+	indent bool
+
+	out strings.Builder
+	// open is the construct that is not finished yet, if any.
+	open  *construct
+	inTag bool
+	// What indenting needs to know.
+	depth             int
+	closing, afterTag bool
+	childless         bool
+}
+
+// construct is markup that runs to a fixed ending, whatever it holds.
+type construct struct{ start, end, class string }
+
+var (
+	sections = []construct{{"<!--", "-->", "xc"}, {"<![CDATA[", "]]>", "xd"}, {"<?", "?>", "xc"}, {"<!", ">", "xc"}}
+	quotes   = []construct{{`"`, `"`, "xv"}, {"'", "'", "xv"}}
+)
+
+// codeLine is a line of a body, ready to show.
+type codeLine struct {
+	ops.Line
+	HTML template.HTML
+}
+
+func highlightLines(lines []ops.Line, indent bool) []codeLine {
+	h := highlighter{indent: indent}
+	shown := make([]codeLine, len(lines))
+	for i, line := range lines {
+		if line.CutStart || i > 0 && lines[i-1].CutEnd {
+			h.open, h.inTag = nil, false // what was left out may have ended anything
+		}
+		shown[i] = codeLine{line, h.line(line.Text)}
+	}
+	return shown
+}
+
+// highlightText colours a small document.
+func highlightText(text string) template.HTML {
+	h := highlighter{indent: !strings.Contains(text, "\n")}
+	return h.line(text)
+}
+
+func (h *highlighter) line(text string) template.HTML {
+	h.out.Reset()
+	h.afterTag = false
+	for text != "" {
+		text = text[h.step(text):]
+	}
+	return template.HTML(h.out.String()) // span escapes all of the text
+}
+
+// step writes the start of text, and returns how much of it.
+func (h *highlighter) step(text string) int {
+	switch {
+	case h.open != nil:
+		return h.finish(text, 0)
+	case h.inTag && text[0] != '<':
+		return h.stepInTag(text)
+	case text[0] != '<':
+		h.afterTag = false
+		return h.span("", text[:runUntil(text, "<")])
+	}
+	if h.begin(sections, text) {
+		if h.open.class == "xd" {
+			h.afterTag = false
+		} else {
+			h.breakLine()
+			h.afterTag, h.childless = true, false
+		}
+		return h.finish(text, len(h.open.start))
+	}
+	h.inTag, h.closing = true, strings.HasPrefix(text, "</")
+	if h.closing {
+		h.depth--
+	}
+	if !h.closing || !h.childless {
+		h.breakLine()
+	}
+	name := len("<")
+	if h.closing {
+		name = len("</")
+	}
+	end := name + runUntil(text[name:], " \t\r\n<>/")
+	if strings.HasPrefix(text[end:], ">") { // one span for the commonest tags keeps the page small
+		h.endTag(false)
+		end++
+	}
+	return h.span("xt", text[:end])
+}
+
+func (h *highlighter) stepInTag(text string) int {
+	switch {
+	case h.begin(quotes, text):
+		return h.finish(text, 1)
+	case text[0] == '>':
+		h.endTag(false)
+		return h.span("xt", ">")
+	case strings.HasPrefix(text, "/>"):
+		h.endTag(true)
+		return h.span("xt", "/>")
+	}
+	return h.span("xa", text[:1+runUntil(text[1:], `"'<>/`)])
+}
+
+func (h *highlighter) endTag(selfClosed bool) {
+	h.inTag, h.afterTag, h.childless = false, true, !h.closing && !selfClosed
+	if h.childless {
+		h.depth++
+	}
+}
+
+func (h *highlighter) begin(constructs []construct, text string) bool {
+	for i := range constructs {
+		if strings.HasPrefix(text, constructs[i].start) {
+			h.open = &constructs[i]
+			return true
+		}
+	}
+	return false
+}
+
+// finish writes the open construct to its ending, or to the end of the text.
+func (h *highlighter) finish(text string, from int) int {
+	open := h.open
+	if i := strings.Index(text[from:], open.end); i >= 0 {
+		text, h.open = text[:from+i+len(open.end)], nil
+	}
+	return h.span(open.class, text)
+}
+
+func (h *highlighter) breakLine() {
+	const deepest = 20
+	if h.indent && h.afterTag {
+		h.out.WriteString("\n" + strings.Repeat("  ", min(max(h.depth, 0), deepest)))
+	}
+}
+
+func (h *highlighter) span(class, text string) int {
+	if class != "" {
+		h.out.WriteString(`<span class="` + class + `">`)
+	}
+	start := 0
+	for i, r := range text {
+		if isUnseen(r) {
+			fmt.Fprintf(&h.out, `%s<span class="xu">U+%04X</span>`, html.EscapeString(text[start:i]), r)
+			start = i + len(string(r))
+		}
+	}
+	h.out.WriteString(html.EscapeString(text[start:]))
+	if class != "" {
+		h.out.WriteString("</span>")
+	}
+	return len(text)
+}
+
+// isUnseen is true of characters that show as nothing or reorder their neighbours.
+func isUnseen(r rune) bool {
+	if r < unicode.MaxASCII {
+		return r < ' ' && r != '\t' && r != '\n' && r != '\r'
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == '\u200b' || r == '\ufeff'
+}
+
+// runUntil returns the length of text before the first of the characters.
+func runUntil(text, characters string) int {
+	if i := strings.IndexAny(text, characters); i >= 0 {
+		return i
+	}
+	return len(text)
+}

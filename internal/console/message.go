@@ -1,0 +1,96 @@
+package console
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// smallBody is the size up to which long lines are shown whole.
+const smallBody = 128 << 10
+
+type messageView struct {
+	*ops.Message
+	// Original is set when the body shown is the one from before a correction.
+	Original bool
+	Excerpt  *ops.Excerpt
+	Code     []codeLine
+	// OneLine is set for a body without line breaks, which is Indented unless the reader declines.
+	OneLine, Indented bool
+	// Unreadable is why there is no Excerpt.
+	Unreadable string
+}
+
+func (c *Console) messagePage(v *visit) error {
+	query := v.URL.Query()
+	m, err := c.message(v)
+	if err != nil {
+		return err
+	}
+	view := messageView{Message: m, Original: m.Corrected && query.Has("original")}
+	options := ops.ExcerptOptions{Original: view.Original, Lines: 200, Width: 1000}
+	if m.Size <= smallBody && !view.Original {
+		options.Lines, options.Width = 2000, smallBody
+	}
+	view.Excerpt, err = c.Operator.Excerpt(v.Context(), v.PathValue("id"), options)
+	if damage, ok := errors.AsType[*message.Failure](err); ok {
+		view.Excerpt, view.Unreadable = nil, damage.Message
+	} else if err != nil {
+		return err
+	} else {
+		lines := view.Excerpt.Lines
+		view.OneLine = len(lines) <= 2 && slices.ContainsFunc(lines, func(l ops.Line) bool { return len(l.Text) > 100 })
+		view.Indented = view.OneLine && !query.Has("flat")
+		view.Code = highlightLines(lines, view.Indented)
+	}
+	slices.SortStableFunc(m.Routing, takersFirst)
+	return c.render(v, http.StatusOK, "message", view)
+}
+
+func takersFirst(a, b config.Verdict) int { return flagValue(b.Takes) - flagValue(a.Takes) }
+
+func (c *Console) message(v *visit) (*ops.Message, error) {
+	return c.Operator.Message(v.Context(), v.PathValue("id"))
+}
+
+// download sends a body's exact bytes, in a way that no browser will run.
+func (c *Console) download(v *visit) error {
+	original, err := v.flag("original")
+	if err != nil {
+		return err
+	}
+	id, err := message.ParseID(v.PathValue("id"))
+	if err != nil {
+		return refusef(http.StatusBadRequest, "%v", err)
+	}
+	body, err := c.Operator.Body(v.Context(), id.String(), original)
+	if err != nil {
+		return err
+	}
+	source := bufio.NewReader(body)
+	if _, err := source.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return err // while it can still be told
+	}
+	name := id.String() + ".xml"
+	if original {
+		name = id.String() + "-original.xml"
+	}
+	h := v.w.Header()
+	h.Set("Content-Type", "application/octet-stream")
+	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	h.Set("Content-Length", strconv.FormatInt(body.Size, 10))
+	if _, err := io.Copy(v.w, source); err != nil && v.Context().Err() == nil {
+		// The client knows from the length that what it has is not the whole.
+		c.Log.Warn("a download was cut short", "message", id, "error", err)
+	}
+	return nil
+}

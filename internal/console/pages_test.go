@@ -1,0 +1,231 @@
+package console
+
+import (
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+// TestEveryLinkWorks follows all links, for both roles, in an empty application and a busy one.
+func TestEveryLinkWorks(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	crawl := func(token string) map[string]bool {
+		b, seen := s.signIn(token), map[string]bool{}
+		for queue := []string{"/"}; len(queue) > 0; queue = queue[1:] {
+			page := b.get(queue[0]).expect(http.StatusOK)
+			if strings.Contains(page.body, "ZgotmplZ") {
+				t.Errorf("%s has a value that the template refused", queue[0])
+			}
+			if token == readerToken && regexp.MustCompile(`action="/(resume|terminate|ports/state)"[^>]* method="post"`).MatchString(page.body) {
+				t.Errorf("%s offers a read-only user an action", queue[0])
+			}
+			for _, match := range regexp.MustCompile(`(?:href|src)="([^"#]+)`).FindAllStringSubmatch(page.body, -1) {
+				target, err := page.request.URL.Parse(html.UnescapeString(match[1]))
+				s.must(err)
+				if target.Host != page.request.URL.Host {
+					t.Fatalf("%s refers to another site: %s", queue[0], target)
+				}
+				if !seen[target.RequestURI()] {
+					seen[target.RequestURI()], queue = true, append(queue, target.RequestURI())
+				}
+			}
+		}
+		return seen
+	}
+	crawl(operatorToken)
+	messages := s.receive("drop", "mixed.xml", mixedBatch)
+	s.receive("strict", "whole.xml", mixedBatch)
+	s.receive("strict", "unrouted.xml", batch(order("A-5", "Mars", "1")))
+	s.receive("drop", "none.xml", batch())
+	s.receive("drop", "broken.xml", "<a></b>")
+	s.receive("raw", "binary.xml", "\x00\x01")
+	s.delivered("eu", 1)
+	edit := messagePath(messages[1].ID) + "/edit"
+	if !crawl(operatorToken)[edit] || crawl(readerToken)[edit] {
+		t.Error("the operator, and nobody else, should be led to the editor")
+	}
+}
+
+func TestMessagePage(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	messages, b := s.receive("drop", "mixed.xml", mixedBatch), s.signIn(readerToken)
+	invalid := b.get(messagePath(messages[1].ID)).expect(http.StatusOK, "invalid-document", "inherited", "written", "Northwind")
+	if line := regexp.MustCompile(`class="faulty".*?</div>`).FindString(invalid.body); !strings.Contains(line, "a dozen") {
+		t.Errorf("the line marked is %q", line)
+	}
+	b.get(messagePath(messages[3].ID)).expect(http.StatusOK, "no-subscriber", html.EscapeString(`Region is "Mars"`))
+	b.get("/messages/nonsense").expect(http.StatusBadRequest)
+	b.get(messagePath(messages[3].ID.Message(50))).expect(http.StatusNotFound)
+}
+
+func TestFind(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	messages, b := s.receive("drop", "mixed.xml", mixedBatch), s.signIn(readerToken)
+	s.receive("drop", "second.xml", batch(order("Mars", "EU", "1")))
+	for text, want := range map[string]string{
+		" A-3 ":                          messagePath(messages[2].ID),
+		"DocumentId=A-3":                 "/messages?where=DocumentId%3DA-3",
+		messages[1].ID.Braced():          messagePath(messages[1].ID),
+		messages[1].Interchange.String(): "/interchanges/" + messages[1].Interchange.String(),
+		"mix*":                           "/messages?source=mix%2A",
+		"Mars":                           "/find?q=Mars",
+	} {
+		if got := b.get("/find?q=" + url.QueryEscape(text)).expect(http.StatusOK).request.URL.RequestURI(); got != want {
+			t.Errorf("%q leads to %s, want %s", text, got, want)
+		}
+	}
+	b.get("/find?q=Mars").expect(http.StatusOK, "As Region", "As DocumentId")
+	b.get("/find?q=absent").expect(http.StatusOK, "No message has it")
+	b.get("/find?q=Regoin%3DEU").expect(http.StatusBadRequest, "Region")
+	b.get("/messages?since=whenever").expect(http.StatusBadRequest, "is not a time", `value="whenever"`)
+}
+
+func hiddenFields(page reply) string {
+	form := url.Values{}
+	for _, match := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page.body, -1) {
+		form.Add(match[1], html.UnescapeString(match[2]))
+	}
+	return form.Encode()
+}
+
+func TestTerminateTakesOnlyWhatWasCounted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.receive("drop", "first.xml", mixedBatch)
+	b := s.signIn(operatorToken)
+	b.get("/terminate?state=suspended&port=partners").expect(http.StatusBadRequest, "tick at least one")
+	form := hiddenFields(b.get("/terminate?all=true").expect(http.StatusOK, "Terminate 2 messages?"))
+
+	s.receive("drop", "later.xml", mixedBatch)
+	b.post("/terminate", strings.Replace(form, "count=2", "count=1", 1)).expect(http.StatusOK, "none was terminated")
+	b.post("/terminate", form).expect(http.StatusOK, "Terminated 2 messages.")
+	var left ops.Page
+	if s.getJSON("/api/v1/messages?state=suspended", &left); len(left.Messages) != 2 || baseName(left.Messages[1].Source) != "later.xml" {
+		t.Errorf("still suspended: %+v", left.Messages)
+	}
+}
+
+func TestResumeByCause(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.receive("drop", "mixed.xml", mixedBatch)
+	s.write("postroom.yaml", strings.Replace(configuration, `Region == "EU"`, `Region != "US"`, 1))
+	b := s.signIn(operatorToken)
+	form := hiddenFields(b.get("/resume?all=true&code=no-subscriber").expect(http.StatusOK, "Resume 1 message?"))
+	b.post("/resume", form).expect(http.StatusOK, "Resumed 1 message.")
+	s.delivered("eu", 2)
+}
+
+// TestEditingKeepsTheBytes sends the text back as a browser does: UTF-8, with CR LF.
+func TestEditingKeepsTheBytes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.signIn(operatorToken)
+	broken := strings.Replace(order("Café", "EU", "?"), "Bolt", "&lt;/textarea&gt;\t&#13; ", 1)
+	fixed := strings.Replace(broken, "?", "7", 1)
+	declared := func(charset, text string) string { return `<?xml version="1.0" encoding="` + charset + `"?>` + text }
+	windows := func(text string) string { return byteOrderMark + strings.ReplaceAll(text, "\n", "\r\n") }
+	latin, err := charmap.ISO8859_1.NewEncoder().String(declared("ISO-8859-1", broken))
+	s.must(err)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(declared("UTF-16", broken))
+	s.must(err)
+
+	for name, c := range map[string]struct{ stored, warning, want string }{
+		"unix.xml":    {"\n" + broken + "\n", "", "\n" + fixed + "\n"},
+		"windows.xml": {windows(broken), "", windows(fixed)},
+		"mixed.xml":   {broken + "\r\n", "mixes kinds of line end", fixed + "\n"},
+		"latin.xml":   {latin, "resubmitted as UTF-8", declared("utf-8", fixed)},
+		"wide.xml":    {wide, "resubmitted as UTF-8", declared("utf-8", fixed)},
+	} {
+		path := messagePath(s.receive("strict", name, c.stored)[0].ID)
+		page := b.get(path+"/edit").expect(http.StatusOK, c.warning)
+		text := html.UnescapeString(regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*?)</textarea>`).FindStringSubmatch(page.body)[1])
+		text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
+		b.upload(path+"/edit", "text", text, "do", "resubmit").expect(http.StatusOK, "Not resubmitted")
+		text = strings.Replace(text, ">?<", ">7<", 1)
+		b.upload(path+"/edit", "text", text, "do", "validate").expect(http.StatusOK, "This body passes")
+		b.upload(path+"/edit", "text", text, "do", "resubmit").expect(http.StatusOK, "Resubmitted with")
+		if got := b.get(path + "/body").expect(http.StatusOK).body; got != c.want {
+			t.Errorf("%s became %q, want %q", name, got, c.want)
+		}
+		if got := b.get(path + "/body?original=true").expect(http.StatusOK).body; got != c.stored {
+			t.Errorf("the original of %s became %q", name, got)
+		}
+	}
+	for _, file := range s.delivered("eu", 5) {
+		if !strings.Contains(file, `id="Café"`) {
+			t.Errorf("delivered %q", file)
+		}
+	}
+}
+
+func TestBodiesThatCannotBeEditedAreUploaded(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.signIn(operatorToken)
+	good := order("A-1", "EU", "1")
+	for name, contents := range map[string]string{
+		"large.xml":       "<a>" + strings.Repeat("<b>text</b>\n", 400_000) + "</c>",
+		"undecodable.xml": "<a>\xe9</a>",
+		"nul.xml":         "<a>" + strings.Repeat(" ", 2000) + "\x00</a>",
+	} {
+		path := messagePath(s.receive("strict", name, contents)[0].ID)
+		if page := b.get(path).expect(http.StatusOK, `class="faulty"`); len(page.body) > 200_000 {
+			t.Errorf("the page for %s has %d bytes", name, len(page.body))
+		}
+		if page := b.get(path+"/edit").expect(http.StatusOK, `type="file"`); strings.Contains(page.body, "<textarea") {
+			t.Errorf("%s is offered for editing", name)
+		}
+		b.upload(path+"/edit", "file", good, "do", "resubmit").expect(http.StatusOK, "Resubmitted with")
+	}
+	s.delivered("eu", 3)
+}
+
+func TestTryStoresNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.signIn(readerToken)
+	b.upload("/try", "location", "partners/drop", "text", mixedBatch).expect(http.StatusOK, "4 documents: 2 would be published and 2 suspended", "Northwind", "to eu")
+	b.upload("/try", "location", "partners/strict", "file", mixedBatch).expect(http.StatusOK, "would be suspended whole", "a dozen")
+	b.upload("/try", "location", "partners/strict", "file", mixedBatch, "override", "on", "recoverable", "on").expect(http.StatusOK, "3 would be published")
+	b.upload("/try", "text", "\r\n"+`<?xml version="1.0" encoding="ISO-8859-1"?>`+order("Café", "EU", "1")).expect(http.StatusOK, "<bdi>Café</bdi>")
+	b.upload("/try", "text", " ").expect(http.StatusOK, "Paste an envelope")
+	if status := s.status(); status.Received+status.Suspended != 0 {
+		t.Errorf("the store has %d received and %d suspended", status.Received, status.Suspended)
+	}
+}
+
+func TestPortsTakeEffect(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.receive("drop", "mixed.xml", mixedBatch)
+	b := s.signIn(operatorToken)
+	b.post("/ports/state", "kind=send&name=us&verb=start&back=%2Fports").expect(http.StatusOK, "us is started", "the file says stopped")
+	s.delivered("us", 1)
+	b.post("/ports/state", "kind=location&name=partners/strict&verb=disable").expect(http.StatusOK, "partners/strict is disabled")
+
+	// A form from before someone edited the file changes only what was changed on it.
+	edited := strings.Replace(configuration, "validate: true  # all", "validate: false  # all", 1)
+	s.write("postroom.yaml", edited)
+	b.post("/ports/pipeline", "location=partners/strict&was=validate&validate=on&allow_unrecognized=on").expect(http.StatusOK, "now in force")
+	if got, want := s.status().Locations["partners/strict"].Pipeline, (ops.Switches{AllowUnrecognized: true}); got != want {
+		t.Errorf("the pipeline is %+v, want %+v", got, want)
+	}
+
+	s.write("postroom.yaml", edited+"nonsense: 1\n")
+	b.post("/ports/pipeline", "location=partners/strict&recoverable=on").expect(http.StatusConflict, "Nothing was changed", "nonsense")
+	if s.read("postroom.yaml") != edited+"nonsense: 1\n" {
+		t.Error("a file that does not load was written to")
+	}
+}

@@ -1,0 +1,158 @@
+package console
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/ops"
+)
+
+var (
+	//go:embed templates
+	templateFiles embed.FS
+	//go:embed static
+	staticFiles embed.FS
+)
+
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "max-age=300")
+	http.ServeFileFS(w, r, staticFiles, "static/"+r.PathValue("name"))
+}
+
+// servePage checks the user's role, and shows any error as a page.
+func (c *Console) servePage(p page) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v := &visit{Request: r, w: w}
+		var err error
+		switch v.user = c.browserUser(v); {
+		case v.user.role >= p.needs:
+			err = p.serve(v)
+		case v.user.role == nobody:
+			err = c.askToSignIn(v)
+		default:
+			err = errReadOnly
+		}
+		if err == nil {
+			return
+		}
+		status := c.statusOf(v, err)
+		if c.render(v, status, "error", errorView{http.StatusText(status), err.Error()}) != nil {
+			http.Error(w, err.Error(), status)
+		}
+	}
+}
+
+var errReadOnly = &refusal{http.StatusForbidden, "the read-only token cannot change anything; use the operator's token"}
+
+type errorView struct{ Title, Reason string }
+
+func (c *Console) askToSignIn(v *visit) error {
+	var view signInView
+	if v.Method == http.MethodGet {
+		view.Next = v.URL.RequestURI()
+	}
+	v.w.Header().Set("WWW-Authenticate", "Bearer")
+	return c.render(v, http.StatusUnauthorized, "sign-in", view)
+}
+
+// frame is what every template receives: its own view, and what the layout shows around it.
+type frame struct {
+	View  any
+	User  user
+	Flash *flash
+	// Status is nil before signing in, and if the store does not answer.
+	Status      *ops.Status
+	Application string
+	Version     string
+	// Section is the first step of the path, and Here the whole address.
+	Section, Here string
+	Now           time.Time
+}
+
+// render shows the template of that name. Nothing is sent unless all of it can be.
+func (c *Console) render(v *visit, status int, name string, view any) error {
+	f := frame{View: view, User: v.user, Version: c.Version, Section: firstStep(v.URL.Path), Here: v.URL.RequestURI(), Now: time.Now()}
+	if v.user.SignedIn() {
+		f.Status, _ = c.status(v) // an error page must show without it
+		path, _ := filepath.Abs(c.Engine.App().Path)
+		f.Application = filepath.Base(filepath.Dir(path))
+		f.Flash = c.takeFlash(v)
+	}
+	t, err := c.template(name)
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := t.Execute(&html, f); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // the browser has gone
+	return nil
+}
+
+// status is read once for a visit, so that a page agrees with its frame.
+func (c *Console) status(v *visit) (_ *ops.Status, err error) {
+	if v.status == nil {
+		v.status, err = c.Operator.Status(v.Context())
+	}
+	return v.status, err
+}
+
+// template parses a page when it is first wanted.
+func (c *Console) template(name string) (*template.Template, error) {
+	if t, ok := c.templates.Load(name); ok {
+		return t.(*template.Template), nil
+	}
+	t, err := template.New("layout.html").Funcs(c.functions()).
+		ParseFS(templateFiles, "templates/layout.html", "templates/parts.html", "templates/"+name+".html")
+	if err == nil {
+		c.templates.Store(name, t)
+	}
+	return t, err
+}
+
+// flash tells, on the next page, what a form did.
+type flash struct {
+	Text  string
+	Notes []string
+}
+
+// done ends a form that changed something, so that reloading does not repeat it.
+func (c *Console) done(v *visit, target, text string, notes ...string) error {
+	f := flash{Text: clip(text, 200)}
+	for _, note := range notes[:min(len(notes), 3)] { // a cookie holds 4 KB
+		f.Notes = append(f.Notes, clip(note, 200))
+	}
+	flashCookie.set(v, c.Tokens.Operator, f)
+	return v.redirect(target)
+}
+
+// takeFlash leaves the flash alone when the script asks, for the sake of the tab that earned it.
+func (c *Console) takeFlash(v *visit) *flash {
+	var f flash
+	if v.Header.Get("X-Requested-With") != "" || !flashCookie.get(v, c.Tokens.Operator, &f) {
+		return nil
+	}
+	flashCookie.clear(v)
+	return &f
+}
+
+func (v *visit) redirect(target string) error {
+	http.Redirect(v.w, v.Request, localPath(target), http.StatusSeeOther)
+	return nil
+}
+
+// typingError separates a mistake in a form, which is shown beside it, from any other error.
+func typingError(err error) (string, error) {
+	if errors.Is(err, ops.ErrInvalid) {
+		return err.Error(), nil
+	}
+	return "", err
+}
