@@ -107,31 +107,80 @@ func (p *packer) addDocument(source string) error {
 	return p.refuse(source, err)
 }
 
+// recordRun is some consecutive records, and the error that followed them.
+type recordRun struct {
+	records []splitRecord
+	lines   []int
+	// bodies and properties back the records' slices.
+	bodies     []byte
+	properties message.Context
+	err        error
+}
+
+func (run *recordRun) fill(from *recordReader) {
+	const mostRecords, mostBytes = 2048, 256 << 10
+	run.records, run.lines, run.bodies, run.properties = run.records[:0], run.lines[:0], run.bodies[:0], run.properties[:0]
+	for len(run.records) < mostRecords && len(run.bodies) < mostBytes {
+		var borrowed *splitRecord
+		if borrowed, run.err = from.next(); run.err != nil {
+			return
+		}
+		record := *borrowed
+		run.bodies, run.properties = append(run.bodies, record.body...), append(run.properties, record.properties...)
+		record.body, record.properties = run.bodies[len(run.bodies)-len(record.body):], run.properties[len(run.properties)-len(record.properties):]
+		run.records, run.lines = append(run.records, record), append(run.lines, from.line())
+	}
+}
+
+// addRecords decodes the JSON on a second core, one run ahead of the XML.
 func (p *packer) addRecords(source string, input io.Reader) error {
-	records := newRecordReader(input, p.catalog)
-	for {
-		record, err := records.next()
-		if failure, ok := errors.AsType[*message.Failure](err); ok {
-			p.note(source, failure) // what follows cannot be found, so this is never recoverable
-			return errReported
-		}
-		switch {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case record.suspended:
-			p.report.LeftOut++
-			continue
-		case !record.hasBody:
-			err = message.Failf(message.AssemblyFailed, `the record has no "body"; give lines as postroom split --json writes them`)
-		default:
-			err = p.batch.Add(&record.properties, record.body)
-		}
-		if p.bar.add(1); err != nil {
-			if err := p.refuse(fmt.Sprintf("%s:%d", source, record.line), err); err != nil {
-				return err
+	const runs = 2
+	filled, free := make(chan *recordRun, runs), make(chan *recordRun, runs)
+	defer close(free)
+	for range runs {
+		free <- new(recordRun)
+	}
+	go func() {
+		records := newRecordReader(input, p.catalog)
+		for run := range free {
+			run.fill(records)
+			ended := run.err != nil
+			if filled <- run; ended {
+				return
 			}
 		}
+	}()
+	for {
+		run := <-filled
+		for i := range run.records {
+			if err := p.addRecord(&run.records[i]); err != nil {
+				if err := p.refuse(fmt.Sprintf("%s:%d", source, run.lines[i]), err); err != nil {
+					return err
+				}
+			}
+		}
+		p.bar.add(int64(len(run.records)))
+		switch failure, isFailure := errors.AsType[*message.Failure](run.err); {
+		case isFailure:
+			p.note(source, failure) // what follows cannot be found, so this is never recoverable
+			return errReported
+		case errors.Is(run.err, io.EOF):
+			return nil
+		case run.err != nil:
+			return run.err
+		}
+		free <- run
+	}
+}
+
+func (p *packer) addRecord(record *splitRecord) error {
+	switch {
+	case record.suspended:
+		p.report.LeftOut++
+		return nil
+	case !record.hasBody:
+		return message.Failf(message.AssemblyFailed, `the record has no "body"; give lines as postroom split --json writes them`)
+	default:
+		return p.batch.Add(&record.properties, record.body)
 	}
 }

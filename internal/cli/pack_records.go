@@ -7,21 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
-	"slices"
-	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// maxRecordSize leaves room for the largest document with every byte escaped.
-const maxRecordSize = 2*xmlscan.DefaultDocumentSize + 1<<20
-
-const recordBufferSize = 256 << 10
+const (
+	recordBufferSize = 256 << 10
+	// maxRecordSize leaves room for the largest document with every byte escaped.
+	maxRecordSize = 2*xmlscan.DefaultDocumentSize + 1<<20
+)
 
 // recordReader reads what `split --json` wrote, whether or not another tool
 // has since reordered or indented it. It is written by hand because
@@ -29,164 +26,228 @@ const recordBufferSize = 256 << 10
 type recordReader struct {
 	source io.Reader
 	ended  bool
-	buffer []byte
-	// rest is the unread end of the buffer, and line the line that it starts on.
-	rest []byte
-	line int
+	// data[pos:] is unread, and lines counts the line breaks before data[counted].
+	data                []byte
+	pos, counted, lines int
 	// promoted and distinguished hold the properties that matter, by their keys.
-	promoted, distinguished map[string]message.Definition
+	promoted, distinguished map[string]*message.Property
+	// layout is that of the last record. The next is nearly always the same but
+	// for its values, and then needs no parsing.
+	layout []recordValue
+	// valueEnd is where the last value of the layout ended.
+	valueEnd int
 
-	record  splitRecord
-	scratch []byte
+	record              splitRecord
+	bodyBuffer, scratch []byte
 }
+
+// recordValue is one value of a record, with the keys and punctuation before it.
+type recordValue struct {
+	before   []byte
+	role     valueRole
+	property *message.Property
+}
+
+type valueRole uint8
+
+const (
+	ignoredValue valueRole = iota
+	bodyValue
+	statusValue
+	propertyValue
+	recordEnd
+)
 
 // splitRecord is one JSON object. It is borrowed until the next is read.
 type splitRecord struct {
-	line       int
-	suspended  bool
-	hasBody    bool
-	body       []byte
-	properties message.Context
+	start              int
+	suspended, hasBody bool
+	body               []byte
+	properties         message.Context
 }
 
 // errShortRecord asks for more input.
 var errShortRecord = errors.New("the record is cut short")
 
 func newRecordReader(source io.Reader, cat *catalog.Catalog) *recordReader {
-	r := &recordReader{
-		source: source, line: 1,
-		promoted: map[string]message.Definition{}, distinguished: map[string]message.Definition{},
-	}
+	r := &recordReader{source: source, promoted: map[string]*message.Property{}, distinguished: map[string]*message.Property{}}
 	for _, d := range cat.Promoted() {
 		if d.Promoted {
-			r.promoted[d.Name.String()] = d
+			r.promoted[d.Name.String()] = new(d.With(""))
 		} else {
-			r.distinguished[d.Name.Local()] = d
+			r.distinguished[d.Name.Local()] = new(d.With(""))
 		}
 	}
 	return r
+}
+
+// line is the line on which the last record starts.
+func (r *recordReader) line() int {
+	r.lines += bytes.Count(r.data[r.counted:r.record.start], []byte("\n"))
+	r.counted = r.record.start
+	return r.lines + 1
 }
 
 // next returns the next record, or io.EOF. Bad JSON is a *message.Failure.
 func (r *recordReader) next() (*splitRecord, error) {
 	for {
 		_, err := r.peek()
-		start, line := r.rest, r.line
-		if err == nil {
-			r.record = splitRecord{line: line, body: r.record.body[:0], properties: r.record.properties[:0]}
-			err = r.object(r.member)
+		if r.record.start = r.pos; err == nil && !r.replay() {
+			err = r.parse()
 		}
-		switch {
+		switch size := len(r.data) - r.record.start; {
 		case err == nil:
 			return &r.record, nil
-		case r.ended && len(start) == 0:
+		case r.ended && size == 0:
 			return nil, io.EOF
 		case r.ended || !errors.Is(err, errShortRecord):
-			return nil, message.Failf(message.AssemblyFailed, "line %d: %v; expected JSON as `postroom split --json` writes it", r.line, err)
-		case len(start) > maxRecordSize:
-			return nil, message.Failf(message.LimitExceeded, "line %d: %s", line, xmlscan.TooLarge(xmlscan.DefaultDocumentSize))
+			return nil, message.Failf(message.AssemblyFailed, "line %d: %v; expected JSON as `postroom split --json` writes it", r.line(), err)
+		case size > maxRecordSize:
+			return nil, message.Failf(message.LimitExceeded, "line %d: %s", r.line(), xmlscan.TooLarge(xmlscan.DefaultDocumentSize))
 		}
-		r.line = line
-		if err := r.refill(start); err != nil {
+		if err := r.refill(); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// refill at least doubles the unread bytes, so that starting a record again
-// costs no more than reading it twice.
-func (r *recordReader) refill(unread []byte) error {
-	if size := max(recordBufferSize, 4*len(unread)); size > 2*len(r.buffer) {
-		r.buffer = make([]byte, size)
+// refill keeps the unfinished record and at least doubles it, so that starting
+// records again takes linear time.
+func (r *recordReader) refill() error {
+	r.line()
+	unread, buffer := r.data[r.record.start:], r.data[:cap(r.data)]
+	if size := max(recordBufferSize, 2*len(unread)); size > len(buffer) {
+		buffer = make([]byte, max(size, 2*len(buffer)))
 	}
-	kept := copy(r.buffer, unread)
-	n, err := io.ReadFull(r.source, r.buffer[kept:])
-	r.rest = r.buffer[:kept+n]
+	kept := copy(buffer, unread)
+	n, err := io.ReadFull(r.source, buffer[kept:])
+	r.data, r.pos, r.counted, r.layout = buffer[:kept+n], 0, 0, r.layout[:0]
 	if r.ended = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); r.ended {
 		return nil
 	}
 	return err
 }
 
-func (r *recordReader) member(key []byte) (err error) {
-	switch string(key) {
-	case "body":
-		r.record.hasBody = true
-		r.record.body, err = r.appendString(r.record.body[:0])
-	case "status":
-		r.scratch, err = r.appendString(r.scratch[:0])
-		r.record.suspended = string(r.scratch) == "suspended"
-	case "promoted":
-		err = r.object(func(key []byte) error { return r.property(r.promoted, key) })
-	case "distinguished":
-		err = r.object(func(key []byte) error { return r.property(r.distinguished, key) })
-	default:
-		err = r.skipValue()
+func (r *recordReader) restart() {
+	r.pos, r.record.suspended, r.record.hasBody, r.record.body, r.record.properties = r.record.start, false, false, nil, r.record.properties[:0]
+}
+
+// replay reads a record that has the layout of the last, or reports false.
+func (r *recordReader) replay() bool {
+	r.restart()
+	for i := range r.layout {
+		v := &r.layout[i]
+		if !bytes.HasPrefix(r.data[r.pos:], v.before) {
+			return false
+		}
+		if r.pos += len(v.before); v.role == recordEnd {
+			return true
+		}
+		if r.value(v) != nil {
+			return false
+		}
 	}
+	return false
+}
+
+// parse reads any record, and notes its layout.
+func (r *recordReader) parse() error {
+	r.restart()
+	r.layout, r.valueEnd = r.layout[:0], r.pos
+	err := r.object(func(key []byte) error {
+		switch string(key) {
+		case "body":
+			return r.learn(bodyValue, nil)
+		case "status":
+			return r.learn(statusValue, nil)
+		case "promoted":
+			return r.object(func(key []byte) error { return r.learn(propertyValue, r.promoted[string(key)]) })
+		case "distinguished":
+			return r.object(func(key []byte) error { return r.learn(propertyValue, r.distinguished[string(key)]) })
+		default:
+			return r.learn(ignoredValue, nil)
+		}
+	})
+	r.layout = append(r.layout, recordValue{before: r.data[r.valueEnd:r.pos], role: recordEnd})
 	return err
 }
 
-func (r *recordReader) property(definitions map[string]message.Definition, key []byte) (err error) {
-	d, matters := definitions[string(key)]
-	if r.scratch, err = r.appendString(r.scratch[:0]); err == nil && matters {
-		r.record.properties = r.record.properties.Set(d.With(string(r.scratch)))
-	}
+func (r *recordReader) learn(role valueRole, property *message.Property) error {
+	v := recordValue{r.data[r.valueEnd:r.pos], role, property}
+	err := r.value(&v)
+	r.layout, r.valueEnd = append(r.layout, v), r.pos
 	return err
 }
 
 // object calls member to read the value of each key.
-func (r *recordReader) object(member func(key []byte) error) (err error) {
-	if err := r.expect('{'); err != nil {
-		return err
-	}
-	for first := true; ; first = false {
+func (r *recordReader) object(member func(key []byte) error) error {
+	for separator := byte('{'); ; separator = ',' {
+		if err := r.expect(separator); err != nil {
+			return err
+		}
 		if c, _ := r.peek(); c == '}' {
 			return r.expect('}')
 		}
-		if !first {
-			if err := r.expect(','); err != nil {
-				return err
-			}
+		key, err := r.text(&r.scratch)
+		if err == nil {
+			err = r.expect(':')
 		}
-		if r.scratch, err = r.appendString(r.scratch[:0]); err != nil {
+		if err == nil {
+			err = member(key)
+		}
+		if err != nil {
 			return err
 		}
-		if err := r.expect(':'); err != nil {
-			return err
-		}
-		if err := member(r.scratch); err != nil {
-			return err
+		if c, _ := r.peek(); c == '}' {
+			return r.expect('}')
 		}
 	}
 }
 
-func (r *recordReader) skipValue() error {
-	c, err := r.peek()
-	switch {
-	case err != nil:
-	case c == '"':
-		r.scratch, err = r.appendString(r.scratch[:0])
-	case '0' <= c && c <= '9':
-		r.rest = bytes.TrimLeft(r.rest, "0123456789.eE+-")
-	default: // the error of a suspended record, or something that a user added
-		decoder := json.NewDecoder(bytes.NewReader(r.rest))
-		var value json.RawMessage
-		if err = decoder.Decode(&value); errors.Is(err, io.ErrUnexpectedEOF) {
-			return errShortRecord
+func (r *recordReader) value(v *recordValue) (err error) {
+	if c, _ := r.peek(); v.role == ignoredValue && c != '"' {
+		return r.skipOther(c)
+	}
+	if v.role == bodyValue {
+		r.record.hasBody = true
+		r.record.body, err = r.text(&r.bodyBuffer)
+		return err
+	}
+	text, err := r.text(&r.scratch)
+	if v.role == statusValue {
+		r.record.suspended = string(text) == "suspended"
+	} else if p := v.property; p != nil {
+		if p.Value != string(text) { // an envelope's values repeat, and so cost no allocation
+			p.Value = string(text)
 		}
-		r.rest, r.line = r.rest[len(value):], r.line+bytes.Count(value, []byte("\n"))
+		r.record.properties = append(r.record.properties, *p)
+	}
+	return err
+}
+
+// skipOther passes a value that starts with c and is not a string.
+func (r *recordReader) skipOther(c byte) error {
+	if '0' <= c && c <= '9' {
+		end := r.pos
+		for end < len(r.data) && ('0' <= r.data[end] && r.data[end] <= '9' || strings.IndexByte(".eE+-", r.data[end]) >= 0) {
+			end++
+		}
+		r.pos = end
+		return nil
+	}
+	// It is the error of a suspended record, or something that a user added.
+	var value json.RawMessage
+	err := json.NewDecoder(bytes.NewReader(r.data[r.pos:])).Decode(&value)
+	if r.pos += len(value); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errShortRecord
 	}
 	return err
 }
 
 // peek skips white space.
 func (r *recordReader) peek() (byte, error) {
-	for ; len(r.rest) > 0; r.rest = r.rest[1:] {
-		switch c := r.rest[0]; c {
-		case '\n':
-			r.line++
-		case ' ', '\t', '\r':
-		default:
+	for ; r.pos < len(r.data); r.pos++ {
+		if c := r.data[r.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\r' && c != '\t' {
 			return c, nil
 		}
 	}
@@ -195,84 +256,34 @@ func (r *recordReader) peek() (byte, error) {
 
 func (r *recordReader) expect(want byte) error {
 	c, err := r.peek()
-	if err != nil {
-		return err
+	if err == nil && c != want {
+		return fmt.Errorf("found %q in place of %c", r.data[r.pos:min(len(r.data), r.pos+20)], want)
+	} else if err == nil {
+		r.pos++
 	}
-	if c != want {
-		return fmt.Errorf("found %q in place of %c", r.rest[:min(len(r.rest), 20)], want)
-	}
-	r.rest = r.rest[1:]
-	return nil
+	return err
 }
 
-// appendString decodes a string. It leaves the checking of characters to the
-// XML scanner, which is stricter than JSON.
-func (r *recordReader) appendString(dst []byte) ([]byte, error) {
-	if err := r.expect('"'); err != nil {
-		return dst, err
+// text reads a string: in place if it has no escape, and else into the buffer.
+// It leaves the checking of characters to the XML scanner, which is stricter than JSON.
+func (r *recordReader) text(buffer *[]byte) ([]byte, error) {
+	if c, _ := r.peek(); c != '"' {
+		return nil, r.expect('"')
 	}
-	for src := r.rest; ; {
-		dst, src = appendPlain(dst, src)
-		if len(src) > 0 && src[0] == '"' {
-			r.rest = src[1:]
-			return dst, nil
+	src := r.data[r.pos+1:]
+	for i := 0; i+wordSize <= len(src); i += wordSize {
+		if n := plainBytes(binary.LittleEndian.Uint64(src[i:])); n < wordSize {
+			if src[i+n] != '"' {
+				break
+			}
+			r.pos += i + n + len(`""`)
+			return src[:i+n], nil
 		}
-		if len(src) < 2 {
-			return dst, errShortRecord
-		}
-		if c := jsonUnescapes[src[1]]; c != 0 {
-			dst, src = append(dst, c), src[2:]
-			continue
-		}
-		char, size, err := unicodeEscape(src)
-		if err != nil {
-			return dst, err
-		}
-		dst, src = utf8.AppendRune(dst, char), src[size:]
 	}
-}
-
-var jsonUnescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
-
-// appendPlain copies up to the first quote or backslash, eight bytes at a time.
-func appendPlain(dst, src []byte) (extended, rest []byte) {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	for len(src) >= 8 {
-		word := binary.LittleEndian.Uint64(src)
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		quotes, backslashes := word^(ones*'"'), word^(ones*'\\')
-		if found := ((quotes - ones) | (backslashes - ones)) &^ word & highBits; found != 0 {
-			n := bits.TrailingZeros64(found) / 8
-			return dst[:len(dst)-8+n], src[n:]
-		}
-		src = src[8:]
+	if len(*buffer) < len(src) {
+		*buffer = make([]byte, cap(r.data))
 	}
-	n := slices.IndexFunc(src, func(c byte) bool { return c == '"' || c == '\\' })
-	if n < 0 {
-		n = len(src)
-	}
-	return append(dst, src[:n]...), src[n:]
-}
-
-// unicodeEscape reads \uXXXX, or two of them that make a surrogate pair.
-func unicodeEscape(src []byte) (char rune, size int, err error) {
-	const width = len(`\u0000`)
-	unit := func(escape []byte) (rune, error) {
-		if len(escape) < width {
-			return 0, errShortRecord
-		}
-		n, err := strconv.ParseUint(string(escape[2:width]), 16, 16)
-		if err != nil || string(escape[:2]) != `\u` {
-			return 0, fmt.Errorf("the escape %q stands for no character", src[:width])
-		}
-		return rune(n), nil
-	}
-	if char, err = unit(src); err != nil || !utf16.IsSurrogate(char) {
-		return char, width, err
-	}
-	low, err := unit(src[width:])
-	if char = utf16.DecodeRune(char, low); err == nil && char == utf8.RuneError {
-		err = fmt.Errorf("the escape %q stands for no character", src[:2*width])
-	}
-	return char, 2 * width, err
+	written, read, err := unescape(*buffer, src)
+	r.pos += 1 + read
+	return (*buffer)[:written], err
 }

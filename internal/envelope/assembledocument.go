@@ -122,8 +122,7 @@ func (d *document) root() {
 }
 
 func (d *document) wouldInheritNamespace() bool {
-	return d.HasEnvelope() && d.forms[len(d.forms)-1].inside.defaultSpace != "" &&
-		!slices.ContainsFunc(d.scanner.Declarations(), func(b xmlscan.Binding) bool { return b.Prefix == "" })
+	return d.HasEnvelope() && d.forms[len(d.forms)-1].inside.defaultSpace != "" && !d.scanner.DeclaresDefault()
 }
 
 // element reads from a start tag to its end tag, unless the scanner stops first.
@@ -152,6 +151,9 @@ func (d *document) element(steps []*step) bool {
 	for ; kind == xmlscan.Start; kind = s.Next() {
 		if !d.element(d.matcher.child(steps, s.Name())) {
 			return false
+		}
+		if !leadsOn || d.found.wanted == 0 {
+			return s.SkipSiblings() == xmlscan.End
 		}
 	}
 	return kind == xmlscan.End

@@ -73,8 +73,15 @@ func DetectCharset(head []byte, transport string) (found encoding.Encoding, name
 // openSource puts a decoder before the source.
 func (w *window) openSource() {
 	n, err := readFull(w.source, w.head[:])
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		w.source = endedReader{}
+	} else if err != nil {
 		w.source = stoppedReader{err}
+	}
+	// A start tag leaves nothing to detect, and small documents come by the million.
+	if n > 1 && w.head[0] == '<' && w.head[1] > '?' && w.charset == "" {
+		w.unread, w.charset = w.head[:n], "UTF-8"
+		return
 	}
 	for _, sig := range signatures {
 		if n > 0 && n < len(sig.bytes) && errors.Is(err, io.EOF) && sig.bytes[:n] == string(w.head[:n]) {
@@ -96,6 +103,11 @@ func (w *window) openSource() {
 		w.source = transform.NewReader(raw, &strictDecoder{Transformer: from.NewDecoder(), encoding: from, name: name})
 	}
 }
+
+// endedReader is a stoppedReader for io.EOF that needs no allocation.
+type endedReader struct{}
+
+func (endedReader) Read([]byte) (int, error) { return 0, io.EOF }
 
 type stoppedReader struct{ err error }
 

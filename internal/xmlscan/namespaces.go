@@ -52,6 +52,16 @@ func (s *Scanner) Declarations() []Binding {
 	return own
 }
 
+// DeclaresDefault reports whether the current element has an xmlns attribute.
+func (s *Scanner) DeclaresDefault() bool {
+	for _, b := range s.bindings[len(s.bindings)-s.cur.declares:] {
+		if b.prefix.text == "" {
+			return true
+		}
+	}
+	return false
+}
+
 // inheritedScope caches Inherited, whose result seldom changes between siblings.
 type inheritedScope struct {
 	parent Offset

@@ -8,6 +8,8 @@ import (
 const (
 	blockSize       = 64 // bytes to a bitmap word
 	defaultReadSize = 128 << 10
+
+	blankBlock = "                                                                "
 )
 
 // window is the part of the decoded input that is in memory.
@@ -25,8 +27,8 @@ type window struct {
 	bitmaps
 
 	source   io.Reader
-	unread   []byte // read while finding the character set; it comes before source
-	head     [512]byte
+	unread   []byte     // read while finding the character set; it comes before source
+	head     *[512]byte // apart, so that New does not copy it
 	charset  string
 	readSize int
 	// stop says why nothing follows end: io.EOF, a read error or an *Error.
@@ -41,13 +43,14 @@ func (w *window) reset(r io.Reader, options Options) {
 	w.base += Offset(w.end)
 	w.source, w.unread, w.charset = r, nil, options.Charset
 	w.stop, w.sawCR, w.end = nil, false, 0
+	if w.head == nil {
+		w.head = new([512]byte)
+	}
 	if w.readSize = options.readSize; w.readSize == 0 {
 		w.readSize = defaultReadSize
 	}
 	w.reserve(2*blockSize + w.readSize)
-	for i := range blockSize {
-		w.buf[i] = ' '
-	}
+	copy(w.buf, blankBlock)
 	w.end = blockSize
 	w.cursor = position{offset: w.offset(blockSize), line: 1, column: 1}
 	w.terminate()
@@ -98,9 +101,7 @@ func (w *window) fill(size int) {
 	to := w.end
 	if w.stop != nil {
 		to = roundUp(w.end + 1)
-		for i := w.end; i < to; i++ {
-			w.buf[i] = ' '
-		}
+		copy(w.buf[w.end:to], blankBlock)
 	}
 	found := classify(w.buf, from, to, &w.bitmaps)
 	w.sawCR = w.sawCR || found&foundCR != 0
