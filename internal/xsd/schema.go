@@ -116,14 +116,14 @@ var (
 // files as one: wildcards and xsi:type also see what the root's own file does not
 // import. The error is ErrUndeclared, ErrAmbiguous, or the Problem of a broken schema.
 func (s *Set) SchemaFor(root xmlscan.Name) (*Schema, error) {
-	schema, err := s.declaring(elementKind, root)
-	if errors.Is(err, ErrUndeclared) && len(s.listed) != 1 {
-		return nil, fmt.Errorf("%w the root element %s%s", err, describeName(root), s.shared().index.hint(elementKind, root, nil))
-	}
 	if len(s.listed) == 1 {
 		// The validator says what is wrong with the root, if xsi:type does not excuse it.
-		schema = s.listed[0].Schema()
+		schema := s.listed[0].Schema()
 		return schema, schema.Err()
+	}
+	schema, err := s.declaring(elementKind, root)
+	if errors.Is(err, ErrUndeclared) {
+		return nil, fmt.Errorf("%w the root element %s%s", err, describeName(root), s.shared().index.hint(elementKind, root, nil))
 	}
 	if err != nil {
 		return nil, err

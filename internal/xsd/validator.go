@@ -70,10 +70,17 @@ func (v *Validator) Reset(schema *Schema, root *Element) {
 	v.keys.reset()
 }
 
-// Validate reads from the scanner's Start token to the matching End, or as far
-// as the XML is well formed, and returns the element's violations of the schema.
+// Validate checks the element at whose Start the scanner stands, as a document
+// of its own. If the XML turns out to be malformed, it returns what it found before that.
 func (v *Validator) Validate(s *xmlscan.Scanner, schema *Schema) []Violation {
 	v.Reset(schema, nil)
+	v.Feed(s)
+	return v.violations
+}
+
+// Feed takes the scanner's tokens from its current Start to the matching End.
+// It reports false if the scanner stopped first.
+func (v *Validator) Feed(s *xmlscan.Scanner) bool {
 	v.Start(s)
 	for depth := 1; depth > 0; {
 		switch s.Next() {
@@ -84,10 +91,10 @@ func (v *Validator) Validate(s *xmlscan.Scanner, schema *Schema) []Violation {
 			depth--
 			v.End(s)
 		default:
-			depth = 0
+			return false
 		}
 	}
-	return v.violations
+	return true
 }
 
 // Errors returns the violations found since Reset, at most MaxViolations.
