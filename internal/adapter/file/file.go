@@ -14,6 +14,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 // NewSender implements adapter.SendConfig.
@@ -106,11 +107,11 @@ func Submit(ctx context.Context, path, tempDir string, sink adapter.Sink) (adapt
 		}
 		return sink(ctx, item)
 	}
-	spool := &adapter.Spool{Dir: tempDir}
-	defer spool.Close()
-	if item.Size, err = io.Copy(spool, struct{ io.Reader }{file}); err != nil {
+	body := spool.New(tempDir)
+	defer body.Close()
+	if item.Size, err = io.Copy(body, file); err != nil {
 		return adapter.Answer{}, err
 	}
-	item.Body = spool
+	item.Body = body
 	return sink(ctx, item)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 // undo is synced before an append and removed after it. Whoever finds one while
@@ -61,6 +62,13 @@ func (s *Sender) appendAll(ctx context.Context, deliveries []*delivery, ordered 
 }
 
 func (s *Sender) appendRun(ctx context.Context, run []*delivery, ordered bool) error {
+	// The bodies are gathered first, so that one that fails adds nothing.
+	bodies := spool.New(s.env.TempDir)
+	defer bodies.Close()
+	parts := s.gather(ctx, run, ordered, bodies)
+	if len(parts) == 0 {
+		return nil
+	}
 	name := run[0].name
 	file, err := s.fs.Append(ctx, name)
 	if err != nil {
@@ -71,15 +79,16 @@ func (s *Sender) appendRun(ctx context.Context, run []*delivery, ordered bool) e
 	if err := s.takeBack(undoName(name), file); err != nil {
 		return err
 	}
-	info, err := s.fs.Stat(name)
-	if err != nil {
+	if parts, err = s.withoutRepeats(parts); err != nil || len(parts) == 0 {
 		return err
 	}
-	// The bodies are gathered first, so that one that fails adds nothing.
-	bodies := &adapter.Spool{Dir: s.env.TempDir}
-	defer bodies.Close()
-	parts, err := s.gather(ctx, run, ordered, bodies)
-	if err != nil || len(parts) == 0 {
+	return s.extend(ctx, name, file, parts)
+}
+
+// extend adds all the parts to the locked file, or none.
+func (s *Sender) extend(ctx context.Context, name string, file File, parts []part) error {
+	info, err := s.fs.Stat(name)
+	if err != nil {
 		return err
 	}
 	if err := s.announce(name, info.Size(), parts); err != nil {
@@ -114,29 +123,37 @@ func joinParts(parts []part) io.Reader {
 	return io.MultiReader(readers...)
 }
 
-// gather spools the bodies of the messages that are not in a file already.
-func (s *Sender) gather(ctx context.Context, run []*delivery, ordered bool, bodies *adapter.Spool) ([]part, error) {
-	var parts []part
+func (s *Sender) gather(ctx context.Context, run []*delivery, ordered bool, bodies *spool.Buffer) (parts []part) {
 	for _, d := range run {
 		start := bodies.Size()
-		earlier, err := s.earlierCopy(d)
-		if earlier != "" {
-			s.done(d, earlier)
-			continue
-		}
-		if err == nil {
-			err = copyBody(ctx, bodies, d.Outbound)
-		}
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err == nil {
+		switch err := copyBody(ctx, bodies, d.Outbound); {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
 			parts = append(parts, part{d, io.NewSectionReader(bodies, start, bodies.Size()-start)})
-		} else if d.fail(fmt.Errorf("cannot append to %s: %w", s.fs.Path(d.name), err)); ordered {
-			break
+		default:
+			d.fail(fmt.Errorf("cannot append to %s: %w", s.fs.Path(d.name), err))
+			if ordered {
+				return parts
+			}
 		}
 	}
-	return parts, nil
+	return parts
+}
+
+// withoutRepeats marks as done the parts that an earlier attempt appended.
+func (s *Sender) withoutRepeats(parts []part) (fresh []part, err error) {
+	for _, p := range parts {
+		switch earlier, err := s.earlierCopy(p.delivery); {
+		case err != nil:
+			return nil, err
+		case earlier != "":
+			s.done(p.delivery, earlier)
+		default:
+			fresh = append(fresh, p)
+		}
+	}
+	return fresh, nil
 }
 
 // announce writes the undo record, and then a note for each message.

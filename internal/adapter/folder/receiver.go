@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -73,9 +72,7 @@ func (r *Receiver) Drain(ctx context.Context, sink adapter.Sink) error {
 				return err
 			}
 			if len(w.candidates) == 0 {
-				return errors.Join(slices.SortedFunc(maps.Values(w.left), func(a, b error) int {
-					return strings.Compare(a.Error(), b.Error())
-				})...)
+				return w.leftBehind()
 			}
 		}
 		w.dispatch(ctx)
@@ -130,6 +127,14 @@ func (w *watch) stop() {
 	for range w.visiting {
 		<-w.visited
 	}
+}
+
+func (w *watch) leftBehind() error {
+	var reasons []error
+	for _, name := range slices.Sorted(maps.Keys(w.left)) {
+		reasons = append(reasons, w.left[name])
+	}
+	return errors.Join(reasons...)
 }
 
 func (w *watch) list() error {
@@ -196,7 +201,8 @@ func (w *watch) reschedule(c *candidate) {
 	if c.timer != nil {
 		c.timer.Stop()
 	}
-	if c.shown = c.trouble; c.step.gone || c.name != c.key {
+	c.shown = c.trouble
+	if c.step.gone || c.name != c.key {
 		delete(w.candidates, c.key)
 		if c.noticed { // perhaps a new file under the old name
 			w.notice(c.key)

@@ -12,18 +12,12 @@ import (
 
 // ReceiveSettings are the keys that file and SFTP locations have in common.
 type ReceiveSettings struct {
-	Folder string `yaml:"folder"`
-	// Mask picks files by name, with * and ?, in any letter case.
-	Mask string `yaml:"mask,omitempty"`
-	// Poll is the time between listings of the folder.
-	Poll adapter.Duration `yaml:"poll,omitempty"`
-	// Settle is how long a file must be still when nothing in it shows that
-	// it is whole. Unset, it depends on whether writers can be seen.
-	Settle adapter.Duration `yaml:"settle,omitempty"`
-	// Patience is the longest pause allowed to a writer.
-	Patience adapter.Duration `yaml:"patience,omitempty"`
-	// Concurrency is the number of files taken at once.
-	Concurrency int `yaml:"concurrency,omitempty"`
+	Folder      string           `yaml:"folder" doc:"The folder that files arrive in."`
+	Mask        string           `yaml:"mask,omitempty" doc:"Which files to take, with * and ?, in any letter case. Default: *.xml."`
+	Poll        adapter.Duration `yaml:"poll,omitempty" doc:"The time between listings of the folder."`
+	Settle      adapter.Duration `yaml:"settle,omitempty" doc:"How long a file must be still when nothing in it shows that it is whole."`
+	Patience    adapter.Duration `yaml:"patience,omitempty" doc:"The longest pause allowed to a writer. Default: 1m."`
+	Concurrency int              `yaml:"concurrency,omitempty" doc:"The number of files taken at once."`
 }
 
 // Check fills in the defaults that every transport shares, and reports faults.
@@ -56,10 +50,9 @@ const (
 
 // SendSettings are the keys that file and SFTP send ports have in common.
 type SendSettings struct {
-	Folder string `yaml:"folder"`
-	// Name is the file's name, with macros and properties between percent signs.
-	Name string `yaml:"name,omitempty"`
-	Mode Mode   `yaml:"mode,omitempty"`
+	Folder string `yaml:"folder" doc:"The folder to write files in."`
+	Name   string `yaml:"name,omitempty" doc:"The file name, with %Macro% and %Property% references. Default: %MessageID%.xml."`
+	Mode   Mode   `yaml:"mode,omitempty" enum:"create,overwrite,append" doc:"What to do when the file exists. Default: create, which never overwrites."`
 
 	template *adapter.Template
 }

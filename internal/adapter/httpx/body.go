@@ -14,13 +14,14 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 var errEncoding = errors.New("the only Content-Encoding understood is gzip")
 
 // readBody spools the decoded body. The limit holds on both sides of the
 // decompression.
-func (l *location) readBody(w http.ResponseWriter, r *http.Request, spool *adapter.Spool) error {
+func (l *location) readBody(w http.ResponseWriter, r *http.Request, to *spool.Buffer) error {
 	limit := int64(l.config.MaxSize)
 	if r.ContentLength > limit {
 		return &http.MaxBytesError{Limit: limit}
@@ -43,7 +44,7 @@ func (l *location) readBody(w http.ResponseWriter, r *http.Request, spool *adapt
 	default:
 		return errEncoding
 	}
-	if _, err := adapter.Copy(spool, body); err != nil {
+	if _, err := adapter.Copy(to, body); err != nil {
 		return err
 	}
 	// The server goes on reading, to notice a client that leaves, and a deadline
@@ -67,6 +68,7 @@ func (p progress) Read(buffer []byte) (int, error) {
 
 func (l *location) refuseBody(w http.ResponseWriter, err error) {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
+	_, ourDisk := errors.AsType[*os.PathError](err)
 	switch {
 	case tooLarge:
 		refuse(w, http.StatusRequestEntityTooLarge, message.LimitExceeded,
@@ -74,7 +76,7 @@ func (l *location) refuseBody(w http.ResponseWriter, err error) {
 	case errors.Is(err, errEncoding):
 		w.Header().Set("Accept-Encoding", "gzip")
 		refuse(w, http.StatusUnsupportedMediaType, "bad-request", err.Error())
-	case errors.Is(err, adapter.ErrSpool):
+	case ourDisk:
 		l.fail(w, err)
 	case l.overdue.Err() != nil:
 		unavailable(w, "the engine is stopping")

@@ -25,21 +25,15 @@ const transport = "HTTP"
 
 // ReceiveConfig is a receive location's http section.
 type ReceiveConfig struct {
-	// Listen is host:port. Locations may share one, each with its own Path.
-	Listen string `yaml:"listen"`
-	Path   string `yaml:"path,omitempty"`
-	Auth   Auth   `yaml:"auth,omitempty"`
-	// Anonymous allows an address beyond loopback to go without Auth.
-	Anonymous bool      `yaml:"anonymous,omitempty"`
-	TLS       ServerTLS `yaml:"tls,omitempty"`
-	// MaxSize limits a body, both as sent and after decompression.
-	MaxSize adapter.Size `yaml:"max_size,omitempty"`
-	// Timeout is how long a client may stall while it sends a body.
-	Timeout adapter.Duration `yaml:"timeout,omitempty"`
-	// Concurrency is the number of requests in progress beyond which clients get 503.
-	Concurrency int `yaml:"concurrency,omitempty"`
-	// SuspendFailed stores a refused interchange as suspended.
-	SuspendFailed bool `yaml:"suspend_failed,omitempty"`
+	Listen        string           `yaml:"listen" doc:"The host:port to listen on. Locations may share one."`
+	Path          string           `yaml:"path,omitempty" doc:"The path to post to. Default: /."`
+	Auth          Auth             `yaml:"auth,omitempty" doc:"The credentials that clients must give."`
+	Anonymous     bool             `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
+	TLS           ServerTLS        `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
+	MaxSize       adapter.Size     `yaml:"max_size,omitempty" doc:"The largest body, before and after decompression. Default: 1GiB."`
+	Timeout       adapter.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall while it sends a body. Default: 1m."`
+	Concurrency   int              `yaml:"concurrency,omitempty" doc:"The requests in progress beyond which clients get 503. Default: 512."`
+	SuspendFailed bool             `yaml:"suspend_failed,omitempty" doc:"Stores a refused interchange as suspended, and answers 202."`
 }
 
 // Prepare implements adapter.Config.
@@ -111,18 +105,14 @@ func isLoopback(host string) bool {
 
 // SendConfig is a send port's http section.
 type SendConfig struct {
-	// URL may hold ${NAME} references to the environment.
-	URL         string `yaml:"url"`
-	Method      string `yaml:"method,omitempty"`
-	ContentType string `yaml:"content_type,omitempty"`
-	// Headers' values may hold %Property% and ${NAME} references.
-	Headers map[string]string `yaml:"headers,omitempty"`
-	Auth    Auth              `yaml:"auth,omitempty"`
-	TLS     ClientTLS         `yaml:"tls,omitempty"`
-	// Timeout is how long a request may go without progress.
-	Timeout adapter.Duration `yaml:"timeout,omitempty"`
-	// Concurrency limits the requests that one node has in progress.
-	Concurrency int `yaml:"concurrency,omitempty"`
+	URL         string            `yaml:"url" doc:"Where to send. It may hold ${NAME} references to the environment."`
+	Method      string            `yaml:"method,omitempty" doc:"POST, PUT or PATCH. Default: POST."`
+	ContentType string            `yaml:"content_type,omitempty" doc:"Default: text/xml."`
+	Headers     map[string]string `yaml:"headers,omitempty" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
+	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
+	TLS         ClientTLS         `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
+	Timeout     adapter.Duration  `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
+	Concurrency int               `yaml:"concurrency,omitempty" doc:"The requests that one node has in progress. Default: 8."`
 
 	headers map[string]*adapter.Template
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 const maxKeyLength = 255
@@ -77,13 +78,13 @@ func (l *location) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed, Context: describe(r), Charset: charset(r)}
-	spool := adapter.Spool{Dir: l.env.TempDir}
-	defer spool.Close()
-	if err := l.readBody(w, r, &spool); err != nil {
+	body := spool.New(l.env.TempDir)
+	defer body.Close()
+	if err := l.readBody(w, r, body); err != nil {
 		l.refuseBody(w, err)
 		return
 	}
-	item.Body, item.Size = &spool, spool.Size()
+	item.Body, item.Size = body, body.Size()
 	if key := r.Header.Get("Idempotency-Key"); key != "" {
 		digest := sha256.New()
 		if _, err := adapter.Copy(digest, item.Reader()); err != nil {

@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 const (
@@ -141,21 +142,11 @@ func (s *sender) post(parent context.Context, m *adapter.Outbound) adapter.Resul
 	watchdog := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no answer within the timeout of %s", s.config.Timeout)) })
 	defer watchdog.Stop()
 
-	// The transport may still be reading a body when the answer comes, and
-	// the message is only ours until Send returns.
-	var bodies sync.WaitGroup
-	defer func() { cancel(nil); bodies.Wait() }()
+	body := &loan{message: m}
+	defer body.end()
 	request, err := s.newRequest(ctx, m, func() (io.ReadCloser, error) {
-		body, err := m.Open()
-		if err != nil {
-			return nil, err
-		}
-		bodies.Add(1)
-		closer := closeFunc(sync.OnceValue(func() error { defer bodies.Done(); return body.Close() }))
-		return progress{struct {
-			io.Reader
-			io.Closer
-		}{body, closer}, func() error { watchdog.Reset(timeout); return nil }}, nil
+		reader, err := body.open()
+		return progress{io.NopCloser(reader), func() error { watchdog.Reset(timeout); return nil }}, err
 	})
 	if err != nil {
 		return adapter.Result{Status: adapter.Retry, Err: err}
@@ -174,10 +165,6 @@ func (s *sender) post(parent context.Context, m *adapter.Outbound) adapter.Resul
 	return adapter.Result{Status: adapter.Retry, Err: fmt.Errorf("cannot reach %s: %w", s.config.Address(), err)}
 }
 
-type closeFunc func() error
-
-func (f closeFunc) Close() error { return f() }
-
 func (s *sender) newRequest(ctx context.Context, m *adapter.Outbound, open func() (io.ReadCloser, error)) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, s.config.Method, s.url, http.NoBody)
 	if err != nil {
@@ -185,7 +172,7 @@ func (s *sender) newRequest(ctx context.Context, m *adapter.Outbound, open func(
 	}
 	id := m.ID.String()
 	request.Header = http.Header{
-		"Content-Type": {s.config.ContentType}, "User-Agent": {"Postroom"},
+		"Content-Type": {s.contentType(m)}, "User-Agent": {"Postroom"},
 		"Postroom-Message-Id": {id}, "Idempotency-Key": {id},
 	}
 	for name, template := range s.headers {
@@ -201,6 +188,15 @@ func (s *sender) newRequest(ctx context.Context, m *adapter.Outbound, open func(
 		request.Body, err = open()
 	}
 	return request, err
+}
+
+// contentType names the character set where the send pipeline chose one.
+func (s *sender) contentType(m *adapter.Outbound) string {
+	charset, found := m.Properties.Lookup(message.TargetCharset.Name)
+	if !found || strings.Contains(strings.ToLower(s.config.ContentType), "charset=") {
+		return s.config.ContentType
+	}
+	return s.config.ContentType + "; charset=" + escapeHeader(charset.Value)
 }
 
 // escapeHeader keeps a value on its own line.

@@ -17,19 +17,15 @@ const transport = "SFTP"
 
 // Server says how to reach an SSH server, trust it and sign in.
 type Server struct {
-	Host     string         `yaml:"host"`
-	Port     int            `yaml:"port,omitempty"`
-	Username string         `yaml:"username"`
-	Password adapter.Secret `yaml:"password,omitempty"`
-	// Key is the path of a private key, and Passphrase unlocks it.
-	Key        string         `yaml:"key,omitempty"`
-	Passphrase adapter.Secret `yaml:"passphrase,omitempty"`
-	// HostKey is the server's public key or its fingerprint. KnownHosts, the
-	// path of a file in OpenSSH's format, may be given in its place.
-	HostKey    string `yaml:"host_key,omitempty"`
-	KnownHosts string `yaml:"known_hosts,omitempty"`
-	// Timeout is how long the server may stay silent.
-	Timeout adapter.Duration `yaml:"timeout,omitempty"`
+	Host       string           `yaml:"host" doc:"The server's name or address."`
+	Port       int              `yaml:"port,omitempty" doc:"Default: 22."`
+	Username   string           `yaml:"username" doc:"The account to sign in to."`
+	Password   adapter.Secret   `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
+	Key        string           `yaml:"key,omitempty" doc:"The path of a private key in OpenSSH or PEM format."`
+	Passphrase adapter.Secret   `yaml:"passphrase,omitempty" doc:"The secret that unlocks the key."`
+	HostKey    string           `yaml:"host_key,omitempty" doc:"The server's public key, or its fingerprint."`
+	KnownHosts string           `yaml:"known_hosts,omitempty" doc:"The path of a known_hosts file, in place of host_key."`
+	Timeout    adapter.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 30s."`
 }
 
 func (s *Server) prepare(setup adapter.Setup, problems *adapter.Problems) {

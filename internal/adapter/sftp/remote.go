@@ -18,6 +18,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 const (
@@ -118,16 +119,16 @@ func (r *remote) Read(name string, offset, length int64) (folder.Content, error)
 		return nil, err
 	}
 	defer file.Close()
-	spool := &adapter.Spool{Dir: r.tempDir}
-	copied, err := io.CopyBuffer(spool, io.NewSectionReader(file, offset, length), make([]byte, min(length+1, transferBlock)))
+	body := spool.New(r.tempDir)
+	copied, err := io.CopyBuffer(body, io.NewSectionReader(file, offset, length), make([]byte, min(length+1, transferBlock)))
 	if err == nil && copied < length {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		spool.Close()
+		body.Close()
 		return nil, err
 	}
-	return spool, nil
+	return body, nil
 }
 
 func (r *remote) Create(name string) (folder.File, error) {

@@ -1,0 +1,167 @@
+package testkit
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
+	"crypto/rand"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const sshdPath = "/usr/sbin/sshd"
+
+// SSH is a real OpenSSH server on loopback that serves SFTP. It runs one sshd
+// for each connection, behind a relay that a test can cut or freeze.
+type SSH struct {
+	Host string
+	Port int
+	User string
+	// Key is the path of the user's private key.
+	Key string
+	// HostKeys holds the server's Ed25519 and ECDSA keys.
+	HostKeys []ssh.PublicKey
+	// Folder is an empty folder that both the test and the user may write to.
+	Folder string
+	// Connections counts those accepted, and Cuts those ended by CutAfter.
+	Connections, Cuts atomic.Int64
+
+	config string
+	budget atomic.Int64
+	frozen atomic.Bool
+}
+
+// StartSSH starts a server that is stopped and removed when the test ends.
+func StartSSH(t testing.TB) *SSH {
+	t.Helper()
+	if _, err := os.Stat(sshdPath); err != nil || runtime.GOOS == "windows" {
+		Missing(t, "the OpenSSH server")
+	}
+	// Not t.TempDir: under root the server runs as another user, who could not reach it.
+	home := must(os.MkdirTemp("", "postroom-sshd-"))
+	t.Cleanup(func() { os.RemoveAll(home) })
+	s := &SSH{Host: "127.0.0.1", User: must(user.Current()).Username, Folder: filepath.Join(home, "files")}
+	if err := s.configure(home); err != nil {
+		t.Fatal(err)
+	}
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	s.Port = listener.Addr().(*net.TCPAddr).Port
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			s.Connections.Add(1)
+			context.AfterFunc(t.Context(), func() { conn.Close() })
+			running.Go(func() { s.serve(t, conn) })
+		}
+	})
+	t.Cleanup(func() { listener.Close(); running.Wait() })
+	return s
+}
+
+func (s *SSH) configure(home string) error {
+	s.Key, s.config = filepath.Join(home, "user"), filepath.Join(home, "config")
+	userKey := writeKey(s.Key, ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize]))
+	s.HostKeys = []ssh.PublicKey{
+		writeKey(filepath.Join(home, "ed25519"), ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])),
+		writeKey(filepath.Join(home, "ecdsa"), must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))),
+	}
+	config := fmt.Sprintf(`HostKey %[1]s/ed25519
+HostKey %[1]s/ecdsa
+AuthorizedKeysFile %[1]s/authorized
+StrictModes no
+UsePAM no
+PasswordAuthentication no
+LogLevel ERROR
+Subsystem sftp internal-sftp
+ForceCommand internal-sftp -u 0
+DisableForwarding yes
+`, home)
+	err := errors.Join(
+		os.WriteFile(s.config, []byte(config), 0o644),
+		os.WriteFile(filepath.Join(home, "authorized"), ssh.MarshalAuthorizedKey(userKey), 0o644),
+		os.Mkdir(s.Folder, 0o777))
+	if err == nil && os.Geteuid() == 0 {
+		s.User = "nobody"
+		err = exec.Command("chown", "-R", s.User, home).Run()
+	}
+	return err
+}
+
+func writeKey(path string, key any) ssh.PublicKey {
+	must(0, os.WriteFile(path, pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, ""))), 0o600))
+	return must(ssh.NewSignerFromKey(key)).PublicKey()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func (s *SSH) serve(t testing.TB, conn net.Conn) {
+	defer conn.Close()
+	args := []string{sshdPath, "-i", "-e", "-f", s.config}
+	if os.Geteuid() == 0 { // as root it would need the system's privilege separation folder
+		args = append([]string{"setpriv", "--reuid=nobody", "--clear-groups", "--regid=65534"}, args...)
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Stderr = "/", t.Output()
+	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
+	if err := cmd.Start(); err != nil {
+		t.Errorf("starting sshd: %v", err)
+		return
+	}
+	go func() {
+		s.relay(in, conn)
+		in.Close()
+		out.Close()
+	}()
+	s.relay(conn, out)
+	conn.Close()
+	_ = cmd.Wait() // it exits with an error whenever a client hangs up
+}
+
+func (s *SSH) relay(to io.Writer, from io.Reader) {
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := from.Read(buffer)
+		if left := s.budget.Add(-int64(n)); left <= 0 && left+int64(n) > 0 {
+			s.Cuts.Add(1)
+			return
+		}
+		if s.frozen.Load() {
+			n = 0
+		}
+		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
+			return
+		}
+	}
+}
+
+// CutAfter ends a connection, once, when that many more bytes have passed either way.
+func (s *SSH) CutAfter(bytes int64) { s.budget.Store(bytes) }
+
+// Freeze makes the network drop everything, or carry it again.
+func (s *SSH) Freeze(frozen bool) { s.frozen.Store(frozen) }
+
+// HostKey is the fingerprint of the server's first key.
+func (s *SSH) HostKey() string { return ssh.FingerprintSHA256(s.HostKeys[0]) }
