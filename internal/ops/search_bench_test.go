@@ -1,6 +1,7 @@
 package ops_test
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -34,9 +36,15 @@ func BenchmarkSearchCommand(b *testing.B) {
 				{"status", "status --json", 1},
 			} {
 				b.Run(c.name, func(b *testing.B) {
-					for s := (site{b, s.dir}); b.Loop(); {
-						s.equal("results", strings.Count(s.run(strings.Fields(c.command)...), "\n"), c.lines)
+					var cpu time.Duration
+					for b.Loop() {
+						cmd := s.command(strings.Fields(c.command)...)
+						if output, err := cmd.Output(); err != nil || bytes.Count(output, []byte("\n")) != c.lines {
+							b.Fatalf("want %d lines, got %v\n%s", c.lines, err, output)
+						}
+						cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 					}
+					b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
 				})
 			}
 		})
