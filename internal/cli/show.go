@@ -46,7 +46,7 @@ func newShowCommand() *cobra.Command {
 		m, err := o.Message(ctx, args[0])
 		if errors.Is(err, ops.ErrNotFound) {
 			if split, err := o.Interchange(ctx, args[0], ops.Paging{Limit: 1}); err == nil {
-				if id, _ := message.ParseID(args[0]); id == split.ID {
+				if strings.Contains(strings.ToLower(args[0]), split.ID.String()) {
 					return o.showInterchange(args[0], 50)
 				}
 			}
@@ -134,10 +134,16 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 	if m.Source != "" {
 		facts.add("Source", m.Source)
 	}
-	if m.Scope == ops.ScopeInterchange {
-		facts.add("Interchange", "this is the whole input, as it was received")
-	} else {
+	switch {
+	case m.Scope == ops.ScopeDocument:
 		facts.add("Interchange", fmt.Sprintf("%s, document %d", m.Interchange, m.Sequence))
+	case m.State == "empty":
+		facts.add("Interchange", "this is an envelope that held no documents; its bytes are not kept")
+		excerpt = nil
+	case m.State == "republished":
+		facts.add("Interchange", o.hint(fmt.Sprintf("this is the whole input; `postroom interchange %s` lists its documents", m.ID)))
+	default:
+		facts.add("Interchange", "this is the whole input")
 	}
 	facts.write(o.out)
 
@@ -147,7 +153,7 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 			continue
 		}
 		deliveries.add(d.Side+" port "+d.Port, d.State, deliveryDetail(d))
-		if d.Error != nil && (d.State == "suspended" || d.State == "retrying") {
+		if d.Error != nil && slices.Contains([]string{"suspended", "retrying", "terminated", "routed"}, d.State) {
 			o.say("")
 			o.say("%s at %s port %s (%s)", strings.ToUpper(d.State[:1])+d.State[1:], d.Side, d.Port, d.Error.Code)
 			o.failure("  ", d.Error)
@@ -256,7 +262,7 @@ func (o *operation) printExcerpt(m *ops.Message, excerpt *ops.Excerpt) {
 		about = append(about, "corrected; --original gives the first")
 	}
 	if !excerpt.Whole {
-		about = append(about, "--body gives all of it")
+		about = append(about, "--save FILE gives all of it")
 	}
 	o.say("")
 	o.say("Body (%s)", strings.Join(about, ", "))

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -47,13 +49,18 @@ On a terminal, it asks first unless the messages are named by ID.`,
 	return cmd
 }
 
-// confirm shows what would be discarded, and asks.
+// confirm shows what would be discarded, and asks. What arrives while the
+// question stands was not agreed to, and is left out.
 func (r *repair) confirm() error {
 	preview := r.action
 	preview.DryRun = true
 	outcome, err := r.Terminate(r.cmd.Context(), preview)
-	if err != nil || outcome.Count == 0 {
+	if err != nil {
 		return err
+	}
+	r.action.Query.Until = cmp.Or(r.action.Query.Until, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
+	if outcome.Count == 0 {
+		return nil
 	}
 	prompt := *r
 	prompt.out = r.cmd.ErrOrStderr()

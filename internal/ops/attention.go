@@ -117,7 +117,7 @@ func sendPortNotices(s *Status, name string, settings *config.SendPort) []Notice
 		return []Notice{{Level: LevelError, Kind: "trouble", Subject: name, Text: fmt.Sprintf("Send port %s is in trouble: %s", name, port.Trouble)}}
 	case port.Queued > 0 && port.Suspended > 0 && settings.StopOnFailure:
 		notice.Level, notice.Kind, waiting.State = LevelError, "backlog", string(box.Suspended)
-		notice.Text = fmt.Sprintf("%s held at ordered port %s, until the suspended message before them is resumed or terminated.", messagesAre(port.Queued), name)
+		notice.Text = fmt.Sprintf("%s held at ordered port %s, behind one that is suspended; resume or terminate that one.", messagesAre(port.Queued), name)
 	case port.Queued > 0 && s.Running && isLate(port.Oldest, s.Time, settings):
 		notice.Kind = "backlog"
 		notice.Text = fmt.Sprintf("%s waiting at send port %s; the oldest came %s.", messagesAre(port.Queued), name, humanize.RelTime(port.Oldest, s.Time, "ago", ""))

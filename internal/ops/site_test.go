@@ -184,9 +184,9 @@ func (s site) sent(port string) (bodies []string) {
 }
 
 // startEngine runs one until the test ends.
-func (s site) startEngine() {
+func (s site) startEngine(args ...string) {
 	s.Helper()
-	engine := s.command("run")
+	engine := s.command(append([]string{"run"}, args...)...)
 	s.check(engine.Start())
 	s.Cleanup(func() {
 		_ = engine.Process.Kill()
