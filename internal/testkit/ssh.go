@@ -25,8 +25,8 @@ import (
 
 const sshdPath = "/usr/sbin/sshd"
 
-// SSH is a real OpenSSH server on loopback that serves SFTP. It runs one sshd
-// for each connection, behind a relay that a test can cut or freeze.
+// SSH is a real OpenSSH server on loopback that serves SFTP to the current user.
+// It runs one sshd for each connection, behind a relay that a test can cut or freeze.
 type SSH struct {
 	Host string
 	Port int
@@ -35,10 +35,10 @@ type SSH struct {
 	Key string
 	// HostKeys holds the server's Ed25519 and ECDSA keys.
 	HostKeys []ssh.PublicKey
-	// Folder is an empty folder that both the test and the user may write to.
+	// Folder is an empty folder on the server.
 	Folder string
-	// Connections counts those accepted, and Cuts those ended by CutAfter.
-	Connections, Cuts atomic.Int64
+	// Cuts counts the connections that CutAfter has ended.
+	Cuts atomic.Int64
 
 	config string
 	budget atomic.Int64
@@ -51,9 +51,7 @@ func StartSSH(t testing.TB) *SSH {
 	if _, err := os.Stat(sshdPath); err != nil || runtime.GOOS == "windows" {
 		Missing(t, "the OpenSSH server")
 	}
-	// Not t.TempDir: under root the server runs as another user, who could not reach it.
-	home := must(os.MkdirTemp("", "postroom-sshd-"))
-	t.Cleanup(func() { os.RemoveAll(home) })
+	home := t.TempDir()
 	s := &SSH{Host: "127.0.0.1", User: must(user.Current()).Username, Folder: filepath.Join(home, "files")}
 	if err := s.configure(home); err != nil {
 		t.Fatal(err)
@@ -67,7 +65,6 @@ func StartSSH(t testing.TB) *SSH {
 			if err != nil {
 				return
 			}
-			s.Connections.Add(1)
 			context.AfterFunc(t.Context(), func() { conn.Close() })
 			running.Go(func() { s.serve(t, conn) })
 		}
@@ -91,7 +88,7 @@ UsePAM no
 PasswordAuthentication no
 LogLevel ERROR
 Subsystem sftp internal-sftp
-ForceCommand internal-sftp -u 0
+ForceCommand internal-sftp
 DisableForwarding yes
 `, home)
 	err := errors.Join(
@@ -99,8 +96,8 @@ DisableForwarding yes
 		os.WriteFile(filepath.Join(home, "authorized"), ssh.MarshalAuthorizedKey(userKey), 0o644),
 		os.Mkdir(s.Folder, 0o777))
 	if err == nil && os.Geteuid() == 0 {
-		s.User = "nobody"
-		err = exec.Command("chown", "-R", s.User, home).Run()
+		// Under root sshd needs this empty folder, which its service would have made.
+		err = os.MkdirAll("/run/sshd", 0o755)
 	}
 	return err
 }
@@ -119,11 +116,7 @@ func must[T any](value T, err error) T {
 
 func (s *SSH) serve(t testing.TB, conn net.Conn) {
 	defer conn.Close()
-	args := []string{sshdPath, "-i", "-e", "-f", s.config}
-	if os.Geteuid() == 0 { // as root it would need the system's privilege separation folder
-		args = append([]string{"setpriv", "--reuid=nobody", "--clear-groups", "--regid=65534"}, args...)
-	}
-	cmd := exec.Command(args[0], args[1:]...)
+	cmd := exec.Command(sshdPath, "-i", "-e", "-f", s.config)
 	cmd.Dir, cmd.Stderr = "/", t.Output()
 	in, out := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {
