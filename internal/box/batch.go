@@ -12,8 +12,8 @@ type BatchRule struct {
 	// Count and Bytes close a batch that is full. Zero is no limit.
 	Count int
 	Bytes int64
-	// Age closes a batch that long after its first message was published. With
-	// zero, a batch holds what was committed together.
+	// Age closes a batch that long after its first message was published, but
+	// not before it has had its share of the backlog that there was when it began.
 	Age time.Duration
 	// Key gives a message's group from its context; the body may not be loaded.
 	// With nil there is one group. It must not use the store.
@@ -65,10 +65,10 @@ func (p *picker) dissolveBatches() error {
 
 // openBatch is a row of that table.
 type openBatch struct {
-	digest, id key
-	messages   int
-	bytes      int64
-	opened     instant
+	digest, id    key
+	messages      int
+	bytes         int64
+	opened, begun instant
 }
 
 // gatherer moves the front of a queue into batches.
@@ -158,8 +158,8 @@ func (g *gatherer) join(m *Stored, published instant) (key, error) {
 	if b == nil {
 		b = &openBatch{digest: digestOf(group)}
 		g.open[group] = b
-		err := g.query("SELECT id, messages, bytes, opened FROM open_batch WHERE queue = ? AND digest = ?", string(g.claim.queue), b.digest).
-			scan(&b.id, &b.messages, &b.bytes, &b.opened)
+		err := g.query("SELECT id, messages, bytes, opened, begun FROM open_batch WHERE queue = ? AND digest = ?", string(g.claim.queue), b.digest).
+			scan(&b.id, &b.messages, &b.bytes, &b.opened, &b.begun)
 		if err != nil {
 			return key{}, err
 		}
@@ -170,7 +170,7 @@ func (g *gatherer) join(m *Stored, published instant) (key, error) {
 		g.open[group] = b
 	}
 	if b.messages == 0 {
-		b.id, b.opened = newKey(), published
+		b.id, b.opened, b.begun = newKey(), published, g.clock
 	}
 	b.messages++
 	b.bytes += m.Size
@@ -187,7 +187,7 @@ func (g *gatherer) save() error {
 		if g.Batch.full(b) {
 			g.closed = append(g.closed, b)
 		} else {
-			values = append(values, string(g.claim.queue), b.digest, b.id, b.messages, b.bytes, int64(b.opened))
+			values = append(values, string(g.claim.queue), b.digest, b.id, b.messages, b.bytes, int64(b.opened), int64(b.begun))
 		}
 	}
 	for _, b := range g.closed {
@@ -195,7 +195,7 @@ func (g *gatherer) save() error {
 			return err
 		}
 	}
-	return g.insert("INSERT INTO open_batch (queue, digest, id, messages, bytes, opened)", 6, values,
+	return g.insert("INSERT INTO open_batch (queue, digest, id, messages, bytes, opened, begun)", 7, values,
 		"ON CONFLICT (queue, digest) DO UPDATE SET messages = excluded.messages, bytes = excluded.bytes")
 }
 
@@ -211,13 +211,13 @@ func (p *picker) seal(b *openBatch) error {
 // closeAged closes the batches whose time ran out before the horizon.
 func (p *picker) closeAged(horizon instant) error {
 	var b openBatch
-	oldest, err := collect(p.query("SELECT digest, id, opened FROM open_batch WHERE queue = ? ORDER BY opened, digest LIMIT 64",
-		string(p.claim.queue)), &b, &b.digest, &b.id, &b.opened)
+	oldest, err := collect(p.query("SELECT digest, id, opened, begun FROM open_batch WHERE queue = ? ORDER BY opened, digest LIMIT 64",
+		string(p.claim.queue)), &b, &b.digest, &b.id, &b.opened, &b.begun)
 	if err != nil {
 		return err
 	}
 	for _, b := range oldest {
-		if due := b.opened.add(p.Batch.Age); due >= horizon {
+		if due := max(b.opened.add(p.Batch.Age), b.begun); due >= horizon {
 			p.waitUntil(due)
 			break
 		}

@@ -28,6 +28,7 @@ var (
 	ErrLeaseLost      = errors.New("this node was silent for too long, and its work has been handed to another")
 	ErrNotFound       = errors.New("no such message; retention may have removed it")
 	ErrNotSuspended   = errors.New("the message is not suspended")
+	ErrBadPage        = errors.New("it does not mark a page; start again from the first")
 	ErrOutcomeUnknown = errors.New("it is not known whether the commit happened")
 )
 
@@ -48,24 +49,35 @@ type Store struct {
 // Open opens the store at address, which is a folder for SQLite or a
 // postgres:// URL. It creates the store, or migrates an older format.
 func Open(ctx context.Context, address string) (*Store, error) {
-	return open(ctx, address, true)
+	return open(ctx, address, toRun)
 }
 
 // OpenExisting is like [Open], but returns [ErrNoStore] where there is none.
 func OpenExisting(ctx context.Context, address string) (*Store, error) {
-	return open(ctx, address, false)
+	return open(ctx, address, toInspect)
 }
 
-func open(ctx context.Context, address string, create bool) (*Store, error) {
+// purpose decides what opening does about a store that is missing or half copied.
+type purpose int
+
+const (
+	toInspect purpose = iota
+	toRun
+	toCopyInto
+)
+
+func open(ctx context.Context, address string, why purpose) (*Store, error) {
 	s := &Store{id: message.NewID().String()}
 	var err error
 	switch {
+	case strings.TrimSpace(address) == "":
+		return nil, errors.New("the store's address is empty; give a folder, or a URL that starts with postgres://")
 	case IsPostgres(address):
 		err = s.openPostgres(address)
 	case looksLikeConnectionString(address):
 		return nil, errors.New("the store must be a folder, or a URL that starts with postgres://")
 	default:
-		err = s.openSQLite(address, create)
+		err = s.openSQLite(address, why != toInspect)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", Redact(address), err)
@@ -74,7 +86,7 @@ func open(ctx context.Context, address string, create bool) (*Store, error) {
 	s.readDB.SetMaxIdleConns(maxReaders)
 	s.writeDB.SetMaxIdleConns(0) // writers keep their own connections
 	s.reads = &statements{on: s.readDB, dialect: s.dialect}
-	if err := s.migrate(ctx, create); err != nil {
+	if err := s.migrate(ctx, why); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

@@ -175,7 +175,7 @@ func (p *picker) pickQueued() error {
 func (p *picker) readQueued(wanted int) ([]row, error) {
 	var rows []row
 	var lastChunk, lastLowest int64
-	for found, limit := 0, 2; ; {
+	for limit := 2; ; {
 		page, err := p.rows("state = 'queued' AND queue = ? AND (chunk, lowest) > (?, ?) ORDER BY chunk, lowest LIMIT ? "+p.locking(),
 			string(p.claim.queue), lastChunk, lastLowest, limit)
 		if rows = append(rows, page...); err != nil || len(page) < limit {
@@ -183,7 +183,7 @@ func (p *picker) readQueued(wanted int) ([]row, error) {
 		}
 		last := &rows[len(rows)-1]
 		lastChunk, lastLowest = last.chunk, int64(last.members.lowest())
-		found = 0
+		found := 0
 		for i := range rows {
 			if rows[i].chunk != lastChunk {
 				found += rows[i].members.len()

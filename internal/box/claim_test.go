@@ -68,14 +68,14 @@ func TestRetriesCountAttemptsAndFallDue(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		id := f.publish([]string{"a"}, "out")
 		for attempt := range 2 * keptRetries {
-			c, d := f.takeWhenReady("out", ClaimOptions{})
+			c, d := f.takeWhenReady(ClaimOptions{})
 			f.equal("attempts", d[0].Attempts, attempt)
 			f.settle(c, Retry(refused, 2*time.Millisecond))
 		}
-		c, d := f.takeWhenReady("out", ClaimOptions{})
+		c, d := f.takeWhenReady(ClaimOptions{})
 		f.equal("failure", d[0].Failure, refused)
 		f.settle(c, RetryOnBackup(refused))
-		_, d = f.takeWhenReady("out", ClaimOptions{})
+		_, d = f.takeWhenReady(ClaimOptions{})
 		f.equal("on the backup", []any{d[0].Backup, d[0].Attempts}, []any{true, 0})
 		f.equal("events kept", len(f.get(id.Message(1)).Deliveries[0].History), keptRetries+1)
 	})
@@ -92,7 +92,7 @@ func TestSignalsNeedNoPolling(t *testing.T) {
 			f.await("a publication's signal", f.Ready("out"))
 			c, _ := f.take("out", ClaimOptions{})
 			f.settle(c, Retry(refused, 100*time.Millisecond))
-			f.takeWhenReady("out", ClaimOptions{})
+			f.takeWhenReady(ClaimOptions{})
 		})
 	}
 }
@@ -102,7 +102,7 @@ func TestUnsettledClaimsGoBack(t *testing.T) {
 		f.publish(bodies("m", 3), "out")
 		closed, _ := f.take("out", ordered)
 		closed.Close()
-		_, d := f.takeWhenReady("out", ordered)
+		_, d := f.takeWhenReady(ordered)
 		f.equal("after closing", f.bodiesOf(d), bodies("m", 3))
 		closed.MarkRest(Sent())
 		if err := closed.Settle(f.ctx); !errors.Is(err, ErrLeaseLost) {

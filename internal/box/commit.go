@@ -10,6 +10,9 @@ import (
 const (
 	// groupLimit bounds the publications in one transaction.
 	groupLimit = 1024
+	// A commit waits at most companyWait, for at most companyLimit publishers.
+	companyWait  = time.Millisecond
+	companyLimit = 32
 	// confirmTime is how long to wait for a database that vanished during a commit.
 	confirmTime = 30 * time.Second
 )
@@ -56,40 +59,55 @@ func (n *Node) submit(p *Publication) (Result, error) {
 	}
 }
 
-// commitLoop commits whatever arrived during the last commit, so sharing a
-// transaction never means waiting for company.
-func (n *Node) commitLoop() {
-	for {
-		var group []*submission
-		select {
-		case s := <-n.submissions:
-			group = append(group, s)
-		case <-n.ctx.Done():
-			return
-		}
-		for len(n.submissions) > 0 && len(group) < groupLimit {
-			group = append(group, <-n.submissions)
-		}
-		// A staged publication can fail for reasons of its own, so it goes alone.
-		small := group[:0]
-		for _, s := range group {
-			if s.stage != nil {
-				n.commitGroup([]*submission{s})
-			} else {
+// committer is the one goroutine that commits a node's publications.
+type committer struct {
+	*Node
+	// company is how many publishers were waiting when the last commit ended.
+	company int
+}
+
+func (c *committer) run() {
+	for c.ctx.Err() == nil {
+		var small []*submission
+		for _, s := range c.nextGroup() {
+			if s.stage == nil {
 				small = append(small, s)
+			} else { // it can fail for reasons of its own, so it goes alone
+				c.commitGroup([]*submission{s})
 			}
 		}
-		n.commitGroup(small)
+		c.commitGroup(small)
 	}
+}
+
+// nextGroup takes whatever has arrived. Publishers that were busy a moment ago
+// are likely to be back, so it waits briefly for as many. A lone one never waits.
+func (c *committer) nextGroup() (group []*submission) {
+	var impatient <-chan time.Time
+	for len(group) < max(1, min(c.company, companyLimit)) || len(c.submissions) > 0 && len(group) < groupLimit {
+		if len(group) == 1 && c.company > 1 {
+			impatient = time.After(companyWait)
+		}
+		select {
+		case s := <-c.submissions:
+			group = append(group, s)
+		case <-impatient:
+			c.company = 0
+		case <-c.ctx.Done():
+			return nil
+		}
+	}
+	return group
 }
 
 // commitGroup answers every submission. Repeated receipts are rare, so it
 // assumes that there are none, and starts again without those that it meets.
-func (n *Node) commitGroup(group []*submission) {
+func (c *committer) commitGroup(group []*submission) {
 	if len(group) == 0 {
 		return
 	}
-	err := n.store.commit(n.ctx, group)
+	err := c.store.commit(c.ctx, group)
+	c.company = len(group) + len(c.submissions)
 	repeats, found := errors.AsType[*repeatedReceipts](err)
 	if !found {
 		for _, s := range group {
@@ -97,10 +115,10 @@ func (n *Node) commitGroup(group []*submission) {
 		}
 		return
 	}
-	n.commitGroup(repeats.fresh)
+	c.commitGroup(repeats.fresh)
 	for _, s := range repeats.repeated {
 		var known bool
-		if s.result, known, err = n.store.Receipt(n.ctx, s.intake.Receipt); err == nil && !known {
+		if s.result, known, err = c.store.Receipt(c.ctx, s.intake.Receipt); err == nil && !known {
 			err = errors.New("another publication with the same receipt has just failed; try again")
 		}
 		s.done <- err
@@ -109,7 +127,14 @@ func (n *Node) commitGroup(group []*submission) {
 
 func (s *Store) commit(ctx context.Context, group []*submission) error {
 	a := newArrival(group)
-	err := s.write(ctx, a.publish)
+	err := s.write(ctx, func(t *tx) error {
+		for _, s := range group {
+			location := locationQueue(s.intake.Location)
+			t.tally[counter{queue: location, state: interchangesReceived}]++
+			t.tally[counter{queue: location, state: documentsReceived}] += s.intake.Found
+		}
+		return a.publish(t)
+	})
 	if _, doubtful := errors.AsType[commitError](err); !doubtful || !s.dialect.shared {
 		return err
 	}
@@ -138,111 +163,4 @@ func (s *Store) confirm(ctx context.Context, a *arrival) (happened bool, err err
 		return t.query("SELECT EXISTS (SELECT 1 FROM chunk WHERE id = ? AND owner = ?)", a.first, a.parts[0].owner).scan(&happened)
 	})
 	return happened, err
-}
-
-// arrival is publications made ready for one transaction.
-type arrival struct {
-	group []*submission
-	parts []arrivalPart
-	// pieces holds the shared chunks, for insertPiece.
-	pieces []any
-	chunks int64
-	// first is the first chunk's number, once it has one.
-	first int64
-}
-
-// arrivalPart is a staged publication, or else a chunk that small ones share.
-type arrivalPart struct {
-	owner key
-	stage *stage
-	rows  []row
-}
-
-// newArrival does the compressing, so that the transaction need not.
-func newArrival(group []*submission) *arrival {
-	a := &arrival{group: group}
-	shared := newRun()
-	closeChunk := func() {
-		if shared.count > 0 {
-			part := arrivalPart{owner: newKey(), rows: shared.rows()}
-			a.parts, a.pieces = append(a.parts, part), shared.appendPiece(a.pieces, part.owner, 0)
-			a.chunks++
-			shared.recycle()
-			shared = newRun()
-		}
-	}
-	for _, s := range group {
-		if s.stage != nil {
-			closeChunk()
-			a.parts = append(a.parts, arrivalPart{owner: s.stage.owner, stage: s.stage})
-			a.chunks += int64(s.stage.parts)
-			continue
-		}
-		if shared.count+s.run.count > chunkMessages || shared.size()+s.run.size() > chunkBytes {
-			closeChunk()
-		}
-		shared.absorb(s.run)
-	}
-	closeChunk()
-	shared.recycle()
-	return a
-}
-
-// publish is the last transaction of each publication. From the update of the
-// head to the commit no other node publishes, so what can come earlier does.
-func (a *arrival) publish(t *tx) error {
-	if err := t.insert(insertPiece, pieceColumns, a.pieces, ""); err != nil {
-		return err
-	}
-	for _, part := range a.parts {
-		if part.stage != nil {
-			if err := t.unstage(part.stage); err != nil {
-				return err
-			}
-		}
-	}
-	var last int64
-	if err := t.query("UPDATE head SET last_chunk = last_chunk + ? RETURNING last_chunk, {now}", a.chunks).scan(&last, &t.clock); err != nil {
-		return err
-	}
-	a.first = last - a.chunks + 1
-	if err := t.keepReceipts(a.group); err != nil {
-		return err
-	}
-	for _, s := range a.group {
-		if s.intake.Location != "" {
-			location := locationQueue(s.intake.Location)
-			t.tally[counter{queue: location, state: interchangesReceived}]++
-			t.tally[counter{queue: location, state: documentsReceived}] += s.intake.Found
-		}
-	}
-	return a.number(t)
-}
-
-func (a *arrival) number(t *tx) error {
-	var chunks []any
-	var rows []row
-	next := a.first
-	for _, part := range a.parts {
-		if part.stage != nil {
-			if err := t.reveal(part.stage, next); err != nil {
-				return err
-			}
-			next += int64(part.stage.parts)
-			continue
-		}
-		chunks = append(chunks, next, part.owner, 0, 0, int64(t.clock))
-		for _, r := range part.rows {
-			r.chunk, r.changed = next, t.clock
-			rows = append(rows, r)
-			if r.state == Queued {
-				t.woken[r.queue] = true
-			}
-		}
-		next++
-	}
-	if err := t.insert("INSERT INTO chunk (id, owner, part, parts, published)", 5, chunks, ""); err != nil {
-		return err
-	}
-	return t.replace(nil, rows)
 }

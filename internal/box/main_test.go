@@ -178,7 +178,7 @@ func intake(found int) Intake {
 func order(in Intake, sequence int, body string) *message.Message {
 	return &message.Message{
 		Interchange: in.Interchange, Sequence: sequence, Type: "urn:o#Order", Body: []byte(body),
-		Context: message.Context{orderID.With(body), region.With([]string{"EU", "US", "Asia"}[sequence%3])},
+		Context: message.Context{orderID.With(body[:min(len(body), 50)]), region.With([]string{"EU", "US", "Asia"}[sequence%3])},
 	}
 }
 
@@ -228,10 +228,10 @@ func (f *fixture) deliveries(c *Claim) (all []*Delivery) {
 }
 
 // takeWhenReady waits on the port's signal, as an engine does.
-func (f *fixture) takeWhenReady(port string, o ClaimOptions) (*Claim, []*Delivery) {
+func (f *fixture) takeWhenReady(o ClaimOptions) (*Claim, []*Delivery) {
 	f.Helper()
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); f.await("work", f.Ready(port)) {
-		if c, all := f.take(port, o); c != nil {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); f.await("work", f.Ready("out")) {
+		if c, all := f.take("out", o); c != nil {
 			return c, all
 		}
 	}

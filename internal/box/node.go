@@ -69,7 +69,7 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 			return nil, errors.Join(err, release())
 		}
 	}
-	n.workers.Go(n.commitLoop)
+	n.workers.Go((&committer{Node: n}).run)
 	n.every(pace.beat, "sending a heartbeat", n.beat)
 	n.every(pace.watch, "taking over abandoned work", n.takeOver)
 	n.every(pace.watch, "looking for work", s.wakeWaiting)

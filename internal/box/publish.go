@@ -15,7 +15,7 @@ import (
 type Intake struct {
 	// Interchange must have its final ID and context before the first Add.
 	Interchange *message.Interchange
-	// Port and Location received it. With no Location it is not counted as received.
+	// Port and Location received it. Commit counts it as received there; Settle does not.
 	Port, Location string
 	// Source is the file name or URL path.
 	Source string

@@ -26,7 +26,7 @@ func (n *Node) Unpin(receipt string) {
 
 func (n *Node) saveUnpinned(ctx context.Context) error {
 	n.mu.Lock()
-	digests := n.unpinned[:len(n.unpinned):len(n.unpinned)]
+	digests := n.unpinned
 	n.mu.Unlock()
 	if len(digests) == 0 {
 		return nil

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"errors"
 	"fmt"
 )
 
@@ -9,6 +10,7 @@ import (
 // been released. Times are Unix milliseconds by the database's clock.
 var migrations = []string{`
 -- One row. Updating it gives out chunk numbers, so they follow commit order.
+-- The format is negated while the store is being copied into.
 CREATE TABLE head (format {int} NOT NULL, last_chunk {int} NOT NULL, last_audit {int} NOT NULL);
 INSERT INTO head VALUES (0, 0, 0);
 
@@ -48,9 +50,10 @@ CREATE TABLE staged_delivery (
 	PRIMARY KEY (owner, part, queue, lowest)) {clustered};
 
 -- Batches that are still gathering. A closed one lives on in its deliveries.
+-- Opened is when its first message was published, and begun when that was gathered.
 CREATE TABLE open_batch (
 	queue TEXT NOT NULL, digest {bytes} NOT NULL, id {bytes} NOT NULL,
-	messages {int} NOT NULL, bytes {int} NOT NULL, opened {int} NOT NULL,
+	messages {int} NOT NULL, bytes {int} NOT NULL, opened {int} NOT NULL, begun {int} NOT NULL,
 	PRIMARY KEY (queue, digest)) {clustered};
 CREATE INDEX open_batch_by_age ON open_batch (queue, opened);
 
@@ -81,16 +84,20 @@ CREATE TABLE audit (
 `}
 
 // migrate only reads unless the store is missing or older.
-func (s *Store) migrate(ctx context.Context, create bool) error {
+func (s *Store) migrate(ctx context.Context, why purpose) error {
 	switch format, err := readFormat(s.read(ctx)); {
 	case err != nil || format == len(migrations):
 		return err
-	case format == 0 && !create:
+	case format == -len(migrations) && why == toCopyInto:
+		return nil
+	case format < 0:
+		return s.dialect.explain(errors.New("it is a copy or backup that was never finished; make it again"))
+	case format == 0 && why == toInspect:
 		return s.dialect.explain(ErrNoStore)
 	}
 	return s.dialect.setUp(ctx, func(t *tx) error {
 		format, err := readFormat(t.runner) // another node may have been first
-		if err != nil {
+		if err != nil || format < 0 {
 			return err
 		}
 		for _, migration := range migrations[format:] {

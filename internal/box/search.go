@@ -35,7 +35,7 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 	var startChunk, startPosition int64
 	if paging.After != "" {
 		if _, err := fmt.Sscanf(paging.After, "%d.%d", &startChunk, &startPosition); err != nil {
-			return Page{}, fmt.Errorf("%q does not mark a page; start again from the first", paging.After)
+			return Page{}, fmt.Errorf("%q: %w", paging.After, ErrBadPage)
 		}
 	}
 	f, err := s.find(ctx, q, true, !paging.OldestFirst, startChunk)

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -106,8 +107,11 @@ func (s *stage) write(load []stagedPiece) error {
 		if held != s.lease {
 			return ErrLeaseLost
 		}
-		if err := t.insert(insertPiece, pieceColumns, pieces, ""); err != nil {
-			return err
+		// One at a time: a driver copies a statement's values again and again as it gathers them.
+		for piece := range slices.Chunk(pieces, pieceColumns) {
+			if err := t.insert(insertPiece, pieceColumns, piece, ""); err != nil {
+				return err
+			}
 		}
 		return t.insert("INSERT INTO staged_delivery (owner, part, queue, lowest, members, state, code, weight)", 8, deliveries, "")
 	})

@@ -65,6 +65,8 @@ func newRootCommand() *cobra.Command {
 		newPortCommand(),
 		newAuditCommand(),
 		newTokenCommand(),
+		newBackupCommand(),
+		newStoreCommand(),
 	)
 	return root
 }

@@ -1,0 +1,81 @@
+package box
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestPurgeKeepsWhatIsUnfinishedOrRecent(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		unfinished := []string{"queued", "active", "retrying", "batching", "sealed", "suspended"}
+		for _, state := range unfinished {
+			f.publish([]string{state}, "done", state)
+		}
+		f.take("active", ClaimOptions{})
+		f.drain("retrying", ClaimOptions{}, Retry(refused, time.Hour))
+		f.take("batching", ClaimOptions{Batch: &BatchRule{Age: time.Hour}})
+		c, _ := f.take("sealed", ClaimOptions{Batch: &BatchRule{}})
+		f.must(c.Settle(f.ctx))
+		f.drain("suspended", ClaimOptions{}, Suspend(refused))
+		f.publish([]string{"finished"}, "done")
+		f.delivered("done")
+
+		f.sql("UPDATE chunk SET published = 1")
+		f.changed(0)(f.Purge(f.ctx, time.Hour))
+		f.changed(1)(f.Purge(f.ctx, 0))
+		f.equal("kept", f.found(Query{}), unfinished)
+		f.equal("the total delivered", f.status().SendPorts["done"].Delivered, 7)
+	})
+}
+
+func TestPurgeGivesSpaceBack(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.sql("UPDATE head SET last_chunk = ?", blockChunks-3)
+		f.publish([]string{string(noise(8 * segmentBytes)), string(make([]byte, (removeAtOnce+1)*segmentBytes))}, "out")
+		f.publish(bodies("m", 1000), "out")
+		f.eventually("a block is indexed", func() bool { return f.rowCount("block") == 1 })
+		f.publish([]string{"kept"}, "stopped")
+		f.changed(1002)(f.Terminate(f.ctx, Query{State: Queued, SendPort: "out"}, operator))
+		f.changed(5)(f.Purge(f.ctx, 0))
+		f.equal("rows", []int{f.rowCount("piece"), f.rowCount("chunk"), f.rowCount("block")}, []int{1, 1, 0})
+		f.equal("found", f.found(having(orderID.With("kept"))), []string{"kept"})
+		if !f.dialect.shared {
+			f.eventually("the files have shrunk", func() bool {
+				f.must(f.dialect.shrink(f.ctx)) // a reader may have been in the way
+				return folderSize(f.address) < segmentBytes
+			})
+		}
+	})
+}
+
+func folderSize(folder string) (size int64) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if info, err := os.Stat(filepath.Join(folder, entry.Name())); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
+func TestReceiptsOutliveMessages(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		for _, receipt := range []string{"key", "file", "deleted file"} {
+			in := intake(0)
+			in.Receipt, in.Pinned = receipt, receipt != "key"
+			_, err := f.Begin(f.ctx, in).Commit()
+			f.must(err)
+		}
+		f.Unpin("deleted file")
+		f.restart()
+		f.changed(3)(f.Purge(f.ctx, 0))
+		f.equal("receipts within a day", f.rowCount("receipt"), 3)
+		f.sql("UPDATE receipt SET kept = kept - ?", 2*receiptLifetime.Milliseconds())
+		f.changed(0)(f.Purge(f.ctx, 0))
+		_, found, err := f.Receipt(f.ctx, "file")
+		f.must(err)
+		f.equal("only the pinned one stays", []any{found, f.rowCount("receipt")}, []any{true, 1})
+	})
+}
