@@ -155,7 +155,7 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 
 func (b *Batch) firstValue(f *field) fieldValue {
 	if f.override != nil {
-		return fieldValue{text: f.override.value, found: true, counts: f.override.isCount}
+		return fieldValue{text: f.override.expand(b.document.properties), found: true, counts: f.override.isCount}
 	}
 	value, _ := b.offer(f)
 	if !value.found && f.countsIfEmpty {

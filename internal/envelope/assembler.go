@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
@@ -89,7 +92,7 @@ func NewAssembler(cat *catalog.Catalog, options AssemblerOptions) (a *Assembler,
 		return nil, fmt.Errorf("envelopes: %w", err)
 	}
 	for _, o := range overrides {
-		if !o.placed && (o.isCount || o.path != nil) {
+		if !o.placed && (o.isCount || o.isMacro() || o.path != nil) {
 			return nil, fmt.Errorf("%s: no envelope that is built has a place for %s%s", o.setting(), o.key, a.places())
 		}
 	}
@@ -164,6 +167,33 @@ type override struct {
 	placed   bool
 }
 
+// The values of Set that differ from one envelope to the next.
+const (
+	idMacro   = "%MessageID%"
+	timeMacro = "%datetime%"
+)
+
+func (o *override) isMacro() bool {
+	return strings.EqualFold(o.value, idMacro) || strings.EqualFold(o.value, timeMacro)
+}
+
+// expand draws both macros from the ID of the envelope's first document, so
+// that a send which is repeated writes the same bytes.
+func (o *override) expand(first message.Properties) string {
+	if !o.isMacro() {
+		return o.value
+	}
+	p, _ := first.Lookup(message.MessageID.Name)
+	id, err := message.ParseID(p.Value)
+	if err != nil { // it comes from no store
+		id = message.NewID()
+	}
+	if strings.EqualFold(o.value, idMacro) {
+		return id.String()
+	}
+	return time.Unix(uuid.UUID(id).Time().UnixTime()).UTC().Format(time.RFC3339)
+}
+
 func (o *override) setting() string {
 	if o.isCount {
 		return "count"
@@ -198,7 +228,7 @@ func (a *Assembler) aim(o *override) (err error) {
 	}
 	d, err := a.catalog.FindProperty(o.key)
 	switch o.property = d.Name; {
-	case err != nil || o.isCount:
+	case err != nil || o.isCount || o.isMacro():
 		return err
 	case o.value != "" && !d.Type.ValidString(o.value):
 		return fmt.Errorf("%s must be %s, and %q is not", o.key, d.Type.Form(), o.value)

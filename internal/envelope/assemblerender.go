@@ -171,7 +171,12 @@ func (r *renderer) text(node *part) string {
 	case found:
 		r.fail("the envelope's %s cannot hold the value: %v", node.path, err)
 	default:
-		r.fail("the envelope's %s is required and has no value; give it one with set, or with count if it counts the documents", node.path)
+		example := "VALUE"
+		if node.simple.Builtin.Calendar() {
+			example = timeMacro
+		}
+		r.fail("the envelope's %[1]s is required and has no value; give it one with --set %[1]s=%[2]s, or with set in a send pipeline",
+			node.path, example)
 	}
 	return text
 }

@@ -244,6 +244,10 @@ func TestBatch(t *testing.T) {
 			pipeline.SendSettings{Envelopes: outer, Count: "none"}, []document{{"<Doc/>", values("Count=9")}}, 0, `<Out><Body><Doc/></Body><N>9</N></Out>`},
 		"a lossless batch keeps the count that it is given": {
 			pipeline.SendSettings{Envelopes: outer, Lossless: true}, []document{{"<Doc/>", values("Count=9")}}, 0, `<Out><Body><Doc/></Body><N>9</N></Out>`},
+		"macros come from the first document's ID": {
+			pipeline.SendSettings{Envelopes: both, Count: "none", Set: map[string]string{"A": "%MessageID%", "/In/@b": "%datetime%"}},
+			[]document{{"<Doc/>", message.Context{message.MessageID.With("{017F22E2-79B0-7CC3-98C4-DC0C0C07398F}")}}}, 0,
+			`<Out a="017f22e2-79b0-7cc3-98c4-dc0c0c07398f"><Body><In b="2022-02-22T19:22:22Z"><Doc/></In></Body></Out>`},
 		"a bad document is not written or counted": {
 			pipeline.SendSettings{Envelopes: outer, Count: "Count"}, []document{{"<Doc>", values("A=1")}, {"<Doc/>", values("A=\x00")}, {"<Doc/>", values("A=2")}, {"<Memo/>", nil}}, 3,
 			`<Out a="2"><Body><Doc/></Body><N>1</N></Out>`},
