@@ -66,7 +66,9 @@ func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 // load runs steps that lead to another page, and waits for it.
 func (b browser) load(steps ...chromedp.Action[chromedp.Void]) {
 	b.Helper()
-	_, err := chromedp.RunResponse(b.ctx, steps...)
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	_, err := chromedp.RunResponse(ctx, steps...)
 	b.must(err)
 }
 

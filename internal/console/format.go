@@ -22,10 +22,12 @@ import (
 func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
 		"number": number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
-		"localName": localName, "baseName": baseName, "keyValues": keyValues, "link": link, "search": search,
+		"localName": localName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
 		"isSet":    func(id message.ID) bool { return id != message.ID{} },
 		"settings": func(s ops.Switches) []setting { return settingsOf(&s) },
+		"headline": func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },
+		"detail":   func(text string) string { _, rest, _ := strings.Cut(text, ": "); return rest },
 		"size":     func(n int64) string { return humanize.IBytes(uint64(n)) },
 		"list":     func(values ...any) []any { return values },
 	}
@@ -116,11 +118,25 @@ func (c *Console) relative(text string) string {
 
 type keyValue struct{ Key, Value string }
 
-// keyValues gives the first few promoted values, for a row of a list.
-func keyValues(promoted map[string]string) []keyValue {
-	const most = 6
-	var pairs []keyValue
-	for _, name := range slices.Sorted(maps.Keys(promoted))[:min(len(promoted), most)] {
+// keyValues picks a few promoted values for a row of a list. Those that the
+// type itself promotes tell it from its neighbours; inherited ones do not.
+func (c *Console) keyValues(typeName string, promoted map[string]string) (pairs []keyValue) {
+	const most = 5
+	var names []string
+	for _, t := range c.Engine.App().Catalog.Types() {
+		if t.Name != typeName {
+			continue
+		}
+		for _, p := range t.Promotions {
+			if _, has := promoted[p.Name.String()]; has && !slices.Contains(names, p.Name.String()) {
+				names = append(names, p.Name.String())
+			}
+		}
+	}
+	if names == nil {
+		names = slices.Sorted(maps.Keys(promoted))
+	}
+	for _, name := range names[:min(len(names), most)] {
 		pairs = append(pairs, keyValue{localName(name), clip(promoted[name], 40)})
 	}
 	return pairs
