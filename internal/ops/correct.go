@@ -1,12 +1,15 @@
 package ops
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/spool"
 )
@@ -64,10 +67,16 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	}
 
 	result := &Corrected{Notes: []string{}}
-	sendPort := ""
+	sendPort, toStore := "", io.Reader(body.Reader())
 	if places[0].Side == string(box.SendSide) {
-		sendPort = c.Port
-		result.Trial, err = checkForSending(ctx, app, e, body, places)
+		trial := newTrial(e.Location)
+		trial.Found, trial.Published = 1, 1
+		for _, place := range places {
+			trial.SendPorts[place.Port] = 1
+		}
+		prepared, fault := prepareForSending(ctx, app, e, body, places)
+		sendPort, toStore = c.Port, cmp.Or(prepared, toStore)
+		result.Trial, err = trial.conclude(fault)
 		result.Notes = append(result.Notes, "It is past routing, so it keeps its properties and goes only where it is suspended.")
 	} else {
 		result.Trial, err = o.rehearse(ctx, app, &e.Stored, body, trialDocuments)
@@ -77,7 +86,7 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	}
 
 	target := Query{IDs: []string{e.ID().String()}, Port: c.Port}
-	_, err = o.store.Correct(ctx, e.ID(), sendPort, body.Reader(), box.Audit{Actor: c.Actor, Action: "correct", Target: target.String()})
+	_, err = o.store.Correct(ctx, e.ID(), sendPort, toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target.String()})
 	if errors.Is(err, box.ErrNotSuspended) {
 		return nil, refuse(ErrConflict, "%s has just been resumed or terminated by someone else", e.ID())
 	} else if err != nil {
@@ -88,40 +97,51 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	return result, err
 }
 
-// checkForSending holds the new body of a published message to what its
-// location demanded of the old one, and runs each port's send pipeline on it.
-func checkForSending(ctx context.Context, app *config.App, e *box.Entry, body *spool.Buffer, places []Share) (*Trial, error) {
-	trial := newTrial(e.Location)
-	settings := pipeline.ReceiveSettings{PassThrough: true, AllowUnrecognized: true}
+// prepareForSending checks the new body of a published message, and returns
+// what to store. Where the old one was XML, that is what the receive pipeline
+// makes of it: UTF-8, however the operator's editor saved it.
+func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body *spool.Buffer, places []Share) (io.Reader, error) {
+	settings := pipeline.ReceiveSettings{PassThrough: e.Type == "", AllowUnrecognized: true}
 	if l, err := app.Location(e.Location); err == nil && l.ID() == e.Location {
-		settings.Validate, settings.Limits = l.Pipeline.Validate, l.Pipeline.Limits
+		settings.Validate, settings.Documents, settings.Limits = l.Pipeline.Validate, l.Pipeline.Documents, l.Pipeline.Limits
+		if settings.PassThrough && !l.Pipeline.PassThrough { // an error message, which need not be valid
+			settings.Validate, settings.Documents = false, nil
+		}
 	}
 	receive, err := pipeline.NewReceive(app.Catalog, settings)
 	if err != nil {
 		return nil, err
 	}
-	if e.Type != "" {
-		if err := receive.WellFormed(ctx, body.Reader(), ""); err != nil {
-			return trial.conclude(err)
-		}
-	}
-	result, err := receive.Process(ctx, pipeline.Input{Reader: body.Reader(), Size: body.Size(), Interchange: e.Interchange})
+	result, err := receive.Process(ctx, pipeline.Input{Reader: body.Reader(), Size: body.Size(), Interchange: &message.Interchange{ID: e.Interchange.ID}})
 	if err != nil {
-		return trial.conclude(err)
+		return nil, err
 	}
 	defer result.Close()
+	if result.Envelopes > 0 {
+		return nil, message.Failf(message.TypeNotAllowed, "this is an envelope; give the one %s alone", e.Type)
+	}
+	open := func() io.Reader { return body.Reader() }
+	for m, err := range result.Messages() {
+		if err != nil {
+			return nil, err
+		}
+		if m.Type != e.Type {
+			return nil, message.Failf(message.TypeNotAllowed, "the type is %s, but the message was routed as %s", m.Type, e.Type)
+		}
+		if document := bytes.Clone(m.Body); !result.Whole {
+			open = func() io.Reader { return bytes.NewReader(document) }
+		}
+	}
 	for _, place := range places {
 		if port := app.SendPort(place.Port); port != nil && port.Send != nil && !port.Send.PassThrough() {
-			document, err := io.ReadAll(body.Reader())
-			if err == nil {
-				_, err = port.Send.Process(io.Discard, &e.Message, document)
-			}
+			document, err := io.ReadAll(open())
 			if err != nil {
-				return trial.conclude(err)
+				return nil, err
+			}
+			if _, err := port.Send.Process(io.Discard, &e.Message, document); err != nil {
+				return nil, err
 			}
 		}
-		trial.SendPorts[place.Port] = 1
 	}
-	trial.Found, trial.Published = 1, 1
-	return trial, nil
+	return open(), nil
 }

@@ -132,10 +132,12 @@ func TestResumeNeverRepeatsADeliveryThatSucceeded(t *testing.T) {
 func TestCorrectionAtASendPortGoesOnlyThere(t *testing.T) {
 	s := newSite(t)
 	id := s.failAtLarge()
-	s.write("fixed.xml", badOrder)
-	output, _ := s.exits(1, "resume", id, "--body", "fixed.xml")
-	s.says(output, "invalid-document")
-	s.write("fixed.xml", euOrder)
+	for body, complaint := range map[string]string{badOrder: "invalid-document", "<Memo/>": "routed as Order", batch(euOrder): "envelope"} {
+		s.write("fixed.xml", body)
+		output, _ := s.exits(1, "resume", id, "--body", "fixed.xml")
+		s.says(output, complaint)
+	}
+	s.write("fixed.xml", s.inUTF16(euOrder))
 	s.refuses("not suspended at port eu", "resume", id, "--body", "fixed.xml", "--port", "eu")
 	s.run("resume", id, "--body", "fixed.xml")
 	s.drain()
@@ -143,12 +145,18 @@ func TestCorrectionAtASendPortGoesOnlyThere(t *testing.T) {
 	s.equal("original", s.run("show", id, "--original"), largeOrder)
 }
 
+// inUTF16 is text as Windows PowerShell saves it.
+func (s site) inUTF16(text string) string {
+	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	s.check(err)
+	return saved
+}
+
 func TestSuspendedInterchangeIsKeptByteForByte(t *testing.T) {
 	s := newSite(t)
 	orders := strings.Repeat(euOrder+"\r\n", 40_000) // several segments of the store
 	text := "<?xml version=\"1.0\" encoding=\"UTF-16\"?>\r\n<Batch sender=\"acme\">\r\n" + orders + "<Order id=\"Ü & Co\"/>\r\n</Batch>"
-	saved, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	s.check(err)
+	saved := s.inUTF16(text)
 	s.receive("alone", "a.xml", saved)
 	id := s.suspended()
 	if s.run("show", id, "--body") != saved {

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -85,9 +86,13 @@ func (o *Operator) search(ctx context.Context, selection box.Query, paging Pagin
 	if o.store == nil {
 		return box.Page{}, nil
 	}
-	return o.store.Search(ctx, selection, box.Paging{
+	page, err := o.store.Search(ctx, selection, box.Paging{
 		Limit: pageSize(paging.Limit), After: paging.After, OldestFirst: paging.OldestFirst, OnePerInterchange: paging.OnePerInterchange,
 	})
+	if errors.Is(err, box.ErrBadPage) {
+		err = refuse(ErrInvalid, "%v", err)
+	}
+	return page, err
 }
 
 func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
