@@ -89,8 +89,8 @@ func (c *compiler) demand(d *definition) {
 
 // finish does the work that definitions have put off.
 func (c *compiler) finish() {
-	for i := 0; i < len(c.untyped); i++ {
-		c.untyped[i]()
+	for ; len(c.untyped) > 0; c.untyped = c.untyped[1:] { // each may add more
+		c.untyped[0]()
 	}
 	for _, check := range c.checks {
 		check()

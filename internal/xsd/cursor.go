@@ -39,11 +39,12 @@ func (c *cursor) shortcut(name xmlscan.Name) *Element {
 		if s.name != name {
 			continue
 		}
-		if s.free {
+		switch {
+		case s.free:
 			c.at = s.to
-		} else if c.permits(s.route) {
+		case c.permits(s.route):
 			c.take(s.route, s.to)
-		} else {
+		default:
 			return nil
 		}
 		return s.to.Element

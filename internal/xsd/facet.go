@@ -47,7 +47,7 @@ func (e *enumeration) index(keys []string) {
 }
 
 func (e *enumeration) has(key []byte) bool {
-	for _, known := range e.few {
+	for _, known := range e.few { //nolint:modernize // slices.Contains would need the key copied into a string.
 		if known == string(key) {
 			return true
 		}
@@ -102,7 +102,9 @@ func (c *compiler) restrict(at source, base *SimpleType) *SimpleType {
 
 const facetTags = "minExclusive|minInclusive|maxExclusive|maxInclusive|totalDigits|fractionDigits|length|minLength|maxLength|enumeration|whiteSpace|pattern"
 
-func isFacet(tag string) bool { return strings.Contains("|"+facetTags+"|", "|"+tag+"|") }
+var facets = strings.Split(facetTags, "|")
+
+func isFacet(tag string) bool { return slices.Contains(facets, tag) }
 
 // takes reports whether a facet can restrict t.
 func (t *SimpleType) takes(facet string) bool {
@@ -152,7 +154,8 @@ func (r *restriction) addValue(at source, text string) {
 
 // setLimit applies a facet that has one value, which may only narrow the base.
 func (r *restriction) setLimit(at source, text string) {
-	base, widens := r.base, false
+	base := r.base
+	var widens bool
 	switch at.tag() {
 	case "whiteSpace":
 		r.space = datatype.WhiteSpace(at.choice("value", "preserve", "replace", "collapse")) //nolint:gosec // One of three.

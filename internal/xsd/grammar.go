@@ -29,7 +29,7 @@ var grammar = sync.OnceValue(func() map[string]rule {
 		particle   = " group|all|choice|sequence?"
 		nested     = "annotation? element|group|choice|sequence|any*"
 		attributes = " attribute|attributeGroup* anyAttribute?"
-		complex    = "annotation? simpleContent|complexContent|group|all|choice|sequence?" + attributes
+		content    = "annotation? simpleContent|complexContent|group|all|choice|sequence?" + attributes
 		simple     = "annotation? restriction|list|union"
 		redefined  = "annotation|simpleType.top|complexType.top|group.top|attributeGroup.top"
 	)
@@ -69,8 +69,8 @@ var grammar = sync.OnceValue(func() map[string]rule {
 	add("choice|sequence", occurs, nested)
 	add("any", "namespace processContents"+occurs, "annotation?")
 	add("anyAttribute", "namespace processContents", "annotation?")
-	add("complexType.top", "name mixed abstract block final", complex)
-	add("complexType", "mixed", complex)
+	add("complexType.top", "name mixed abstract block final", content)
+	add("complexType", "mixed", content)
 	add("complexContent", "mixed", "annotation? restriction.complex|extension.complex")
 	add("restriction.complex|extension.complex", "base", "annotation?"+particle+attributes)
 	add("simpleContent", "", "annotation? restriction.text|extension.text")
