@@ -18,10 +18,11 @@ import (
 )
 
 type packFlags struct {
-	schemas, set                 []string
-	config, out                  string
-	settings                     pipeline.SendSettings
-	recoverable, overwrite, json bool
+	schemas, set            []string
+	config, out             string
+	settings                pipeline.SendSettings
+	recoverable, allowEmpty bool
+	overwrite, json         bool
 }
 
 func newPackCommand() *cobra.Command {
@@ -49,11 +50,14 @@ is refused or left out.`,
 	flags.BoolVar(&f.overwrite, "overwrite", false, "replace the --out file if it exists")
 	flags.BoolVar(&f.json, "json", false, "report as JSON; needs --out")
 	flags.BoolVar(&f.recoverable, "recoverable", false, "leave each bad document out, and pack the rest")
+	flags.BoolVar(&f.allowEmpty, "allow-empty", false, "write an empty envelope if the input has no documents")
 	flags.BoolVar(&f.settings.Validate, "validate", false, "check each document against its own schema")
 	flags.BoolVar(&f.settings.AllowUnrecognized, "allow-unrecognized", false, "let XML that has no schema pass")
 	flags.StringVar(&f.settings.Charset, "charset", "", "write in the character set of this `name` (default UTF-8)")
 	flags.BoolVar(&f.settings.ByteOrderMark, "byte-order-mark", false, "start with a byte order mark")
 	flags.BoolVar(&f.settings.OmitDeclaration, "omit-declaration", false, "leave the XML declaration out")
+	addLimitFlags(cmd, &f.settings.Limits)
+	_ = flags.MarkHidden("limits.interchange_size") // the output has no limit
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
 	return cmd
 }
@@ -164,6 +168,11 @@ func (p *packer) pack(sources []string) error {
 		}
 	}
 	if p.batch.Count() == 0 && p.report.LeftOut > 0 {
+		return errReported
+	}
+	// A command that failed further up the pipe leaves an empty input too.
+	if p.batch.Count() == 0 && !p.allowEmpty {
+		p.note(sources[0], message.Failf(message.EmptyInput, "there are no documents; give --allow-empty if an empty envelope is wanted"))
 		return errReported
 	}
 	for _, name := range p.batch.Miscounts() {

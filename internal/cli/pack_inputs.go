@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +85,7 @@ func (p *packer) addSource(source string) error {
 	}
 	first := slices.IndexFunc(start, func(c byte) bool { return c > ' ' && c < 0x80 })
 	switch {
-	case first < 0 && strings.EqualFold(filepath.Ext(source), ".xml"), first >= 0 && start[first] != '{':
+	case first < 0 && strings.EqualFold(filepath.Ext(source), ".xml"), first >= 0 && start[first] != '{' && start[first] != '[':
 		return p.addDocument(source)
 	case len(start) > 0 && start[0] >= 0x80: // PowerShell redirects as UTF-16
 		return p.addRecords(source, transform.NewReader(p.input, unicode.BOMOverride(encoding.UTF8Validator)))
@@ -93,14 +94,15 @@ func (p *packer) addSource(source string) error {
 	}
 }
 
+func (p *packer) documentLimit() int64 {
+	return cmp.Or(int64(p.settings.Limits.DocumentSize), xmlscan.DefaultDocumentSize)
+}
+
 func (p *packer) addDocument(source string) error {
 	p.document.Reset()
-	_, err := p.document.ReadFrom(io.LimitReader(p.input, xmlscan.DefaultDocumentSize+1))
-	switch {
-	case err != nil:
-	case p.document.Len() > xmlscan.DefaultDocumentSize:
-		err = message.Failf(message.LimitExceeded, "%s", xmlscan.TooLarge(xmlscan.DefaultDocumentSize))
-	default:
+	// One byte too many is enough for the assembler to refuse it.
+	_, err := p.document.ReadFrom(io.LimitReader(p.input, p.documentLimit()+1))
+	if err == nil {
 		err = p.batch.Add(message.Context(nil), p.document.Bytes())
 	}
 	p.bar.add(1)
@@ -141,7 +143,7 @@ func (p *packer) addRecords(source string, input io.Reader) error {
 		free <- new(recordRun)
 	}
 	go func() {
-		records := newRecordReader(input, p.catalog)
+		records := newRecordReader(input, p.catalog, p.documentLimit())
 		for run := range free {
 			run.fill(records)
 			ended := run.err != nil

@@ -14,18 +14,15 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-const (
-	recordBufferSize = 256 << 10
-	// maxRecordSize leaves room for the largest document with every byte escaped.
-	maxRecordSize = 2*xmlscan.DefaultDocumentSize + 1<<20
-)
+const recordBufferSize = 256 << 10
 
 // recordReader reads what `split --json` wrote, whether or not another tool
 // has since reordered or indented it. It is written by hand because
 // encoding/json would take several times as long as all the rest of pack.
 type recordReader struct {
-	source io.Reader
-	ended  bool
+	source        io.Reader
+	ended         bool
+	documentLimit int64
 	// data[pos:] is unread, and lines counts the line breaks before data[counted].
 	data                []byte
 	pos, counted, lines int
@@ -69,8 +66,11 @@ type splitRecord struct {
 // errShortRecord asks for more input.
 var errShortRecord = errors.New("the record is cut short")
 
-func newRecordReader(source io.Reader, cat *catalog.Catalog) *recordReader {
-	r := &recordReader{source: source, promoted: map[string]*message.Property{}, distinguished: map[string]*message.Property{}}
+func newRecordReader(source io.Reader, cat *catalog.Catalog, documentLimit int64) *recordReader {
+	r := &recordReader{
+		source: source, documentLimit: documentLimit,
+		promoted: map[string]*message.Property{}, distinguished: map[string]*message.Property{},
+	}
 	for _, d := range cat.Promoted() {
 		if d.Promoted {
 			r.promoted[d.Name.String()] = new(d.With(""))
@@ -102,8 +102,8 @@ func (r *recordReader) next() (*splitRecord, error) {
 			return nil, io.EOF
 		case r.ended || !errors.Is(err, errShortRecord):
 			return nil, message.Failf(message.AssemblyFailed, "line %d: %v; expected JSON as `postroom split --json` writes it", r.line(), err)
-		case size > maxRecordSize:
-			return nil, message.Failf(message.LimitExceeded, "line %d: %s", r.line(), xmlscan.TooLarge(xmlscan.DefaultDocumentSize))
+		case int64(size) > 2*r.documentLimit+recordBufferSize: // room for every byte to be escaped
+			return nil, message.Failf(message.LimitExceeded, "line %d: %s", r.line(), xmlscan.TooLarge(r.documentLimit))
 		}
 		if err := r.refill(); err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ func readBodies(t *testing.T, input string) (bodies []string, _ error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for records := newRecordReader(strings.NewReader(input), cat); ; {
+	for records := newRecordReader(strings.NewReader(input), cat, 10<<20); ; {
 		record, err := records.next()
 		if errors.Is(err, io.EOF) {
 			return bodies, nil
@@ -61,17 +61,18 @@ func TestRecordsAreReadWhereverTheBufferEnds(t *testing.T) {
 
 func TestBadRecordsAreRefusedWithTheirLine(t *testing.T) {
 	for input, want := range map[string]string{
-		`{"body":"<a`:                 "line 2: the record is cut short",
-		`{"body":"a"`:                 "line 2: the record is cut short",
-		`{"body":"\ud83d<a/>......"}`: "stands for no character",
-		`{"body":"\q......"}`:         "stands for no character",
-		`{"body":1}`:                  `in place of "`,
-		`{"a":"" "body":""}`:          "in place of ,",
-		`{"a":[}`:                     "line 2: invalid character",
-		"\n<a/>":                      "line 3: found",
+		`{"body":"<a`:                             "line 2: the record is cut short",
+		`{"body":"a"`:                             "line 2: the record is cut short",
+		`{"body":"\ud83d<a/>......"}`:             "stands for no character",
+		`{"body":"\q......"}`:                     "stands for no character",
+		`{"body":"` + strings.Repeat("x", 40<<20): "line 2: this document is larger than the limit of 10 MiB",
+		`{"body":1}`:                              `in place of "`,
+		`{"a":"" "body":""}`:                      "in place of ,",
+		`{"a":[}`:                                 "line 2: invalid character",
+		"\n<a/>":                                  "line 3: found",
 	} {
 		if _, err := readBodies(t, "{}\n"+input); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%s: got %v, want %q", input, err, want)
+			t.Errorf("%.40s: got %v, want %q", input, err, want)
 		}
 	}
 }

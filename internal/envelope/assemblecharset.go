@@ -109,7 +109,16 @@ func (c *charset) firstLacking(text []byte) int {
 	if c.isUnicode {
 		return -1
 	}
-	return bytes.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf && !c.has(r) })
+	for i := 0; i < len(text); i++ {
+		if text[i] >= utf8.RuneSelf {
+			r, width := utf8.DecodeRune(text[i:])
+			if !c.has(r) {
+				return i
+			}
+			i += width - 1
+		}
+	}
+	return -1
 }
 
 // fit rewrites well-formed XML so that the character set can spell it. A

@@ -51,8 +51,9 @@ func (a *Assembler) demotion(root xmlscan.Name) (*demotion, *message.Failure) {
 // document readies one message after another for writing.
 type document struct {
 	*Assembler
-	// text is the result: UTF-8, with no declaration or DOCTYPE.
-	text []byte
+	// text is the result: UTF-8, with no declaration or DOCTYPE. It is the
+	// body itself where that will do, and else it is in buffer.
+	text, buffer []byte
 	// own holds the document's own values for the properties that envelopes carry.
 	own message.Context
 	// demoted is set if a value was filled in.
@@ -60,6 +61,7 @@ type document struct {
 
 	plan       *demotion
 	properties message.Properties
+	body       []byte
 	source     bytes.Reader
 	scanner    *xmlscan.Scanner
 	matcher    pathMatcher
@@ -78,7 +80,10 @@ var noDefaultNamespace = []byte(` xmlns=""`)
 
 // read checks a body, and demotes properties into its empty nodes.
 func (d *document) read(properties message.Properties, body []byte) error {
-	d.properties, d.text, d.own, d.edits, d.demoted, d.failure = properties, d.text[:0], d.own[:0], d.edits[:0], false, nil
+	if limit := cmp.Or(d.options.Limits.DocumentSize, xmlscan.DefaultDocumentSize); int64(len(body)) > limit {
+		return message.Failf(message.LimitExceeded, "%s", xmlscan.TooLarge(limit))
+	}
+	d.properties, d.body, d.own, d.edits, d.demoted, d.failure = properties, body, d.own[:0], d.edits[:0], false, nil
 	d.source.Reset(body)
 	s := xmlscan.New(&d.source, xmlscan.Options{Limits: d.options.Limits})
 	defer s.Close()
@@ -98,10 +103,16 @@ func (d *document) root() {
 			return
 		}
 	}
-	s.Hold()
-	start := s.TagStart()
-	if !d.options.DropInstructions {
-		d.text = s.AppendInstructions(d.text)
+	// A body that starts with its root is plain UTF-8, so the scanner need not keep a copy.
+	start, bare := s.TagStart(), d.body[0] == '<' && d.body[1] > '?'
+	source := func(from, to xmlscan.Offset) []byte { return d.body[from-start : to-start] }
+	if !bare {
+		s.Hold()
+		defer s.Release()
+		source = s.Source
+	}
+	if d.buffer = d.buffer[:0]; !d.options.DropInstructions {
+		d.buffer = s.AppendInstructions(d.buffer)
 	}
 	if d.wouldInheritNamespace() {
 		afterName := start + xmlscan.Offset(len("<")+len(s.QualifiedName()))
@@ -111,14 +122,17 @@ func (d *document) root() {
 	if !d.element(d.matcher.root(d.plan.paths, s.Name())) {
 		return
 	}
-	if d.demoted {
-		slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	if bare && len(d.edits) == 0 {
+		d.text = source(start, s.TagEnd())
+		return
 	}
+	slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	from := start
 	for _, e := range d.edits {
-		d.text, start = append(append(d.text, s.Source(start, e.from)...), e.text...), e.to
+		d.buffer, from = append(append(d.buffer, source(from, e.from)...), e.text...), e.to
 	}
-	d.text = append(d.text, s.Source(start, s.TagEnd())...)
-	s.Release()
+	d.buffer = append(d.buffer, source(from, s.TagEnd())...)
+	d.text = d.buffer
 }
 
 func (d *document) wouldInheritNamespace() bool {

@@ -69,7 +69,7 @@ func outcome(output []byte, err error) string {
 func expect(t *testing.T, got, want string) {
 	t.Helper()
 	if part, isError := strings.CutPrefix(want, "error: "); got != want && (!isError || !strings.HasPrefix(got, "error: ") || !strings.Contains(got, part)) {
-		t.Errorf("got  %q\nwant %q", got, want)
+		t.Errorf("got  %.400q\nwant %.400q", got, want)
 	}
 }
 
@@ -114,6 +114,7 @@ func TestSendSettings(t *testing.T) {
 	cat, _ := sendCatalog(t, sendSchema("", sendRoot("Env", "/Env", "", "")))
 	type settings = pipeline.SendSettings
 	declared := func(charset string) string { return `<?xml version="1.0" encoding="` + charset + `"?>` }
+	long := strings.Repeat("<C>é</C>\r", 40_000)
 	fromLatin1 := message.Context{message.SourceCharset.With("iso-8859-1")}
 	for _, c := range []struct {
 		settings   settings
@@ -140,6 +141,10 @@ func TestSendSettings(t *testing.T) {
 		{settings{OmitDeclaration: true, DropInstructions: true}, nil, "<?old?><Doc/>", "<Doc/>"},
 		{settings{Instructions: "<b/>"}, nil, "<Doc/>", "error: not a processing instruction"},
 		{settings{AllowUnrecognized: true, OmitDeclaration: true}, nil, "<Memo/>", "<Memo/>"},
+		{settings{OmitDeclaration: true}, values("A=x"), "<Doc>" + long + "<A/>" + long + "</Doc> <!--a-->", "<Doc>" + long + "<A>x</A>" + long + "</Doc>"},
+		{settings{OmitDeclaration: true}, values("A=x"), " <Doc>" + long + "<A/>" + long + "</Doc>", "<Doc>" + long + "<A>x</A>" + long + "</Doc>"},
+		{settings{Assemble: true, Limits: pipeline.Limits{DocumentSize: 1000}}, nil, "<Doc>" + long + "</Doc>", "error: limits.document_size"},
+		{settings{Assemble: true, Limits: pipeline.Limits{DocumentSize: 1000}}, nil, "<Doc>" + long[:1600] + "</Doc>", "error: limits.document_size"},
 		{settings{Documents: []string{"Env"}}, nil, "<Doc/>", "error: not among the pipeline's documents"},
 		{settings{Validate: true}, nil, "<Doc/><!--kept-->", "<Doc/><!--kept-->"},
 		{settings{Validate: true}, nil, "<Doc><Day/></Doc>", "error: /Doc/Day"},

@@ -110,8 +110,9 @@ func (w *schemaWriter) start(tag string, pairs ...string) {
 	w.out = append(w.out, strings.Repeat("  ", len(w.open))+"<"+tag...)
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
-			w.out = append(w.out, " "+pairs[i]+`="`...)
-			w.out = append(xmlscan.AppendAttrValue(w.out, pairs[i+1]), '"')
+			// Paths are full of apostrophes, which need no escape between double quotes.
+			value := strings.ReplaceAll(string(xmlscan.AppendAttrValue(nil, pairs[i+1])), "&apos;", "'")
+			w.out = append(w.out, " "+pairs[i]+`="`+value+`"`...)
 		}
 	}
 	w.open, w.childless = append(w.open, tag), true
