@@ -125,6 +125,9 @@ func (o *runOptions) logger(stderr io.Writer) (*slog.Logger, error) {
 }
 
 func (o *runOptions) runUntilIdle(ctx context.Context, cmd *cobra.Command, e *engine.Engine, files engine.Files) error {
+	for _, warning := range e.App().Problems {
+		say(cmd.ErrOrStderr(), "%s", warning)
+	}
 	endProgress := showRunProgress(cmd.ErrOrStderr(), e, files)
 	summary, err := e.RunUntilIdle(ctx, files)
 	endProgress()

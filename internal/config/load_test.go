@@ -159,6 +159,8 @@ func TestProblems(t *testing.T) {
 		"Windows-1252":   {"store: data\n# Z\xfcrich\n", []string{"2: this line is not UTF-8"}},
 		"tab":            {"send:\n\terp:\n\t\tstate: stopped\n", []string{"2: this line is indented with a tab"}},
 		"tab and spaces": {"send:\n  erp:\n  \tstate: stopped\n", []string{"3: this line is indented with a tab"}},
+		"no-break space": {"store:\u00a0data\n", []string{"1: this line has a no-break or other special space (U+00A0)"}},
+		"code fence":     {"```yaml\nstore: data\n```\n", []string{"1: this line is a Markdown code fence"}},
 		"two documents":  {"store: a\n---\nstore: b\n", []string{"3: a second YAML document"}},
 		"repeated key":   {"store: a\nstore: b\n", []string{`2: "store" is already set on line 1`}},
 		"alias of self":  {"store: &a\n  *a\n", []string{"2: store: this alias refers to itself"}},

@@ -3,6 +3,7 @@ package config
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"reflect"
 	"regexp"
 	"strings"
@@ -65,7 +66,13 @@ func (s source) bytes() ([]byte, error) {
 
 // parse returns the root of the file's one YAML document, or reports why there is none.
 func (s source) parse(r *report) ast.Node {
+	// Text copied from a web page brings spaces that YAML takes for part of a key or a value.
+	oddSpace := regexp.MustCompile(`^[^"'#]*([\x{a0}\x{2000}-\x{200b}\x{202f}\x{3000}\x{feff}])`)
 	for i, line := range s.lines {
+		if found := oddSpace.FindStringSubmatch(line); found != nil {
+			r.add(i+1, nil, false, fmt.Sprintf("this line has a no-break or other special space (%U); type a plain one, or put the value in quotes", []rune(found[1])[0]))
+			return nil
+		}
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\ufffd") {
 			r.add(i+1, nil, false, "this line is not UTF-8 text; save the file as UTF-8")
 			return nil
@@ -115,6 +122,8 @@ func (s source) explain(line int, complaint string) (int, string) {
 		return line, complaint
 	}
 	switch text := s.lines[line-1]; {
+	case strings.HasPrefix(text, "```"):
+		return line, "this line is a Markdown code fence; remove it"
 	case regexp.MustCompile(`[:,\[-]\s*"[^"]*\\`).MatchString(text):
 		return line, complaint + "; " + backslashAdvice
 	case regexp.MustCompile(`: +([*%@]|[^{\s].*: |.*\$\{)`).MatchString(text):

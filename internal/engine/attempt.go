@@ -304,7 +304,7 @@ func (a *attempt) conclude() error {
 		return fmt.Errorf("recording what was sent: %w", err)
 	}
 	for _, c := range a.made {
-		c.transport.sender.Settled(a.abort, c.outbound, c.results)
+		c.transport.sender.Settled(a.record, c.outbound, c.results)
 	}
 	a.progress.sent.Add(int64(a.total()))
 	if a.tally.attempted(a.Name, a.outcomes); a.tally == nil && a.failure != nil {

@@ -36,10 +36,12 @@ type Engine struct {
 	alone bool
 
 	plan atomic.Pointer[plan]
-	// planning is held to replace the plan, and guards stamp.
+	// planning is held to replace the plan, and guards watched and stamp.
 	planning sync.Mutex
-	// stamp is that of the files as they were last loaded, well or not.
-	stamp uint64
+	// watched is the application that was last read, well or not, and stamp
+	// is what its files were like then.
+	watched *config.App
+	stamp   uint64
 	// changed wakes the supervisor.
 	changed chan struct{}
 	running atomic.Bool
@@ -58,7 +60,7 @@ type Engine struct {
 // Open opens the application's store, creating it if need be, and joins it as a node.
 func Open(ctx context.Context, app *config.App, o Options) (*Engine, error) {
 	e := &Engine{
-		log: o.Log, alone: !box.IsPostgres(app.Store), stamp: app.Stamp(),
+		log: o.Log, alone: !box.IsPostgres(app.Store), watched: app, stamp: app.Stamp(),
 		changed: make(chan struct{}, 1), heavy: make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	var err error

@@ -16,7 +16,6 @@ func (e *Engine) RunUntilIdle(ctx context.Context, files Files) (*Summary, error
 	s, release := newShift(ctx)
 	defer release()
 	e.tally = newTally()
-	e.logWarnings(e.App())
 	before, err := e.store.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -28,7 +27,7 @@ func (e *Engine) RunUntilIdle(ctx context.Context, files Files) (*Summary, error
 		done = e.tally.work()
 		troubles = e.round(s)
 	}
-	summary, err := e.summarize(s.abort, before, troubles)
+	summary, err := e.summarize(s.record, before, troubles)
 	if ctx.Err() == nil {
 		err = errors.Join(err, e.purge(ctx))
 	}

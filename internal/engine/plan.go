@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,8 +100,9 @@ func (e *Engine) Reload(ctx context.Context) error {
 	e.planning.Lock()
 	defer e.planning.Unlock()
 	old := e.App()
-	stamp := old.Stamp() // taken first, so that a save during the load is noticed
+	stamp := e.watched.Stamp() // taken first, so that a save during the load is noticed
 	app, err := config.Load(old.Path)
+	e.watched = cmp.Or(app, e.watched)
 	if err == nil && app.Store != old.Store {
 		err = errors.New("the store cannot be changed while the engine runs; restart it")
 	}
@@ -142,7 +144,7 @@ func (e *Engine) catchUp(ctx context.Context) error {
 func (e *Engine) filesChanged() (stamp uint64, changed bool) {
 	e.planning.Lock()
 	defer e.planning.Unlock()
-	stamp = e.App().Stamp()
+	stamp = e.watched.Stamp()
 	return stamp, stamp != e.stamp
 }
 

@@ -143,14 +143,9 @@ func (a *arrival) refuse(ctx context.Context, failure *message.Failure) (adapter
 		}
 		return adapter.Answer{Verdict: adapter.Refused, Failure: failure}, nil
 	}
-	whole := &message.Message{Interchange: a.intake.Interchange, Failure: failure, Context: a.unrouted}
-	if a.item.Charset != "" {
-		// Resuming must read the bytes as the transport said to.
-		whole.Context = append(whole.Context, message.SourceCharset.With(a.item.Charset))
-	}
 	intake := a.intake
 	intake.Failure = failure
-	m, ports := a.reportOr(whole)
+	m, ports := a.reportOr(a.failedWhole(intake.Interchange, failure, a.item.Charset))
 	if m.Failure == nil {
 		intake.Found = 1
 	}

@@ -12,11 +12,10 @@ import (
 type route struct {
 	router   *config.Router
 	location *config.Location
-	// keepFailed turns failed message routing off.
-	keepFailed bool
-	// unrouted holds the values of the document whose lack of a subscriber
-	// failed the interchange, so that an operator can see which clause failed.
-	unrouted message.Context
+	// single is set where the input is one resumed document, whose failure is the input's.
+	single bool
+	// unrouted is the document whose lack of a subscriber failed the input.
+	unrouted *message.Message
 }
 
 // each gives visit every document with the ports that take it, or else with its
@@ -34,13 +33,16 @@ func (r *route) each(result *pipeline.Result, visit func(m *message.Message, por
 				}
 				continue
 			}
-			if !r.location.Pipeline.Recoverable || result.Whole {
-				r.unrouted = ownValues(m)
-				return config.NoSubscriber(m)
-			}
 			failed := *m
 			failed.Failure = config.NoSubscriber(m)
-			m = &failed
+			if m = &failed; !r.location.Pipeline.Recoverable || result.Whole || r.single {
+				m.Context, m.Body = slices.Clone(m.Context), slices.Clone(m.Body)
+				r.unrouted = m
+				return m.Failure
+			}
+		}
+		if r.single {
+			return m.Failure
 		}
 		if err := visit(r.reportOr(m)); err != nil {
 			return err
@@ -49,18 +51,27 @@ func (r *route) each(result *pipeline.Result, visit func(m *message.Message, por
 	return nil
 }
 
-// ownValues returns what a document has beyond its interchange and its ID.
-func ownValues(m *message.Message) message.Context {
-	return slices.DeleteFunc(m.Properties(), func(p message.Property) bool {
-		_, shared := m.Interchange.Context.Lookup(p.Name)
-		return shared || p.Name == message.MessageID.Name
-	})
+// failedWhole returns the message that stands for an interchange that failed.
+func (r *route) failedWhole(interchange *message.Interchange, failure *message.Failure, charset string) *message.Message {
+	whole := &message.Message{Interchange: interchange, Failure: failure}
+	if r.unrouted != nil {
+		// With that document's values, an operator can see which clause failed.
+		whole.Context = slices.DeleteFunc(r.unrouted.Properties(), func(p message.Property) bool {
+			_, shared := interchange.Context.Lookup(p.Name)
+			return shared || p.Name == message.MessageID.Name
+		})
+	}
+	if charset != "" {
+		// A resume must read the bytes as the transport said to.
+		whole.Context = whole.Context.Set(message.SourceCharset.With(charset))
+	}
+	return whole
 }
 
 // reportOr returns the error message that takes a failed message's place, and
 // its ports. Without failed message routing, or a subscriber, it returns m.
 func (r *route) reportOr(m *message.Message) (*message.Message, []string) {
-	if !r.location.RouteFailed || r.keepFailed {
+	if !r.location.RouteFailed {
 		return m, nil
 	}
 	report := receiveErrorReport(m, r.location)

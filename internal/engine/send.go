@@ -188,13 +188,13 @@ func (p *port) start(claim *box.Claim, send func(*attempt) error) {
 // giving up would send the messages again.
 func (e *Engine) settle(s shift, claim *box.Claim) error {
 	for {
-		err := claim.Settle(s.abort)
+		err := claim.Settle(s.record)
 		if err == nil || errors.Is(err, box.ErrLeaseLost) || s.finish != nil {
 			e.setTrouble(subject{KindStore, "settling"}, nil)
 			return err
 		}
 		e.setTrouble(subject{KindStore, "settling"}, err)
-		if !pause(s.abort, tick/2) {
+		if !pause(s.record, tick/2) {
 			return err
 		}
 	}

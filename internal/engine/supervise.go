@@ -16,7 +16,8 @@ const (
 	// how long a worker rests after an error.
 	tick = time.Second
 	// grace is how long work in progress may take once the engine is told to stop.
-	grace = 10 * time.Second
+	// With the time to record it, that is within the ten seconds that Docker allows.
+	grace = 7 * time.Second
 )
 
 // shift says when a worker is to stop.
@@ -25,18 +26,23 @@ type shift struct {
 	stop context.Context
 	// abort ends when it is to drop the work that it has.
 	abort context.Context
+	// record ends last, so that what was done before an abort is still recorded.
+	record context.Context
 	// finish is closed once no new work is to be waited for. It is nil under Run.
 	finish <-chan struct{}
 }
 
 // newShift returns a shift that stops with ctx and aborts a little later.
 func newShift(ctx context.Context) (shift, context.CancelFunc) {
-	abort, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	record, release := context.WithCancel(context.WithoutCancel(ctx))
+	abort, cancel := context.WithCancel(record)
 	context.AfterFunc(ctx, func() {
-		pause(abort, grace)
+		pause(record, grace)
 		cancel()
+		pause(record, 2*tick)
+		release()
 	})
-	return shift{stop: ctx, abort: abort}, cancel
+	return shift{stop: ctx, abort: abort, record: record}, release
 }
 
 func (s shift) finishing() bool {
@@ -94,8 +100,9 @@ func (e *Engine) jobs(p *plan, now time.Time) map[subject]job {
 type worker struct {
 	settings any
 	stop     context.CancelFunc
-	stopping bool
-	done     chan struct{}
+	// A worker that has been told to stop is paused, or else superseded by one with other settings.
+	paused, superseded bool
+	done               chan struct{}
 }
 
 // Run works until ctx ends, and then lets the work in progress finish. It first
@@ -145,18 +152,24 @@ func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitG
 	jobs := e.jobs(e.plan.Load(), time.Now())
 	for name, w := range workers {
 		switch j, wanted := jobs[name]; {
-		case w.stopping || wanted && j.settings == w.settings:
+		case w.paused || w.superseded || wanted && j.settings == w.settings:
 		case j.listens:
 			time.AfterFunc(tick/4, w.stop)
 			delete(workers, name)
+		case wanted:
+			w.stop()
+			w.superseded = true
 		default:
 			w.stop()
-			w.stopping = true
+			w.paused = true
+			e.log.Info("stopped by its state, its window or the configuration", name.attr())
 		}
 	}
 	for name, j := range jobs {
 		previous := workers[name]
-		if previous != nil && !previous.stopping {
+		if previous != nil && previous.paused {
+			e.log.Info("started again", name.attr())
+		} else if previous != nil && !previous.superseded {
 			continue
 		}
 		own, w := s, &worker{settings: j.settings, done: make(chan struct{})}

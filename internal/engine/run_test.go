@@ -1,0 +1,177 @@
+package engine_test
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/testkit"
+)
+
+func TestSIGTERMLetsASendFinish(t *testing.T) {
+	release := make(chan struct{})
+	partner := newPartner(t, func(r *http.Request, _ string, _ int) int {
+		select {
+		case <-release:
+		case <-r.Context().Done():
+		}
+		return http.StatusOK
+	})
+	a := newApp(t, dropFolder+"send: {erp: {filter: exists Region, http: {url: %s, concurrency: 1}}}", partner.URL)
+	a.write("in/a.xml", batch("1", "2"))
+	n := a.start()
+	a.eventually("the send has begun", func() bool { return partner.seen() == "1" })
+	n.signal(syscall.SIGTERM)
+	n.awaitLog("stopping", 1)
+	close(release)
+	a.check(n.cmd.Wait())
+	a.equal("1", partner.seen())
+	a.pass()
+	a.equal("1 2", partner.seen())
+}
+
+func TestASecondEngineIsRefused(t *testing.T) {
+	a := newApp(t, dropFolder+euPort)
+	a.start()
+	second := a.command("run", "--until-idle")
+	output, _ := second.CombinedOutput()
+	a.equal(2, second.ProcessState.ExitCode())
+	a.contains(string(output), "already running")
+}
+
+func TestReload(t *testing.T) {
+	const settings = "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0', concurrency: %d}}}}}\nsend: {all: {filter: exists Region, file: {folder: %s}}}"
+	a := newApp(t, settings, 10, "first")
+	n := a.start()
+	address := n.address()
+	a.equal(http.StatusAccepted, post(address, order("1")))
+	a.awaitOrders("first", "1")
+
+	a.configure(settings+"\nretrys: 1", 10, "broken")
+	n.signal(syscall.SIGHUP)
+	n.awaitLog("previous configuration stays in force", 1)
+	a.equal(http.StatusAccepted, post(address, order("2")))
+	a.awaitOrders("first", "1 2")
+
+	// With no signal this time. The listener's own settings change, and it never closes.
+	a.configure(settings, 20, "second")
+	var reloaded time.Time
+	a.eventually("the old listener is gone", func() bool {
+		a.equal(http.StatusUnprocessableEntity, post(address, "<Memo/>"))
+		if reloaded.IsZero() && strings.Contains(n.logged(), "configuration reloaded") {
+			reloaded = time.Now()
+		}
+		return !reloaded.IsZero() && time.Since(reloaded) > time.Second/2
+	})
+	a.equal(http.StatusAccepted, post(address, order("3")))
+	a.awaitOrders("second", "3")
+
+	a.write("schemas/Memo.xsd", `<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="Memo"/></schema>`)
+	n.awaitLog("configuration reloaded", 2)
+	post(address, "<Memo/>")
+	n.awaitLog("no-subscriber", 1)
+	n.stop()
+}
+
+func TestSwitchesReachARunningEngine(t *testing.T) {
+	a := newApp(t, `receive: {orders: {locations: {drop: {state: stopped, file: {folder: in}}}}}
+send: {erp: {filter: exists Region, state: stopped, file: {folder: out}}}`)
+	a.write("in/a.xml", order("1"))
+	a.equal(0, a.pass().Interchanges)
+	a.start()
+	a.postroom("port", "start", "orders/drop")
+	a.eventually("it is queued", func() bool { return a.status().SendPorts["erp"].Queued == 1 })
+	a.postroom("port", "start", "erp")
+	a.awaitOrders("out", "1")
+}
+
+func TestTroubleStopsOnlyItsOwnPort(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	partner := newPartner(t, always(http.StatusOK))
+	a := newApp(t, "receive: {orders: {locations: {drop: {file: {folder: in}}, web: {http: {listen: '%s'}}}}}\n"+
+		euPort+"  erp: {filter: exists Region, http: {url: %s, auth: {token: 'file:token'}}}", taken.Addr(), partner.URL)
+	a.write("in/a.xml", order("1"))
+	n := a.start()
+	a.awaitOrders("eu", "1")
+	a.eventually("the status shows both", func() bool { return len(a.status().Nodes[0].Troubles) == 2 })
+
+	a.write("token", "hunter2")
+	a.check(taken.Close())
+	a.eventually("a post is accepted", func() bool { return post(taken.Addr().String(), order("2")) == http.StatusAccepted })
+	a.eventually("both are sent", func() bool { return len(partner.all()) == 2 })
+	a.eventually("the status is clear", func() bool { return len(a.status().Nodes[0].Troubles) == 0 })
+	a.equal([]int{2, 0}, []int{strings.Count(n.logged(), "cannot work"), strings.Count(n.logged(), "hunter2")})
+}
+
+func TestRetentionRemovesOnlyWhatIsFinished(t *testing.T) {
+	a := newApp(t, dropFolder+"retention: 1ms\n"+euPort+`  us: {filter: Region == "US", state: stopped, file: {folder: us}}`)
+	a.start()
+	for i, spec := range []string{"1", "2:US", "3:XX"} {
+		a.write(fmt.Sprintf("in/%d.xml", i), order(spec))
+		a.eventually("it is taken", func() bool { return len(a.files("in")) == 0 })
+	}
+	a.eventually("the delivered one is gone", func() bool {
+		return !strings.Contains(a.postroom("messages", "--json"), `"state":"delivered"`) && a.orders("eu") == "1"
+	})
+	status := a.status()
+	a.equal([]int{1, 1}, []int{status.Suspended, status.SendPorts["us"].Queued})
+	a.postroom("port", "start", "us")
+	a.awaitOrders("us", "2")
+}
+
+func TestNodesShareASlowPortAndRideOutAnOutage(t *testing.T) {
+	postgres := testkit.StartPostgres(t)
+	// No request is answered until three are in progress, which takes all three nodes.
+	var arrived atomic.Int32
+	three := make(chan struct{})
+	slow := newPartner(t, func(r *http.Request, _ string, _ int) int {
+		if arrived.Add(1) == 3 {
+			close(three)
+		}
+		select {
+		case <-three:
+		case <-r.Context().Done():
+		}
+		return http.StatusOK
+	})
+	ordered := newPartner(t, always(http.StatusOK))
+	a := newApp(t, dropFolder+`store: %s
+send:
+  slow:    {filter: exists Region, http: {url: %s, concurrency: 1}}
+  ordered: {filter: exists Region, ordered: true, http: {url: %s}}`, postgres.NewDatabase(t), slow.URL, ordered.URL)
+	nodes := []*node{a.start("--node", "a"), a.start("--node", "b"), a.start("--node", "c")}
+	delivered := func(n int) func() bool {
+		return func() bool {
+			ports := a.status().SendPorts
+			return ports["slow"].Delivered == n && ports["ordered"].Delivered == n
+		}
+	}
+	want := numbered(60)
+	a.write("in/a.xml", batch(want[:50]...))
+	a.eventually("all are delivered", delivered(50))
+
+	postgres.Stop(t)
+	a.write("in/b.xml", batch(want[50:]...))
+	nodes[0].awaitLog("cannot work", 1)
+	postgres.Start(t)
+	a.eventually("the rest are delivered", delivered(60))
+	a.equal(strings.Join(want, " "), ordered.seen())
+	a.equal(want, slices.Sorted(strings.FieldsSeq(slow.seen())))
+	for _, n := range nodes {
+		n.stop()
+	}
+	if _, err := os.Stat(a.path("in/b.xml")); err == nil {
+		t.Error("the file was not taken")
+	}
+}
