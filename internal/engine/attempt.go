@@ -61,6 +61,7 @@ func (a *attempt) sendEach() error {
 	next := &call{}
 	for d, err := range a.claim.Deliveries(a.abort) {
 		var out adapter.Outbound
+		a.progress.sent.Add(1)
 		if err == nil && a.outdated(d) {
 			return nil
 		} else if err == nil {
@@ -173,7 +174,7 @@ func (a *attempt) dispatch(c *call) bool {
 			return false
 		}
 	}
-	return a.stop.Err() == nil && a.rest(a.primary) <= 0 && time.Since(a.began) < overdue
+	return a.stop.Err() == nil && a.rest() <= 0 && time.Since(a.began) < overdue
 }
 
 // launch starts the call once its transport has room, and runs judge after it.
@@ -306,7 +307,6 @@ func (a *attempt) conclude() error {
 	for _, c := range a.made {
 		c.transport.sender.Settled(a.record, c.outbound, c.results)
 	}
-	a.progress.sent.Add(int64(a.total()))
 	if a.tally.attempted(a.Name, a.outcomes); a.tally == nil && a.failure != nil {
 		a.logFailures(a.outcomes)
 	}

@@ -53,6 +53,7 @@ func (a *attempt) sendBatch() error {
 	var first *box.Delivery
 	refused := map[message.ID]bool{}
 	for d, err := range a.claim.Deliveries(a.abort) {
+		a.progress.sent.Add(1)
 		if err == nil && a.outdated(d) {
 			return nil
 		}

@@ -19,6 +19,12 @@ func TestPrecedence(t *testing.T) {
 			t.Errorf("more urgent, equal and less urgent ports waited %v, %v and %v", more, same, less)
 		}
 
+		p.hurry(3)
+		time.AfterFunc(2*beat-1, func() { p.relax(3) })
+		if wait := waited(4); wait != 2*beat {
+			t.Errorf("a port waited %v, though the backlog ended after %v", wait, 2*beat)
+		}
+
 		p.hurry(1)
 		go func() {
 			for pause(t.Context(), pace) {

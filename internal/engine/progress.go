@@ -12,7 +12,7 @@ import (
 type Progress struct {
 	// Read counts the bytes of large inputs that the pipelines have read.
 	Read int64
-	// Sent counts the attempts to deliver.
+	// Sent counts the messages that ports have taken up.
 	Sent int64
 	// ToSend is about what Sent will come to. It is 0 until all input is read.
 	ToSend int64

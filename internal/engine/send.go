@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -42,7 +43,10 @@ type port struct {
 
 	// claimSize follows the speed at which the port has lately been sending.
 	claimSize int
-	quick     bool
+	// quick is set unless the last claim was held back by the destination.
+	quick bool
+	// working is set from a claim until the queue is found empty.
+	working bool
 	// inFlight counts the claims that are not yet settled.
 	inFlight sync.WaitGroup
 	// halt ends the port's loop with an error, after which it starts afresh.
@@ -98,35 +102,72 @@ func (p *port) smallestClaim() int { return max(p.primary.appetite.Batch, p.prim
 // cannot send soon stays in the queue for the others.
 func (p *port) claimAll() {
 	ready := p.node.Ready(p.Name)
-	for p.hasRoom(p.primary) {
-		if rest := p.rest(p.primary); rest > 0 && p.finish != nil {
+	for p.hasRoom() {
+		if rest := p.rest(); rest > 0 && p.finish != nil {
 			return
 		} else if rest > 0 {
 			pause(p.stop, rest)
 			continue
 		}
-		p.precedence.yield(p.stop, p.Priority)
 		last := p.finishing()
-		switch claim, err := p.node.Claim(p.abort, p.Name, p.claimOptions(last)); {
+		claim, err := p.node.Claim(p.abort, p.Name, p.claimOptions(last))
+		switch {
 		case err != nil:
 			p.halt(fmt.Errorf("reading the queue: %w", err))
-		case claim != nil && p.Batch != nil:
-			p.start(claim, (*attempt).sendBatch)
 		case claim != nil:
-			began, size := time.Now(), claim.Len()
-			if p.quick && 2*size >= p.claimSize && size > 1 {
-				p.precedence.hurry(p.Priority)
-			}
-			p.start(claim, (*attempt).sendEach)
-			p.hasRoom(p.primary)
-			p.adjust(size, time.Since(began))
+			p.send(claim)
 		case last:
+			p.idle()
 			return
 		default:
+			p.idle()
 			p.await(ready)
 		}
 	}
 }
+
+func (p *port) idle() {
+	if p.working {
+		p.precedence.relax(p.Priority)
+	}
+	p.working = false
+}
+
+// send returns when the transport has room for more.
+func (p *port) send(claim *box.Claim) {
+	size := claim.Len()
+	if p.quick {
+		p.precedence.hurry(p.Priority)
+	}
+	if !p.working && size > 1 && slices.ContainsFunc(p.App().SendPorts, p.lessUrgentThan) {
+		pause(p.stop, beat) // the same publication may have woken that port too
+	}
+	p.working = true
+	p.precedence.yield(p.stop, p.Priority)
+
+	a := &attempt{port: p, claim: claim, began: time.Now()}
+	send := a.sendEach
+	if p.Batch != nil {
+		send = a.sendBatch
+	}
+	if err := send(); err != nil {
+		p.halt(err)
+	}
+	conclude := func() {
+		if err := a.conclude(); err != nil {
+			p.halt(err)
+		}
+	}
+	if p.Ordered {
+		conclude()
+	} else {
+		p.inFlight.Go(conclude)
+	}
+	p.hasRoom()
+	p.adjust(size, time.Since(a.began))
+}
+
+func (p *port) lessUrgentThan(other *config.SendPort) bool { return p.Priority > other.Priority }
 
 func (p *port) claimOptions(last bool) box.ClaimOptions {
 	o := box.ClaimOptions{Max: p.claimSize, Ordered: p.Ordered, StopOnFailure: p.StopOnFailure}
@@ -137,18 +178,18 @@ func (p *port) claimOptions(last bool) box.ClaimOptions {
 }
 
 // rest is how much longer the destination has asked to be left alone.
-func (p *port) rest(t *transport) time.Duration {
-	if until, asked := p.rests.Load(t.address); asked {
+func (p *port) rest() time.Duration {
+	if until, asked := p.rests.Load(p.primary.address); asked {
 		return time.Until(until.(time.Time))
 	}
 	return 0
 }
 
-// hasRoom waits until t could start another Send. It reports false if the port stops first.
-func (p *port) hasRoom(t *transport) bool {
+// hasRoom waits until another Send could start. It reports false if the port stops first.
+func (p *port) hasRoom() bool {
 	select {
-	case t.calls <- struct{}{}:
-		<-t.calls
+	case p.primary.calls <- struct{}{}:
+		<-p.primary.calls
 		return p.stop.Err() == nil
 	case <-p.stop.Done():
 		return false
@@ -163,24 +204,6 @@ func (p *port) adjust(size int, took time.Duration) {
 		p.claimSize = max(int(time.Duration(size)*pace/took), p.smallestClaim())
 	case took < pace/2 && size >= p.claimSize:
 		p.claimSize = max(min(2*p.claimSize, largestClaim), p.smallestClaim())
-	}
-}
-
-// start sets the claim's messages going, and settles it once they have all ended.
-func (p *port) start(claim *box.Claim, send func(*attempt) error) {
-	a := &attempt{port: p, claim: claim, began: time.Now()}
-	if err := send(a); err != nil {
-		p.halt(err)
-	}
-	finish := func() {
-		if err := a.conclude(); err != nil {
-			p.halt(err)
-		}
-	}
-	if p.Ordered {
-		finish()
-	} else {
-		p.inFlight.Go(finish)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -241,4 +242,19 @@ func TestAFailedBatchIsRoutedDocumentByDocument(t *testing.T) {
   rejects: {filter: exists ErrorReport.ErrorType, file: {folder: rejects}}`, newPartner(t, always(http.StatusBadRequest)).URL)
 	a.pass(batch("1", "2", "3"))
 	a.equal([]string{"1", "2", "3"}, a.envelopes("rejects"))
+}
+
+func TestRetryAfterRestsTheWholePort(t *testing.T) {
+	var requests atomic.Int32
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}))
+	t.Cleanup(busy.Close)
+	a := newApp(t, dropFolder+"send: {erp: {filter: exists Region, http: {url: %s, concurrency: 1}, retry: {interval: 0}}}", busy.URL)
+	a.equal(500, a.pass(batch(numbered(500)...)).SendPorts["erp"].Queued)
+	if n := requests.Load(); n > 4 {
+		t.Errorf("a server that asked for a rest got %d requests", n)
+	}
 }
