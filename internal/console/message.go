@@ -2,8 +2,10 @@ package console
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
+	"math"
 	"mime"
 	"net/http"
 	"slices"
@@ -29,6 +31,13 @@ type messageView struct {
 	Unreadable string
 }
 
+// Waiting says that the page is about to change by itself.
+func (m messageView) Waiting() bool {
+	return slices.ContainsFunc(m.Deliveries, func(d ops.Delivery) bool {
+		return slices.Contains([]string{"queued", "active", "retrying", "batching"}, d.State)
+	})
+}
+
 func (c *Console) messagePage(v *visit) error {
 	query := v.URL.Query()
 	m, err := c.message(v)
@@ -51,11 +60,26 @@ func (c *Console) messagePage(v *visit) error {
 		view.Indented = view.OneLine && !query.Has("flat")
 		view.Code = highlightLines(lines, view.Indented)
 	}
-	slices.SortStableFunc(m.Routing, takersFirst)
+	slices.SortStableFunc(m.Routing, nearestFirst)
 	return c.render(v, http.StatusOK, "message", view)
 }
 
-func takersFirst(a, b config.Verdict) int { return flagValue(b.Takes) - flagValue(a.Takes) }
+// nearestFirst puts the ports that take a message first, and then those that nearly do.
+func nearestFirst(a, b config.Verdict) int {
+	distance := func(v config.Verdict) (failed int) {
+		if v.Takes {
+			return -1
+		}
+		if v.Filter == nil {
+			return math.MaxInt
+		}
+		for _, clause := range v.Filter.Clauses {
+			failed += flagValue(!clause.Matched)
+		}
+		return failed
+	}
+	return cmp.Compare(distance(a), distance(b))
+}
 
 func (c *Console) message(v *visit) (*ops.Message, error) {
 	return c.Operator.Message(v.Context(), v.PathValue("id"))

@@ -59,7 +59,7 @@ func (c *Console) tryForm(v *visit) error {
 		}
 		if view.Trial != nil {
 			for _, d := range view.Trial.Documents {
-				slices.SortStableFunc(d.Routing, takersFirst)
+				slices.SortStableFunc(d.Routing, nearestFirst)
 			}
 		}
 		return c.render(v, http.StatusOK, "try", view)
