@@ -6,65 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
-
-// Tally counts the deliveries that a query selects by port and code, as a dry
-// run of Resume or Terminate. The state is Suspended unless it names another.
-func (s *Store) Tally(ctx context.Context, q Query) ([]Cause, error) {
-	q.State = cmp.Or(q.State, Suspended)
-	groups := map[counter]Cause{}
-	err := s.eachCount(ctx, q, func(r *row, n int) {
-		if n > 0 && q.acceptsRow(r) {
-			id := counter{queue: r.queue, code: r.code}
-			group := groups[id]
-			group.Side, group.Port = r.queue.split()
-			group.Code, group.Count = r.code, group.Count+n
-			if changed := r.changed.time(); changed.After(group.Changed) {
-				group.Changed = changed
-			}
-			groups[id] = group
-		}
-	})
-	return slices.SortedFunc(maps.Values(groups), largestFirst), err
-}
-
-// eachCount answers from the counters where they can.
-func (s *Store) eachCount(ctx context.Context, q Query, visit func(r *row, n int)) error {
-	if !q.byHead() && slices.Contains([]State{Suspended, Queued, Retrying}, q.State) {
-		counts, err := s.read(ctx).counts()
-		for _, c := range counts {
-			visit(&row{queue: c.queue, state: c.state, code: c.code, changed: c.changed}, c.n)
-		}
-		return err
-	}
-	f, err := s.find(ctx, q, false, false, 0)
-	if err != nil {
-		return err
-	}
-	for {
-		h, err := f.next()
-		if h == nil {
-			return err
-		}
-		for i := range h.rows {
-			visit(&h.rows[i], h.rows[i].members.and(h.members).len())
-		}
-	}
-}
-
-// Count is the sum of [Store.Tally].
-func (s *Store) Count(ctx context.Context, q Query) (n int, err error) {
-	groups, err := s.Tally(ctx, q)
-	for _, group := range groups {
-		n += group.Count
-	}
-	return n, err
-}
 
 // Resume puts the suspended deliveries that a query selects back in their
 // places in the queue, with no attempts counted. It returns their number.

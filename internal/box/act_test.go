@@ -35,6 +35,21 @@ func TestResumeRepeatsNothingThatSucceeded(t *testing.T) {
 	})
 }
 
+func TestDryRunAgreesWithTheActionOverTime(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		for i := range 6 {
+			f.publish(bodies("m", i+1), "out")
+		}
+		f.drain("out", ClaimOptions{}, Suspend(refused))
+		f.sql("UPDATE chunk SET published = id * 1000")
+		for until, want := range map[int64]int{999: 0, 1000: 1, 2500: 3, 4999: 10, 5000: 15, 9000: 21} {
+			f.changed(want)(f.Count(f.ctx, Query{Until: time.UnixMilli(until)}))
+		}
+		f.changed(9)(f.Count(f.ctx, Query{Since: time.UnixMilli(2000), Until: time.UnixMilli(4000)}))
+		f.changed(15)(f.Terminate(f.ctx, Query{Until: time.UnixMilli(5000)}, operator))
+	})
+}
+
 func TestBulkActionHasOneAuditEntry(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.publishOneByOne(1000)

@@ -20,8 +20,12 @@ type BatchRule struct {
 	Key func(*message.Message) string
 }
 
-// gatherMessages is roughly how many messages one transaction gathers.
-const gatherMessages = 2048
+// One transaction gathers about gatherMessages. It stops sooner at gatherRows,
+// each of which may mean a whole chunk's contexts in memory.
+const (
+	gatherMessages = 2048
+	gatherRows     = 64
+)
 
 // pickBatch claims a closed batch, or else works towards one.
 func (p *picker) pickBatch(retryDue bool) error {
@@ -82,7 +86,7 @@ func (p *picker) gather() error {
 	var rows []row
 	var err error
 	if p.queued {
-		if rows, err = p.readQueued(gatherMessages); err != nil {
+		if rows, err = p.readQueued(gatherMessages, gatherRows); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,8 @@ type chunk struct {
 	messages []Stored
 	bodies   []byte
 	damage   *message.Failure
+	// listed is false if retention removed it after a search had found it.
+	listed bool
 	// size is roughly the memory that it takes.
 	size int
 }
@@ -83,10 +85,10 @@ func (s *Store) fetch(r runner, ids []int64, what detail, into map[int64]*chunk)
 		heads, bodies sql.RawBytes
 	)
 	err := r.query(`SELECT c.id, c.owner, c.part, c.parts, c.published, p.heads, `+string(what)+`
-		FROM chunk c JOIN piece p ON p.owner = c.owner AND p.part = c.part AND p.number = 0
+		FROM chunk c LEFT JOIN piece p ON p.owner = c.owner AND p.part = c.part AND p.number = 0
 		WHERE c.id {in list}`, s.dialect.list(ids)).each(func() {
 		c := into[place.chunk]
-		c.owner, c.part, c.parts, c.published = place.owner, place.part, parts, published
+		c.listed, c.owner, c.part, c.parts, c.published = true, place.owner, place.part, parts, published
 		if err := c.decode(heads, bodies, what); err != nil {
 			c.damage = damaged(c.chunk, err)
 		}
@@ -96,7 +98,7 @@ func (s *Store) fetch(r runner, ids []int64, what detail, into map[int64]*chunk)
 	}
 	// The database's own structure is damaged. Find out for which chunks.
 	if len(ids) == 1 {
-		into[ids[0]].damage = damaged(ids[0], errors.Unwrap(err))
+		into[ids[0]].listed, into[ids[0]].damage = true, damaged(ids[0], errors.Unwrap(err))
 		return nil
 	}
 	for one := range slices.Chunk(ids, 1) {
@@ -108,6 +110,9 @@ func (s *Store) fetch(r runner, ids []int64, what detail, into map[int64]*chunk)
 }
 
 func (c *chunk) decode(headsFrame, bodiesFrame []byte, what detail) error {
+	if headsFrame == nil {
+		return errMissing
+	}
 	heads, err := openFrame(headsFrame)
 	if err != nil {
 		return err

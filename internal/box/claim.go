@@ -162,7 +162,7 @@ func (p *picker) pickRetries() error {
 // pickQueued locks few rows more than it needs, whether they hold one message
 // each or 256.
 func (p *picker) pickQueued() error {
-	rows, err := p.readQueued(p.Max)
+	rows, err := p.readQueued(p.Max, p.Max)
 	if err != nil {
 		return err
 	}
@@ -170,9 +170,9 @@ func (p *picker) pickQueued() error {
 }
 
 // readQueued locks rows from the front of the queue until they hold wanted
-// messages, and then takes the rest of the last row's chunk too: the members of
-// its rows may interleave.
-func (p *picker) readQueued(wanted int) ([]row, error) {
+// messages or number most. It returns whole chunks, because the members of one
+// chunk's rows may interleave.
+func (p *picker) readQueued(wanted, most int) ([]row, error) {
 	var rows []row
 	var lastChunk, lastLowest int64
 	for limit := 2; ; {
@@ -189,10 +189,10 @@ func (p *picker) readQueued(wanted int) ([]row, error) {
 				found += rows[i].members.len()
 			}
 		}
-		if found >= wanted {
+		if found >= wanted || found > 0 && len(rows) > most {
 			return slices.DeleteFunc(rows, func(r row) bool { return r.chunk == lastChunk }), nil
 		}
-		limit = min(max(2, (wanted-found)*len(rows)/max(found, len(rows))), 8*len(rows))
+		limit = min(max(2, min((wanted-found)*len(rows)/max(found, len(rows)), most+1-len(rows))), 8*len(rows))
 	}
 }
 

@@ -108,10 +108,7 @@ func (f *finder) readAhead() error {
 
 func (f *finder) matchHeads(ids []int64) (hits []hit, err error) {
 	if !f.heads {
-		for _, id := range ids {
-			hits = append(hits, hit{id: id, members: everyMember()})
-		}
-		return hits, nil
+		return f.matchTimes(ids)
 	}
 	chunks, err := f.store.load(f.runner, ids, headsOnly)
 	if err != nil {
@@ -119,7 +116,7 @@ func (f *finder) matchHeads(ids []int64) (hits []hit, err error) {
 	}
 	for _, id := range ids {
 		h := hit{id: id, chunk: chunks[id]}
-		if h.chunk.damage != nil {
+		if h.chunk.damage != nil && h.chunk.listed {
 			f.damage = append(f.damage, h.chunk.damage)
 		}
 		for position := range h.chunk.messages {
@@ -132,6 +129,22 @@ func (f *finder) matchHeads(ids []int64) (hits []hit, err error) {
 		}
 	}
 	return hits, nil
+}
+
+// matchTimes checks what the span has all but settled: the clock may have been set back.
+func (f *finder) matchTimes(ids []int64) (hits []hit, err error) {
+	published := map[int64]instant{}
+	if f.query.byTime() && len(ids) > 0 {
+		var id int64
+		var at instant
+		err = f.runner.query("SELECT id, published FROM chunk WHERE id {in list}", f.dialect.list(ids)).each(func() { published[id] = at }, &id, &at)
+	}
+	for _, id := range ids {
+		if f.query.acceptsTime(published[id].time()) {
+			hits = append(hits, hit{id: id, members: everyMember()})
+		}
+	}
+	return hits, err
 }
 
 func (f *finder) matchDeliveries(hits []hit) ([]hit, error) {

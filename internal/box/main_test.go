@@ -115,6 +115,7 @@ func (f *fixture) restart() {
 	f.stop()
 	*f = *start(f.TB, f.address)
 	f.sql("UPDATE node SET seen = 1 WHERE id <> ?", f.id)
+	f.eventually("it is the only node", func() bool { return f.rowCount("node") == 1 })
 	f.must(f.takeOver(f.ctx))
 }
 

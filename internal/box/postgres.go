@@ -1,8 +1,10 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -62,9 +64,8 @@ func (s *Store) openPostgres(address string) error {
 		return err
 	}
 	config.RuntimeParams["application_name"] = applicationName(s.id)
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 10 * time.Second
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
+	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, KeepAlive: 5 * time.Second, Control: limitRetransmission}).DialContext
 	running := func(settings string) stdlib.OptionOpenDB {
 		return stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, settings)
@@ -80,6 +81,7 @@ func (s *Store) openPostgres(address string) error {
 		words: strings.NewReplacer(
 			"{begin}", "BEGIN",
 			"{now}", "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
+			"{up since}", "extract(epoch FROM pg_postmaster_start_time()) * 1000",
 			"{in list}", "= ANY(?)",
 			"{for update}", "FOR UPDATE", "{for share}", "FOR SHARE", "{skip locked}", "FOR UPDATE SKIP LOCKED",
 			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",

@@ -98,6 +98,10 @@ func (p *Publication) AddStream(m *message.Message, body io.Reader, ports []stri
 	if place.Size, p.err = cutSegments(io.MultiReader(bytes.NewReader(start), body), p.stage.addSegment); p.err == nil {
 		p.addHead(m, place, ports)
 	}
+	// A claim can hold hundreds of one-message publications until it settles.
+	if p.err == nil && place.Segment == 1 {
+		p.err = p.stage.write(p.stage.takeLoad())
+	}
 	return p.err
 }
 

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -31,7 +32,7 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err 
 	}
 	err = s.repeat(ctx, "DELETE FROM receipt WHERE digest IN (SELECT digest FROM receipt WHERE kept < ? LIMIT 1024)",
 		int64(now.add(-max(keep, receiptLifetime))))
-	if err != nil || chunks == 0 {
+	if err != nil {
 		return chunks, err
 	}
 	err = s.repeat(ctx, "DELETE FROM block WHERE NOT EXISTS (SELECT 1 FROM chunk WHERE chunk.id BETWEEN block.id * ? AND (block.id + 1) * ? - 1)",
@@ -59,14 +60,15 @@ func (s *Store) remove(ctx context.Context, chunks []home) error {
 	for len(chunks) > 0 {
 		err := s.write(ctx, func(t *tx) error {
 			var gone []int64
-			for budget := int64(removeAtOnce); budget > 0 && len(chunks) > 0; {
+			for budget := removeAtOnce; budget > 0 && len(chunks) > 0; {
 				c := chunks[0]
-				n, err := t.exec(`DELETE FROM piece WHERE owner = ? AND part = ? AND number IN
-					(SELECT number FROM piece WHERE owner = ? AND part = ? ORDER BY number DESC LIMIT ?)`, c.owner, c.part, c.owner, c.part, budget)
+				numbers, err := column[int64](t.query(`DELETE FROM piece WHERE owner = ? AND part = ? AND number IN
+					(SELECT number FROM piece WHERE owner = ? AND part = ? ORDER BY number DESC LIMIT ?) RETURNING number`,
+					c.owner, c.part, c.owner, c.part, budget))
 				if err != nil {
 					return err
 				}
-				if budget -= n; budget > 0 {
+				if budget -= len(numbers); budget > 0 || slices.Contains(numbers, 0) {
 					gone, chunks = append(gone, c.chunk), chunks[1:]
 				}
 			}

@@ -34,6 +34,8 @@ type Query struct {
 	// Equal lists case-sensitive equalities that Match requires. They let the
 	// search use its index, where it would otherwise read every context.
 	Equal []message.Property
+	// AnyOf is like Equal, but Match requires only one equality of each list.
+	AnyOf [][]message.Property
 }
 
 // byDelivery reports whether the query asks anything of deliveries.
@@ -41,10 +43,16 @@ func (q *Query) byDelivery() bool {
 	return q.State != "" || q.Side != "" || q.SendPort != "" || q.Code != ""
 }
 
-// byHead reports whether the query asks anything that deliveries cannot answer.
+// byHead reports whether the query asks anything that only a message's head can answer.
 func (q *Query) byHead() bool {
 	return len(q.IDs) > 0 || q.Interchange != message.ID{} || q.Source != "" || q.Match != nil ||
-		!q.Since.IsZero() || !q.Until.IsZero() || q.ReceivePort != "" && q.Side != ReceiveSide
+		q.ReceivePort != "" && q.Side != ReceiveSide
+}
+
+func (q *Query) byTime() bool { return !q.Since.IsZero() || !q.Until.IsZero() }
+
+func (q *Query) acceptsTime(published time.Time) bool {
+	return !published.Before(q.Since) && (q.Until.IsZero() || !published.After(q.Until))
 }
 
 func (q *Query) acceptsQueue(candidate queue) bool {
@@ -73,7 +81,7 @@ func (q *Query) acceptsHead(m *Stored, ids map[message.ID]bool) bool {
 	}
 	return (len(ids) == 0 || ids[m.ID()]) &&
 		(q.ReceivePort == "" || q.ReceivePort == m.ReceivePort) &&
-		!m.Received.Before(q.Since) && (q.Until.IsZero() || !m.Received.After(q.Until)) &&
+		q.acceptsTime(m.Received) &&
 		(q.Source == "" || q.acceptsSource(m.Source)) &&
 		(q.Match == nil || q.Match(&m.Message))
 }
@@ -110,11 +118,28 @@ func (q *Query) needs() (all needs) {
 		all = append(all, []term{sourceTerm(q.Source)})
 	}
 	for _, p := range q.Equal {
-		if t, indexed := equalityTerm(p); indexed {
-			all = append(all, []term{t})
-		}
+		all = all.andOneOf(p)
+	}
+	for _, choices := range q.AnyOf {
+		all = all.andOneOf(choices...)
 	}
 	return all
+}
+
+// andOneOf adds nothing unless the index can answer for every choice.
+func (n needs) andOneOf(choices ...message.Property) needs {
+	var terms []term
+	for _, p := range choices {
+		t, indexed := equalityTerm(p)
+		if !indexed {
+			return n
+		}
+		terms = append(terms, t)
+	}
+	if slices.Sort(terms); len(terms) == 0 {
+		return n
+	}
+	return append(n, terms)
 }
 
 // equalityTerm reports false where equal values may have different terms.

@@ -40,6 +40,10 @@ func having(p message.Property) Query {
 	}}
 }
 
+func either(a, b message.Property) Query {
+	return Query{AnyOf: [][]message.Property{{a, b}}, Match: func(m *message.Message) bool { return having(a).Match(m) || having(b).Match(m) }}
+}
+
 func TestSearchByEachField(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		first := f.publish(bodies("a", 3), "erp", "crm")
@@ -96,6 +100,8 @@ func TestSearchByEachField(t *testing.T) {
 			{having(message.MessageType.With("urn:o#Memo")), "[b2]"},
 			{having(message.MessageID.With(first.Message(3).Braced())), "[a3]"},
 			{having(message.InterchangeSequenceNumber.With("2")), "[a2 b2]"},
+			{either(orderID.With("a2"), orderID.With("b3")), "[a2 b3]"},
+			{either(orderID.With("a2"), message.InterchangeSequenceNumber.With("1")), "[a1 a2 b1]"},
 			{european, "[a3]"},
 		} {
 			if got := fmt.Sprint(f.found(test.query)); got != test.want {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -50,6 +51,7 @@ func (s *Store) openSQLite(folder string, create bool) error {
 		words: strings.NewReplacer(
 			"{begin}", "BEGIN IMMEDIATE",
 			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+			"{up since}", "0",
 			"{in list}", "IN (SELECT value FROM json_each(?))",
 			"{for update}", "", "{for share}", "", "{skip locked}", "",
 			"{has tables}", "EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'head')",
@@ -126,8 +128,8 @@ func (f sqliteFolder) admit() (release func() error, err error) {
 
 // shrink truncates the file a few megabytes at a time, so that others can write.
 func (f sqliteFolder) shrink(ctx context.Context) error {
-	for {
-		var free int
+	for before, free := math.MaxInt, math.MaxInt-1; 0 < free && free < before; {
+		before = free
 		err := f.store.write(ctx, func(t *tx) error {
 			if _, err := t.exec("PRAGMA incremental_vacuum(512)"); err != nil {
 				return err
@@ -136,9 +138,6 @@ func (f sqliteFolder) shrink(ctx context.Context) error {
 		})
 		if err != nil {
 			return err
-		}
-		if free == 0 {
-			break
 		}
 	}
 	// Where a backup is reading the log, give up at once rather than hold up writers.

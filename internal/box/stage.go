@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -79,13 +80,20 @@ func (s *stage) add(p stagedPiece, size int) error {
 }
 
 func (s *stage) flush() {
-	if load := s.load; len(load) > 0 {
-		s.writers.Go(func() error { return s.write(load) })
-	}
+	load := s.takeLoad()
+	s.writers.Go(func() error { return s.write(load) })
+}
+
+func (s *stage) takeLoad() []stagedPiece {
+	load := s.load
 	s.load, s.loadSize = nil, 0
+	return load
 }
 
 func (s *stage) write(load []stagedPiece) error {
+	if len(load) == 0 {
+		return nil
+	}
 	var pieces, deliveries []any
 	for _, p := range load {
 		if p.run == nil {
@@ -98,7 +106,7 @@ func (s *stage) write(load []stagedPiece) error {
 			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight)
 		}
 	}
-	return s.node.store.write(s.ctx, func(t *tx) error {
+	err := s.node.store.write(s.ctx, func(t *tx) error {
 		// Once a sweep has begun, anything more would be left behind for ever.
 		var held lease
 		if err := t.query("SELECT lease FROM staging WHERE owner = ? {for share}", s.owner).scan(&held); err != nil {
@@ -115,6 +123,7 @@ func (s *stage) write(load []stagedPiece) error {
 		}
 		return t.insert("INSERT INTO staged_delivery (owner, part, queue, lowest, members, state, code, weight)", 8, deliveries, "")
 	})
+	return cmp.Or(context.Cause(s.ctx), err) // the first failure cancels the other writes
 }
 
 // finish stages the last chunk, and waits for all of them.

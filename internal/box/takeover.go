@@ -2,6 +2,8 @@ package box
 
 import (
 	"context"
+	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -36,34 +38,37 @@ func (n *Node) takeOver(ctx context.Context) error {
 	return n.freeAbandoned(ctx)
 }
 
-// buryDead removes silent nodes. On SQLite that is every other one.
+// buryDead removes the nodes that have fallen silent. On SQLite every other
+// node is dead, since this one holds the engine lock.
 func (n *Node) buryDead(ctx context.Context) error {
-	var silence time.Duration
-	if n.store.dialect.shared {
-		silence = n.timing.dead
-	}
-	dead, err := column[string](n.store.read(ctx).query(
-		"SELECT id FROM node WHERE id <> ? AND (? = 0 OR seen < {now} - ?)", n.store.id, silence.Milliseconds(), silence.Milliseconds()))
-	if err != nil || len(dead) == 0 || !n.mayJudge() {
+	r := n.store.read(ctx)
+	var now, upSince instant
+	if err := r.query("SELECT {now}, CAST({up since} AS BIGINT)").scan(&now, &upSince); err != nil {
 		return err
 	}
-	for _, id := range dead {
-		if err := n.bury(ctx, id, silence); err != nil {
-			return err
+	cutoff := int64(math.MaxInt64)
+	if r.dialect.shared {
+		if !n.mayJudge(now.sub(upSince)) {
+			return nil
 		}
+		cutoff = int64(now.add(-n.timing.dead))
 	}
-	return nil
+	dead, err := column[string](r.query("SELECT id FROM node WHERE id <> ? AND seen < ?", n.store.id, cutoff))
+	for _, id := range dead {
+		err = errors.Join(err, n.bury(ctx, id, cutoff))
+	}
+	return err
 }
 
 // mayJudge is false during and just after an outage, when every node looks
 // silent and the others need time to come back too.
-func (n *Node) mayJudge() bool {
+func (n *Node) mayJudge(databaseUptime time.Duration) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.session.live() && time.Since(n.lastMissed) > 2*n.timing.beat
+	return n.session.live() && min(databaseUptime, time.Since(n.lastMissed)) > 2*n.timing.beat
 }
 
-func (n *Node) bury(ctx context.Context, id string, silence time.Duration) error {
+func (n *Node) bury(ctx context.Context, id string, cutoff int64) error {
 	if n.store.dialect.shared {
 		// A frozen node may hold locks. This fails if it connects as another
 		// user, and then its idle transactions time out instead.
@@ -71,8 +76,7 @@ func (n *Node) bury(ctx context.Context, id string, silence time.Duration) error
 	}
 	var name *string
 	err := n.store.write(ctx, func(t *tx) error {
-		return t.query("DELETE FROM node WHERE id = ? AND (? = 0 OR seen < {now} - ?) RETURNING name",
-			id, silence.Milliseconds(), silence.Milliseconds()).scan(&name)
+		return t.query("DELETE FROM node WHERE id = ? AND seen < ? RETURNING name", id, cutoff).scan(&name)
 	})
 	if err == nil && name != nil {
 		n.log.Warn("taking over from an engine that did not stop cleanly", "node", *name)
