@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"math"
 	"path"
@@ -42,17 +43,18 @@ func newMessagesCommand() *cobra.Command {
 				return 0, "", err
 			}
 			found, damaged = found+len(page.Messages), append(damaged, page.Damaged...)
+			lines := bufio.NewWriter(o.out) // it keeps its first error for Flush
 			for _, m := range page.Messages {
 				switch {
 				case o.asJSON:
-					err = writeJSON(o.out, m)
+					_ = writeJSON(lines, m)
 				case onlyIDs:
-					o.say("%s", m.ID)
+					say(lines, "%s", m.ID)
 				default:
 					rows.add(m.ID, when(m.Received), kindOf(&m), m.State, strings.Join(m.Ports, ","), shortened(baseName(m.Source), 40), detail(&m))
 				}
 			}
-			return len(page.Messages), page.Next, err
+			return len(page.Messages), page.Next, lines.Flush()
 		})
 		if err != nil {
 			return err
@@ -96,10 +98,10 @@ func kindOf(m *ops.Summary) string {
 	return shortened(typeName(m.Type), 30)
 }
 
-// baseName also takes the paths of a node on another operating system.
+// baseName leaves a URL whole, and also takes the paths of a node on another operating system.
 func baseName(source string) string {
-	if source == "" {
-		return ""
+	if source == "" || strings.HasPrefix(source, "http:") || strings.HasPrefix(source, "https:") {
+		return source
 	}
 	return path.Base(strings.ReplaceAll(source, `\`, "/"))
 }

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/postroom-io/postroom/internal/adapter"
 )
 
 func newTerminateCommand() *cobra.Command {
@@ -39,8 +37,8 @@ On a terminal, it asks first unless the messages are named by ID.`,
 			return err
 		}
 		if outcome.Count > 0 && !outcome.DryRun {
-			outcome.Notes = append(outcome.Notes, fmt.Sprintf(
-				"What is terminated will not be delivered. `postroom messages --state terminated` finds it for another %s.", adapter.Duration(r.app.Retention)))
+			outcome.Notes = append(outcome.Notes, "What is terminated will not be delivered. `postroom messages --state terminated` finds it until "+
+				when(time.Now().Add(r.app.Retention).In(r.Zone()))+".")
 		}
 		return r.report(outcome, "Terminated")
 	})

@@ -1,8 +1,11 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
@@ -51,8 +54,7 @@ func (o *Operator) Interchange(ctx context.Context, id string, paging Paging) (*
 	if err != nil {
 		return nil, err
 	}
-	selection := box.Query{Interchange: account.Interchange.ID}
-	page, err := o.search(ctx, selection, Paging{Limit: paging.Limit, After: paging.After, OldestFirst: true})
+	page, err := o.documents(ctx, account, paging)
 	if err != nil {
 		return nil, err
 	}
@@ -79,10 +81,33 @@ func (o *Operator) Interchange(ctx context.Context, id string, paging Paging) (*
 	}
 	for _, entry := range page.Entries {
 		parent := branchOf(entry.Envelope)
-		parent.Children = append(parent.Children, &Branch{Message: new(o.summarize(entry, selection))})
+		parent.Children = append(parent.Children, &Branch{Message: new(o.summarize(entry, box.Query{}))})
 	}
 	result.Tree = root.Children
 	return result, nil
+}
+
+// documents pages by position. The store's own order is that of publication,
+// which puts a resumed document after all the others.
+func (o *Operator) documents(ctx context.Context, account *box.Account, paging Paging) (box.Page, error) {
+	after, err := strconv.ParseUint(cmp.Or(paging.After, "0"), 10, 31)
+	if err != nil {
+		return box.Page{}, refuse(ErrInvalid, "%q does not mark a page; start again from the first", paging.After)
+	}
+	var ids []message.ID
+	if after == 0 {
+		ids = append(ids, account.Interchange.ID) // the input itself, if it is suspended whole
+	}
+	last := int(after) + pageSize(paging.Limit)
+	for sequence := int(after) + 1; sequence <= last; sequence++ {
+		ids = append(ids, account.Interchange.ID.Message(sequence))
+	}
+	page, err := o.store.Search(ctx, box.Query{IDs: ids}, box.Paging{Limit: len(ids)})
+	slices.SortFunc(page.Entries, func(a, b *box.Entry) int { return a.Sequence - b.Sequence })
+	if page.Next = ""; last < account.Found {
+		page.Next = strconv.Itoa(last)
+	}
+	return page, err
 }
 
 func (o *Operator) account(ctx context.Context, text string) (*box.Account, error) {

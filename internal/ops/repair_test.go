@@ -57,7 +57,7 @@ func TestRunningEngineResumesWithTheFilterJustSaved(t *testing.T) {
 
 func TestCorrectedBodyKeepsOriginalAndInheritedContext(t *testing.T) {
 	s := newSite(t)
-	s.receive("alone", "a.xml", batch(euOrder, badOrder))
+	s.receive("alone", "a.xml", batch(badOrder, euOrder))
 	id := s.suspended()
 	s.says(s.run("show", id), "invalid-document", "> 2 | <Quantity>a dozen</Quantity>", "Sender promoted, inherited acme")
 
@@ -83,7 +83,8 @@ func TestCorrectedBodyKeepsOriginalAndInheritedContext(t *testing.T) {
 	s.equal("body", s.run("show", id, "--body"), fixed)
 	s.equal("original", s.run("show", id, "--original"), badOrder)
 	m := one[ops.Message](s, "show", id)
-	s.equal("message", []any{m.State, m.Sequence, m.Corrected, m.Promoted["urn:p#Sender"]}, []any{"delivered", 2, true, "acme"})
+	s.equal("message", []any{m.State, m.Sequence, m.Corrected, m.Promoted["urn:p#Sender"]}, []any{"delivered", 1, true, "acme"})
+	s.says(s.run("interchange", id), "Batch Sender=acme #1 Order "+id+" delivered")
 	s.says(s.run("audit"), "correct 1 "+id)
 	s.refuses("is delivered; only a suspended message", "resume", id, "--body", "fixed.xml")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
@@ -118,7 +119,9 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 	return s
 }
 
-func isSystem(name message.Name) bool { return name.Label() != name.Local() }
+func isSystem(name message.Name) bool {
+	return strings.HasPrefix(name.Namespace(), "http://schemas.microsoft.com/BizTalk/") && name.Namespace() != message.DistinguishedNamespace
+}
 
 // holdup returns the failure that keeps a message from its destination. Where
 // several ports have one, it gives that which the search was after.
