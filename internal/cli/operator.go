@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/user"
 	"strings"
 	"time"
@@ -128,12 +129,18 @@ func (o *operation) damaged(failures []*message.Failure) error {
 	return nil
 }
 
-// actor is who the audit log names.
+// actor is who the audit log names. On a server that is mostly someone who
+// has become the engine's user with sudo.
 func actor() string {
+	who := "unknown"
 	if current, err := user.Current(); err == nil {
-		return current.Username + " (command line)"
+		who = current.Username
 	}
-	return "command line"
+	if person := os.Getenv("SUDO_USER"); person != "" {
+		who = person + " as " + who
+	}
+	host, _ := os.Hostname() // the name alone will do
+	return who + "@" + host
 }
 
 // when prints a time so that --since and --until can read it back.
@@ -166,6 +173,14 @@ func (q *queryFlags) addTo(cmd *cobra.Command, stateHelp string) {
 	flags.StringVar(&q.query.Source, "source", "", "the `name` of the file received; may hold * and ?")
 	flags.StringVar(&q.query.Interchange, "interchange", "", "the `ID` of an interchange, or of any message in it")
 	flags.StringArrayVar(&q.where, "where", nil, "a `condition` on properties: OrderId=123, or any filter (may be repeated)")
+	var codes []string
+	for _, code := range message.Codes {
+		codes = append(codes, string(code))
+	}
+	for name, values := range map[string][]string{"state": ops.States, "side": {"receive", "send"}, "code": codes} {
+		// It fails only for a flag that does not exist.
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
 }
 
 // build adds the arguments, each an ID or a condition, to the flags.

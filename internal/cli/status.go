@@ -84,14 +84,21 @@ func (o *operation) printStatus(s *ops.Status) {
 	}
 	o.section("", &nodes)
 
-	if len(s.Attention) == 0 {
-		o.say("")
+	o.printAttention(s.Attention)
+}
+
+func (o *operation) printAttention(notices []ops.Notice) {
+	const most = 20
+	if o.say(""); len(notices) == 0 {
 		o.say("Nothing needs attention.")
 		return
 	}
-	o.say("")
 	o.say("Needs attention")
-	for _, notice := range s.Attention {
+	for i, notice := range notices {
+		if i == most {
+			o.say("  and %d more; --json lists them all", len(notices)-most)
+			return
+		}
 		// A reason follows the first colon, and reads better on a line of its own.
 		what, reason, found := strings.Cut(notice.Text, ": ")
 		if o.say("  %s", what); found {

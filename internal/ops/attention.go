@@ -13,6 +13,7 @@ import (
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 // The levels of a Notice.
@@ -44,8 +45,9 @@ func attention(s *Status, app *config.App, stored *box.Status) []Notice {
 		text := fmt.Sprintf("%s suspended at %s port %s (%s)", messagesAre(c.Count), c.Side, c.Port, c.Code)
 		command := "postroom messages " + c.Query.String()
 		if c.Reason != "" {
-			text += ": " + c.Reason
-			command = "postroom show " + c.Example.String()
+			text, command = text+": "+c.Reason, "postroom show "+c.Example.String()
+		} else if c.Code == message.Damaged { // it can be counted, but not listed
+			text, command = text+": "+c.Advice, "postroom terminate --dry-run "+c.Query.String()
 		}
 		notices = append(notices, Notice{LevelError, "suspended", c.Port, text, command, &c.Query})
 	}

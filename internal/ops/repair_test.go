@@ -225,3 +225,39 @@ func TestWorkForARemovedPortIsShownAndCanBeTerminated(t *testing.T) {
 	s.says(s.run("terminate", "--port", "large", "--state", "queued"), "1 queued at send port large")
 	s.says(s.run("status"), "Nothing needs attention")
 }
+
+func TestEachFurtherFailureIsExplainedOnItsOwnValues(t *testing.T) {
+	s := newSite(t)
+	s.receive("whole", "a.xml", batch(usOrder, `<Order id="5" region="JP"/>`))
+	id := s.suspended()
+	s.configure(`Region == "EU"`, `Region == "US"`)
+	s.run("resume", id)
+	s.drain()
+	s.says(s.run("show", id), "document 2", `Region == "US" fails: Region is "JP"`)
+	s.write("fixed.xml", batch(`<Order id="5" region="BR"/>`))
+	output, _ := s.exits(1, "resume", id, "--body", "fixed.xml")
+	s.says(output, `Region is "BR"`)
+}
+
+func TestDocumentIsRepairedInSteps(t *testing.T) {
+	s := newSite(t)
+	schema := s.read("schemas/order.xsd")
+	s.check(os.Remove(filepath.Join(s.dir, "schemas", "order.xsd")))
+	s.receive("alone", "a.xml", "<Batch>")
+	s.write("fixed.xml", batch(usOrder))
+	s.exits(1, "resume", s.suspended(), "--body", "fixed.xml", "--force")
+	s.drain()
+	id := s.suspended()
+	s.says(s.run("show", id), "at orders/alone", "(unknown-type)")
+
+	s.write("schemas/order.xsd", schema)
+	s.run("resume", id)
+	s.drain()
+	s.says(s.run("show", id), "(no-subscriber)", `Region is "US"`)
+
+	s.configure(`Region == "EU"`, `Region == "US"`)
+	s.run("resume", id)
+	s.drain()
+	s.equal("sent", s.sent("eu"), []string{usOrder})
+	s.says(s.run("interchange", id), "1 found, 1 published", "1 delivered, 0 suspended")
+}
