@@ -51,9 +51,9 @@ func (o *operation) command(cmd *cobra.Command, run func(args []string) error) *
 }
 
 // open goes on despite errors in the configuration so long as the store is
-// known: a broken schema is no reason to keep an operator from the messages.
+// known: a broken schema must not keep an operator from stopping a port.
 func (o *operation) open() (store *box.Store, err error) {
-	if o.app, err = config.Load(o.configPath); o.app == nil || o.app.Store == "" || err != nil && o.createsStore {
+	if o.app, err = config.Load(o.configPath); o.app == nil || o.app.Store == "" {
 		return nil, err
 	} else if err != nil {
 		say(o.cmd.ErrOrStderr(), "warning: %s has errors; see %s", o.configPath, o.hint("`postroom check`"))

@@ -77,19 +77,29 @@ func (n *node) decide(properties message.Properties, known func(message.Name) bo
 	}
 }
 
-// Required lists values that every matching message has, so that a search can
-// narrow its candidates by an index before it calls Match. Each is equal to
-// the message's by its type: 1.0 stands for 1 as well.
-func (f *Filter) Required() message.Context { return f.root.appendRequired(nil) }
+// Required returns lists of values, and every matching message has a value of
+// each list. A search narrows its candidates with them, by an index, before it
+// calls Match. A value is equal to the message's by its type: 1.0 stands for 1 as well.
+func (f *Filter) Required() [][]message.Property { return f.root.required() }
 
-func (n *node) appendRequired(required message.Context) message.Context {
-	if c := n.clause; c != nil && c.operator == equal && !c.ignoreCase {
-		return required.Set(c.definition.With(c.literal))
-	}
-	if n.kind == allOf {
+func (n *node) required() (lists [][]message.Property) {
+	switch c := n.clause; {
+	case c != nil && c.operator == equal && !c.ignoreCase:
+		return [][]message.Property{{c.definition.With(c.literal)}}
+	case n.kind == allOf:
 		for _, operand := range n.operands {
-			required = operand.appendRequired(required)
+			lists = append(lists, operand.required()...)
 		}
+	case n.kind == anyOf:
+		var choices []message.Property
+		for _, operand := range n.operands {
+			own := operand.required()
+			if len(own) == 0 {
+				return nil
+			}
+			choices = append(choices, own[0]...)
+		}
+		return [][]message.Property{choices}
 	}
-	return required
+	return lists
 }

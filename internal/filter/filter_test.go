@@ -160,11 +160,11 @@ func TestDecide(t *testing.T) {
 }
 
 func TestQuery(t *testing.T) {
-	q, err := ParseQuery(`FILE.ReceivedFileName=a.xml and Total = 1000.5 and (Count=7 or Count=8) and not Region=US`, scope)
+	q, err := ParseQuery(`FILE.ReceivedFileName=a.xml and Total = 1000.5 and (Region=EU or Total=8) and (Count=7 or Count>8) and not Region=US`, scope)
 	if err != nil || !q.Match(order) {
 		t.Fatalf("no match; error %v", err)
 	}
-	want := message.Context{message.FileReceivedFileName.With("a.xml"), total.With("1000.5")}
+	want := [][]message.Property{{message.FileReceivedFileName.With("a.xml")}, {total.With("1000.5")}, {region.With("EU"), total.With("8")}}
 	if diff := cmp.Diff(want, q.Required(), cmp.Comparer(func(a, b message.Name) bool { return a == b })); diff != "" {
 		t.Error(diff)
 	}

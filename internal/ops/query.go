@@ -169,7 +169,7 @@ func (o *Operator) selectProperties(selection *box.Query, where string) error {
 	if err != nil {
 		return refuse(ErrInvalid, "in the search %q: %v", where, err)
 	}
-	selection.Equal = f.Required()
+	selection.AnyOf = f.Required()
 	selection.Match = func(m *message.Message) bool { return f.Match(m) }
 	return nil
 }

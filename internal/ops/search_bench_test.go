@@ -29,6 +29,7 @@ func BenchmarkSearchCommand(b *testing.B) {
 				{"oldest", "messages --json OrderId=1", 1},
 				{"newest", fmt.Sprint("messages --json OrderId=", orders-1), 1},
 				{"absent", "messages --json OrderId=none", 0},
+				{"either", "messages --json (OrderId=1)or(OrderId=500000)", 2},
 				{"decimal", "messages --json Total=500.5", 1},
 				{"inherited", "messages --json --limit 50 Sender=acme", 50},
 				{"suspended", "messages --json --state suspended OrderId=10", 1},

@@ -31,6 +31,7 @@ func TestSearch(t *testing.T) {
 		{[]string{"Sender=acme", "--limit", "2"}, "1 2"},
 		{[]string{"Sender=ACME"}, ""},
 		{[]string{"Total=5000"}, "2"},
+		{[]string{"OrderId=4 or Total=5000"}, "2 4"},
 		{[]string{"OrderId=five and 6"}, "five and 6"},
 		{[]string{"OrderId=five and 6", "Region=EU"}, "five and 6"},
 		{[]string{"Region=US or Total > 1000", "--where", "Total < 100"}, "3"},
@@ -129,4 +130,5 @@ func TestOperationsOutliveABrokenSchema(t *testing.T) {
 	s.says(s.run("status", "-c", "./postroom.yaml"), "The configuration has errors", "postroom show "+id+" -c ./postroom.yaml")
 	s.says(s.run("show", id), "Region promoted US")
 	s.says(s.run("resume", id), "not in force")
+	s.says(s.run("port", "stop", "eu"), "now stopped")
 }
