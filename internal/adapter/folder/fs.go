@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 // FS is one folder, here or on a server. Names have no path in them. Errors
@@ -64,25 +64,30 @@ const (
 
 // sharedSync lets callers that arrive together share one FS.Sync.
 type sharedSync struct {
-	started  atomic.Uint64
-	mu       sync.Mutex
-	finished uint64
+	running sync.Mutex
+	mu      sync.Mutex
+	// next is the sync that has not begun yet, which newcomers join.
+	next func() error
 }
 
-// wait returns once a sync that began after the call has succeeded.
+// wait returns the result of a sync that began after the call.
 func (s *sharedSync) wait(folder FS) error {
-	before := s.started.Load()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.finished > before {
-		return nil
+	if s.next == nil {
+		s.next = sync.OnceValue(func() error {
+			s.running.Lock()
+			defer s.running.Unlock()
+			// A system call holds up the goroutines behind it, so let them join first.
+			runtime.Gosched()
+			s.mu.Lock()
+			s.next = nil
+			s.mu.Unlock()
+			return folder.Sync()
+		})
 	}
-	number := s.started.Add(1)
-	if err := folder.Sync(); err != nil {
-		return err
-	}
-	s.finished = number
-	return nil
+	shared := s.next
+	s.mu.Unlock()
+	return shared()
 }
 
 // readPart returns length bytes of a file, or fails.

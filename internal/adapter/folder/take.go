@@ -50,9 +50,6 @@ func (w *watch) take(ctx context.Context, c *candidate, growth adapter.Growth) (
 		return step{}, err
 	case answer.Verdict == adapter.Incomplete:
 		c.incomplete[growth], c.wasted = true, time.Since(start)
-		if growth == adapter.Settled || growth == adapter.Fresh && w.left != nil && w.FS.Writers(c.name) != NoWriter {
-			w.Env.Log.Info("waiting for the rest of a file", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
-		}
 		return step{wait: soonest}, nil
 	case !answer.Stored():
 		c.rejected = true

@@ -40,6 +40,7 @@ type candidate struct {
 	wasted     time.Duration   // the length of the last reading that came too early
 	stored     *adapter.Answer // set once only the deletion remains
 	rejected   bool            // refused as it is now, and not stored
+	announced  bool            // the log has said that it is waited for
 	trouble    error
 	failures   int
 	retryAt    time.Time
@@ -115,6 +116,10 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 	// being read over and over.
 	if ready && !c.incomplete[growth] && still >= min(2*c.wasted, w.patience()) {
 		return w.take(ctx, c, growth)
+	}
+	if still > shortSettle && !c.announced {
+		c.announced = true
+		w.Env.Log.Info("waiting for a file that may still be being written", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
 	}
 	if writers == OpenForWriting && still > w.patience() {
 		later.hopeless = true
