@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -96,6 +97,7 @@ func Submit(ctx context.Context, path, tempDir string, sink adapter.Sink) (adapt
 	if path, err = filepath.Abs(path); err != nil {
 		return adapter.Answer{}, err
 	}
+	path = strings.ToValidUTF8(path, "_")
 	item := &adapter.Item{Source: path, Body: file, Size: info.Size(), Context: describe(path, info), SuspendFailed: true}
 	if info.Mode().IsRegular() {
 		item.Confirm = func() error {

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/message"
@@ -106,8 +108,11 @@ func (share) Writers(string) folder.Writers { return folder.WritersUnknown }
 
 func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 	t.Parallel()
-	const whole = "\ufeff<?xml version='1.0'?><!--c--><a b='é'>中&amp;<![CDATA[x]]><c/></a>"
-	for _, passThrough := range []bool{false, true} {
+	const text = "\ufeff<?xml version='1.0'?><!--c--><!DOCTYPE a><a b='é'>中&amp;<![CDATA[😀]]><c/></a>"
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(text)
+	check(t, err)
+	const gbk = "<?xml version='1.0' encoding='GBK'?><a>\xd6\xd0</a>"
+	for whole, passThrough := range map[string]bool{text: false, text[3:]: true, utf16: false, gbk: true} {
 		r, dir := newReceiver(t, folder.ReceiveSettings{Poll: brief, Settle: 1, Patience: never})
 		r.Env.PassThrough = passThrough
 		store := &at.Store{PassThrough: passThrough}

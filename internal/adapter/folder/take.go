@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"sync"
 	"time"
 
@@ -75,7 +76,8 @@ func (w *watch) offer(ctx context.Context, c *candidate, original string, growth
 	if size <= headLength {
 		body = bytes.NewReader(head)
 	}
-	path := w.FS.Path(original)
+	// A name in a legacy character set must not reach the store as if it were text.
+	path := strings.ToValidUTF8(w.FS.Path(original), "_")
 	return w.sink(ctx, &adapter.Item{
 		Source: path, Body: body, Size: size, Context: w.Describe(path, c.seen),
 		Growth: growth, SuspendFailed: true, Receipt: "file:" + c.receipt, Pin: true,

@@ -106,7 +106,6 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 
 	writers := w.FS.Writers(c.name)
 	still := time.Since(c.since)
-	later := step{wait: min(max(still/4, soonest), poll, time.Second)}
 	if writers == NoWriter {
 		// The folder is local, so the file's time comes from our own clock.
 		still = max(still, time.Since(info.ModTime()))
@@ -121,11 +120,33 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 		c.announced = true
 		w.Env.Log.Info("waiting for a file that may still be being written", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
 	}
+	later := step{wait: w.nextLook(c, writers, still)}
 	if writers == OpenForWriting && still > w.patience() {
 		later.hopeless = true
 		return later, errors.New("another program still has it open for writing")
 	}
 	return later, nil
+}
+
+// nextLook is the time until waiting could change the judgement of a file, or
+// until it is polled for changes.
+func (w *watch) nextLook(c *candidate, writers Writers, still time.Duration) time.Duration {
+	wait := time.Duration(w.Settings.Poll)
+	if writers == OpenForWriting {
+		// Closing sends no notification, and usually follows the last write closely.
+		wait = min(wait, still/4, time.Second)
+	}
+	for _, threshold := range []time.Duration{w.brief(), w.patience(), 2 * c.wasted} {
+		if threshold > still {
+			wait = min(wait, threshold-still)
+		}
+	}
+	return max(wait, soonest)
+}
+
+// brief is the settling time of a file that gives no reason to doubt it.
+func (w *watch) brief() time.Duration {
+	return cmp.Or(time.Duration(w.Settings.Settle), min(shortSettle, w.patience()))
 }
 
 // patience has a margin, so that a pause of exactly the setting is safe.
@@ -134,8 +155,7 @@ func (w *watch) patience() time.Duration { return time.Duration(w.Settings.Patie
 // judge says whether a file that has been still for so long is worth reading,
 // and how far its end can be trusted.
 func (w *watch) judge(size int64, writers Writers, still time.Duration) (growth adapter.Growth, ready bool) {
-	brief := cmp.Or(time.Duration(w.Settings.Settle), min(shortSettle, w.patience()))
-	settle := brief
+	brief, settle := w.brief(), w.brief()
 	if writers == WritersUnknown {
 		settle = cmp.Or(time.Duration(w.Settings.Settle), w.patience())
 	}

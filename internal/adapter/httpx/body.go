@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -28,7 +29,13 @@ func (l *location) readBody(w http.ResponseWriter, r *http.Request, to *spool.Bu
 	}
 	// Setting a deadline fails only on a closed connection, which a read reports.
 	control := http.NewResponseController(w)
-	defer context.AfterFunc(l.overdue, func() { _ = control.SetReadDeadline(time.Now()) })()
+	interrupt := sync.OnceFunc(func() { _ = control.SetReadDeadline(time.Now()) })
+	spare := context.AfterFunc(l.overdue, interrupt)
+	defer func() {
+		if !spare() {
+			interrupt() // waits for it, since w must not be used after the handler returns
+		}
+	}()
 	body := http.MaxBytesReader(w, progress{r.Body, func() error {
 		_ = control.SetReadDeadline(time.Now().Add(time.Duration(l.config.Timeout)))
 		return l.overdue.Err()

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"os"
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/sftp"
@@ -38,10 +40,11 @@ type remote struct {
 	tempDir string
 	auth    []ssh.AuthMethod
 
-	mu sync.Mutex
-	// life ends at hangUp, and takes the connection with it.
-	life    context.Context
-	hangUp  func()
+	// cut ends the connection, or the attempt to make it, without waiting for mu.
+	cut    atomic.Pointer[context.CancelFunc]
+	closed atomic.Bool
+
+	mu      sync.Mutex
 	current *session
 	failure error
 	redial  time.Time
@@ -49,9 +52,14 @@ type remote struct {
 }
 
 func newRemote(server *Server, dir string, auth []ssh.AuthMethod, env adapter.Env) *remote {
-	r := &remote{server: server, dir: dir, tempDir: env.TempDir, auth: auth}
-	r.life, r.hangUp = context.WithCancel(context.Background())
-	return r
+	return &remote{server: server, dir: dir, tempDir: env.TempDir, auth: auth}
+}
+
+// interrupt fails the operations in progress.
+func (r *remote) interrupt() {
+	if cut := r.cut.Load(); cut != nil {
+		(*cut)()
+	}
 }
 
 func (r *remote) session() (*session, error) {
@@ -67,8 +75,12 @@ func (r *remote) session() (*session, error) {
 	if time.Now().Before(r.redial) {
 		return nil, r.failure
 	}
+	life, cut := context.WithCancel(context.Background())
+	if r.cut.Store(&cut); r.closed.Load() {
+		return nil, net.ErrClosed
+	}
 	var err error
-	if r.current, err = r.server.dial(r.life, r.auth); err != nil {
+	if r.current, err = r.server.dial(life, r.auth); err != nil {
 		// Not wrapped: a missing known_hosts must not pass for a missing remote file.
 		r.failure = fmt.Errorf("cannot connect to %s as %s: %s", r.server.hostPort(), r.server.Username, err.Error())
 		r.pause = min(max(2*r.pause, firstRedial), lastRedial)
@@ -227,7 +239,7 @@ func (r *remote) Rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if _, atomic := c.HasExtension("posix-rename@openssh.com"); atomic {
+	if _, oneStep := c.HasExtension("posix-rename@openssh.com"); oneStep {
 		return c.PosixRename(r.at(from), r.at(to))
 	}
 	// The protocol's own rename never replaces.
@@ -280,6 +292,7 @@ func (r *remote) Sync() error {
 func (*remote) BeginBulk() func() error { return nil }
 
 func (r *remote) Close() error {
-	r.hangUp()
+	r.closed.Store(true)
+	r.interrupt()
 	return nil
 }

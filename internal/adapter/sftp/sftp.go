@@ -26,7 +26,19 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 	if c.Mode != folder.CreateNew { // the order of writing shows in the result
 		appetite.Calls = 1
 	}
-	return folder.NewSender(newRemote(&c.Server, c.Folder, auth, env), c.SendSettings, env, appetite), nil
+	files := newRemote(&c.Server, c.Folder, auth, env)
+	return sender{folder.NewSender(files, c.SendSettings, env, appetite), files}, nil
+}
+
+type sender struct {
+	*folder.Sender
+	files *remote
+}
+
+// Send cuts the connection when ctx ends, since nothing else stops a wait for the server.
+func (s sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
+	defer context.AfterFunc(ctx, s.files.interrupt)()
+	return s.Sender.Send(ctx, batch, ordered)
 }
 
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.
@@ -44,25 +56,22 @@ type receiver struct {
 	auth   []ssh.AuthMethod
 }
 
-// open returns a receiver with a connection of its own, which ends with ctx.
-func (r *receiver) open(ctx context.Context) *folder.Receiver {
+// with runs use on a connection of its own, which is cut soon after ctx ends.
+func (r *receiver) with(ctx context.Context, use func(*folder.Receiver)) {
 	files := newRemote(&r.config.Server, r.config.Folder, r.auth, r.env)
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, files.hangUp) })
-	context.AfterFunc(files.life, func() { stop() })
-	return &folder.Receiver{FS: files, Settings: r.config.ReceiveSettings, Env: r.env, Describe: describe}
+	defer files.Close()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, func() { files.Close() }) })()
+	use(&folder.Receiver{FS: files, Settings: r.config.ReceiveSettings, Env: r.env, Describe: describe})
 }
 
 func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
-	running := r.open(ctx)
-	defer running.FS.Close()
-	running.Receive(ctx, sink, nil)
+	r.with(ctx, func(running *folder.Receiver) { running.Receive(ctx, sink, nil) })
 	return nil
 }
 
-func (r *receiver) Drain(ctx context.Context, sink adapter.Sink) error {
-	running := r.open(ctx)
-	defer running.FS.Close()
-	return running.Drain(ctx, sink)
+func (r *receiver) Drain(ctx context.Context, sink adapter.Sink) (err error) {
+	r.with(ctx, func(running *folder.Receiver) { err = running.Drain(ctx, sink) })
+	return err
 }
 
 func describe(url string, _ fs.FileInfo) message.Context {

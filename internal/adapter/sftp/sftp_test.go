@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"context"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
@@ -188,6 +189,22 @@ func TestASilentServerTimesOutAndIsReachedAgain(t *testing.T) {
 	deliver(t, sender, m)
 }
 
+func TestAStopDoesNotWaitForASilentServer(t *testing.T) {
+	t.Parallel()
+	server := testkit.StartSSH(t)
+	settings := reach(server)
+	settings.Timeout = adapter.Duration(time.Hour)
+	sender := newSender(t, settings, folder.SendSettings{Folder: server.Folder})
+	deliver(t, sender, at.Message("<a/>"))
+	server.Freeze(true)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	at.Expect(t, sender.Send(ctx, []adapter.Outbound{at.Message("<b/>")}, false), adapter.Untried)
+	if err := newReceiver(t, settings, server.Folder).Receive(ctx, nil); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestHostKeys(t *testing.T) {
 	t.Parallel()
 	server, dir := testkit.StartSSH(t), t.TempDir()
@@ -238,9 +255,10 @@ func TestKeyFiles(t *testing.T) {
 }
 
 // OpenSSH checks passwords against the system's accounts, so this test brings
-// a server of its own.
-func TestPasswords(t *testing.T) {
+// a server of its own, which also lacks OpenSSH's extensions.
+func TestPasswordsOnAPlainServer(t *testing.T) {
 	t.Parallel()
+	check(t, sftp.SetSFTPExtensions())
 	hostKey, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, 32)))
 	check(t, err)
 	config := &ssh.ServerConfig{PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
@@ -254,6 +272,7 @@ func TestPasswords(t *testing.T) {
 	check(t, err)
 	defer listener.Close()
 	dir := t.TempDir()
+	at.Write(t, dir, "right-password", "<old/>")
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go serveSFTP(conn, config, dir)
@@ -264,7 +283,7 @@ func TestPasswords(t *testing.T) {
 			Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Username: "u",
 			Password: adapter.NewSecret(password), HostKey: ssh.FingerprintSHA256(hostKey.PublicKey()),
 		}
-		results := newSender(t, server, folder.SendSettings{Folder: ".", Name: password}).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
+		results := newSender(t, server, folder.SendSettings{Folder: ".", Name: password, Mode: folder.Overwrite}).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
 		at.Expect(t, results, want)
 	}
 	if files := at.Files(t, dir); files["right-password"] != "<a/>" || files["wrong-password"] != "" {
