@@ -3,28 +3,8 @@ package envelope
 import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
-
-// Feed validates from the current start tag to its end tag. It reports false
-// if the scanner stopped first.
-func Feed(s *xmlscan.Scanner, v *xsd.Validator) bool {
-	v.Start(s)
-	for open := 1; open > 0; {
-		switch s.Next() {
-		case xmlscan.Start:
-			v.Start(s)
-			open++
-		case xmlscan.End:
-			v.End(s)
-			open--
-		default:
-			return false
-		}
-	}
-	return true
-}
 
 // Violations makes one failure of a validator's errors, or returns nil.
 func Violations(code message.Code, violations []xsd.Violation) *message.Failure {

@@ -169,7 +169,7 @@ func (w *walk) pass() bool {
 	case 0:
 		return s.Skip() != xmlscan.Done
 	case 1:
-		return Feed(s, w.validators[0])
+		return w.validators[0].Feed(s)
 	}
 	return w.element(nil)
 }

@@ -65,7 +65,5 @@ func (v *ValidateStage) root(s *xmlscan.Scanner) *message.Failure {
 		validator = new(xsd.Validator)
 	}
 	defer v.validators.Put(validator)
-	validator.Reset(schema, nil)
-	envelope.Feed(s, validator)
-	return envelope.Violations(message.InvalidDocument, validator.Errors())
+	return envelope.Violations(message.InvalidDocument, validator.Validate(s, schema))
 }
