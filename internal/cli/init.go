@@ -48,7 +48,7 @@ schemas from a sample of your own, of any size. No file is ever overwritten.`,
 }
 
 func (o *initOptions) write(cmd *cobra.Command, dir string) error {
-	app, err := o.application()
+	app, err := o.application(cmd)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 	return run.ExecuteContext(cmd.Context())
 }
 
-func (o *initOptions) application() (scaffold.App, error) {
+func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 	if o.sample == "" {
 		if len(o.bodies)+len(o.promotes) > 0 {
 			return nil, errors.New("--body and --promote describe a sample; name it with --from")
@@ -87,12 +87,17 @@ func (o *initOptions) application() (scaffold.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	sample, err := os.Open(o.sample)
+	if o.sample == "-" {
+		return nil, errors.New("--from needs a file, since the sample is read again when it is run")
+	}
+	sample, size, err := openInput(cmd, o.sample)
 	if err != nil {
 		return nil, err
 	}
 	defer sample.Close()
-	app, err := scaffold.Infer(sample, wishes)
+	bar := newProgress(cmd.ErrOrStderr(), "reading "+printable(o.sample), size, true)
+	defer bar.clear()
+	app, err := scaffold.Infer(io.TeeReader(sample, bar), wishes)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.sample, err)
 	}
@@ -120,7 +125,7 @@ func (o *initOptions) wishes() (wishes scaffold.Wishes, err error) {
 func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runCommand string) {
 	fmt.Fprintln(out, "Wrote an application:")
 	for _, file := range app {
-		fmt.Fprintln(out, " ", filepath.Join(dir, file.Name))
+		say(out, "  %s", filepath.Join(dir, file.Name))
 	}
 	switch {
 	case o.sample == "":
@@ -129,9 +134,9 @@ func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runC
 		fmt.Fprintln(out, "\nThe sample is taken as one document. To split it, give --body the element that holds the documents.")
 	}
 	if o.run {
-		fmt.Fprintf(out, "\n$ %s\n", runCommand)
+		fmt.Fprintf(out, "\n$ %s\n", printable(runCommand))
 	} else {
-		fmt.Fprintf(out, "\nRun it:\n  %s\n", runCommand)
+		fmt.Fprintf(out, "\nRun it:\n  %s\n", printable(runCommand))
 	}
 }
 

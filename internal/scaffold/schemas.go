@@ -6,6 +6,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
 )
 
 const (
@@ -92,7 +93,7 @@ type schemaWriter struct {
 
 func newSchemaWriter(target string) *schemaWriter {
 	w := &schemaWriter{target: target, out: []byte(`<?xml version="1.0" encoding="UTF-8"?>` + "\n")}
-	w.start("xs:schema", "xmlns:xs", schemaNamespace, "xmlns:b", catalog.AnnotationNamespace,
+	w.start("xs:schema", "xmlns:xs", xsd.Namespace, "xmlns:b", catalog.AnnotationNamespace,
 		"targetNamespace", target, "elementFormDefault", "qualified")
 	return w
 }

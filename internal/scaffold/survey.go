@@ -8,16 +8,12 @@ import (
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/xsd"
 )
 
-const (
-	schemaNamespace   = "http://www.w3.org/2001/XMLSchema"
-	instanceNamespace = schemaNamespace + "-instance"
-
-	// maxShapes stops a sample that uses data as element names from giving a
-	// schema as large as itself.
-	maxShapes = 20_000
-)
+// maxShapes stops a sample that uses data as element names from giving a
+// schema as large as itself.
+const maxShapes = 20_000
 
 // survey is what one pass over a sample learns.
 type survey struct {
@@ -120,7 +116,7 @@ func (s *survey) attributes(e *shape) (isNil bool) {
 	for i := range attrs {
 		name, value := attrs[i].Name, s.scanner.Value(&attrs[i])
 		switch {
-		case name.Space() != instanceNamespace:
+		case name.Space() != xsd.InstanceNamespace:
 			attribute, _ := s.shapeIn(&e.attributes, name)
 			attribute.count++
 			attribute.text.add(value)
@@ -144,7 +140,7 @@ func (s *survey) noteType(qualified []byte) {
 		prefix, local = nil, qualified
 	}
 	space, _ := s.scanner.LookupPrefix(prefix)
-	if name := xmlscan.NewName(space, string(local)); space != schemaNamespace && !slices.Contains(s.namedTypes, name) {
+	if name := xmlscan.NewName(space, string(local)); space != xsd.Namespace && !slices.Contains(s.namedTypes, name) {
 		s.namedTypes = append(s.namedTypes, name)
 	}
 }
