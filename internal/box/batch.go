@@ -1,6 +1,7 @@
 package box
 
 import (
+	"slices"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -41,17 +42,29 @@ func (p *picker) pickBatch(retryDue bool) error {
 		return err
 	case len(front) == 0:
 		return p.gather()
-	case front[0].batch == key{}: // it failed before the port began to batch
-		p.again = true
-		requeued := front[0]
-		requeued.state, requeued.due = Queued, 0
-		return p.replace(front, []row{requeued})
+	case front[0].batch == key{}:
+		return p.requeueRetries()
 	}
 	rows, err := p.rows("batch = ? AND state <> 'active' ORDER BY chunk, lowest {for update}", front[0].batch)
 	if err != nil {
 		return err
 	}
-	return p.take(rows, append([]row(nil), rows...), nil)
+	return p.take(rows, slices.Clone(rows), nil)
+}
+
+// requeueRetries lets what failed before the port began to batch be gathered.
+func (p *picker) requeueRetries() error {
+	p.again = true
+	before, err := p.dueRetries(chunkMessages)
+	if err != nil {
+		return err
+	}
+	before = slices.DeleteFunc(before, func(r row) bool { return r.batch != key{} })
+	after := slices.Clone(before)
+	for i := range after {
+		after[i].state, after[i].due = Queued, 0
+	}
+	return p.replace(before, after)
 }
 
 // dissolveBatches puts the messages back in the queue of a port that no longer batches.

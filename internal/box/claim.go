@@ -125,7 +125,7 @@ func (p *picker) survey() error {
 	const has = "EXISTS (SELECT 1 FROM delivery WHERE queue = ? AND state "
 	q := string(p.claim.queue)
 	return p.query(`SELECT {now}, `+has+`= 'active'), `+has+`= 'suspended'), `+has+`= 'queued'), `+has+`IN ('batching', 'sealed')),
-		coalesce((SELECT min(due) FROM delivery WHERE queue = ? AND state = 'retrying'), 0)`, q, q, q, q, q).
+		coalesce((SELECT due FROM delivery WHERE queue = ? AND state = 'retrying' ORDER BY due LIMIT 1), 0)`, q, q, q, q, q).
 		scan(&p.clock, &p.active, &p.suspended, &p.queued, &p.batched, &p.retry)
 }
 

@@ -42,10 +42,12 @@ func parseURL(address string) (*url.URL, bool) {
 	return u, err == nil && IsPostgres(address)
 }
 
-// sessionSettings is run on each new connection. Every query has an index, and
-// a plan made while a table was empty must not scan it once it is large.
-const sessionSettings = `SET search_path = postroom; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-	SET default_transaction_isolation = 'read committed';
+// sessionSettings is run on each new connection. Every query is meant to follow
+// an index. A queue goes from empty to huge faster than its statistics do, so
+// the planner is given no other choice.
+const sessionSettings = `SET search_path = postroom; SET default_transaction_isolation = 'read committed'; SET jit = off;
+	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
+	SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
 
 // writerSettings keeps a node that stalls in a transaction from stalling the others.
