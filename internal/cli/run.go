@@ -33,7 +33,7 @@ The configuration and schemas are reloaded when they change, and on SIGHUP.
 Named files go through a location's pipeline and are left in place; - is standard input.`,
 		Example: `  postroom run
   postroom run --until-idle batch.xml`,
-		RunE: func(cmd *cobra.Command, paths []string) error { return o.run(cmd, paths) },
+		RunE: o.run,
 	}
 	addConfigFlag(cmd, &o.config)
 	flags := cmd.Flags()

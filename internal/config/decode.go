@@ -12,6 +12,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/postroom-io/postroom/internal/adapter"
 )
 
 // decoder fills the settings structs from a YAML tree. The YAML library's own
@@ -185,17 +187,36 @@ func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices
 			return
 		}
 		text = choices[i]
+	case takesVariables(k):
+		var err error
+		if text, err = adapter.ExpandEnv(text); err != nil {
+			d.undecoded = append(d.undecoded, k)
+			d.unset = append(d.unset, unsetVariable{k, err})
+			return
+		}
 	}
 	if err := setScalar(into, text); err != nil {
 		d.faultf(node, k, "%v", err)
 	}
 }
 
+// takesVariables reports the settings that differ between machines, and in which
+// ${NAME} is replaced at once. Those that may hold a secret keep the reference
+// until it is needed, so that the value is never shown.
+func takesVariables(k key) bool {
+	if slices.Contains(k[min(2, len(k)):], "headers") || slices.Contains(k[min(2, len(k)):], "set") {
+		return false // their keys are the user's
+	}
+	return slices.Contains([]string{
+		"schemas", "timezone", "console", "console_hosts", "folder", "listen", "host", "port", "username", "host_key", "known_hosts", "key", "cert", "ca",
+	}, k[len(k)-1])
+}
+
 // isEscaped reports the characters that "C:\new", "C:\Pickup" and "C:\_in" turn into.
 func isEscaped(r rune) bool { return unicode.IsControl(r) || r != ' ' && unicode.IsSpace(r) }
 
 func setScalar(into reflect.Value, text string) error {
-	switch target, parses := into.Addr().Interface().(encoding.TextUnmarshaler); {
+	switch target, parses := reflect.TypeAssert[encoding.TextUnmarshaler](into.Addr()); {
 	case parses:
 		return target.UnmarshalText([]byte(text))
 	case into.Kind() == reflect.String:

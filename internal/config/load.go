@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -71,10 +72,25 @@ func (l *loader) resolve() {
 	for _, name := range inOrder(l, key{"groups"}, l.settings.Groups) {
 		l.resolveGroup(name, l.settings.Groups[name])
 	}
+	for _, variable := range l.unset {
+		if !l.disabled(variable.key) {
+			l.errorf(variable.key, "%v", variable.err)
+		}
+	}
 	if l.problems.Err() == nil {
 		l.checkSources()
 		l.checkLoops()
 	}
+}
+
+// disabled reports whether a setting belongs to a disabled send port or location.
+func (l *loader) disabled(k key) bool {
+	if k[0] == "send" {
+		return l.app.SendPort(k[1]).Disabled != ""
+	}
+	return slices.ContainsFunc(l.app.Locations, func(location *Location) bool {
+		return location.Disabled != "" && len(k) > 4 && slices.Equal(k[:4], location.key())
+	})
 }
 
 // inOrder checks the names in a section, and returns them in the order of the file.
@@ -91,7 +107,14 @@ func inOrder[T any](l *loader, section key, entries map[string]T) []string {
 }
 
 func (l *loader) resolveStore() {
-	store, err := adapter.ExpandEnv(cmp.Or(l.settings.Store, "data"))
+	written := cmp.Or(l.settings.Store, "data")
+	// A password may hold characters, such as @ and /, that mean something in an address.
+	if parts := regexp.MustCompile(`^(\w+://[^:@/]*:)(\$\{\w+\})(@.*)`).FindStringSubmatch(written); parts != nil {
+		if password, err := adapter.ExpandEnv(parts[2]); err == nil {
+			written = parts[1] + strings.ReplaceAll(url.QueryEscape(password), "+", "%20") + parts[3]
+		}
+	}
+	store, err := adapter.ExpandEnv(written)
 	switch {
 	case err != nil:
 		l.errorf(key{"store"}, "%v", err)
@@ -137,6 +160,9 @@ func ConsoleAddress(text string) (string, error) {
 
 func (l *loader) resolveSchemas() {
 	for i, written := range l.settings.Schemas {
+		if written == "" {
+			continue
+		}
 		k := key{"schemas", strconv.Itoa(i)}
 		path := l.path(k, written)
 		if _, err := os.Stat(path); err == nil {

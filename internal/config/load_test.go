@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -114,6 +115,24 @@ func TestDefaultsAndOrder(t *testing.T) {
 	}
 }
 
+func TestVariables(t *testing.T) {
+	const password = "p@ss/w#rd +${X}"
+	t.Setenv("POSTROOM_TEST_PASSWORD", password)
+	t.Setenv("POSTROOM_TEST_NAME", "blue")
+	app := load(t, `store: postgres://me:${POSTROOM_TEST_PASSWORD}@${POSTROOM_TEST_NAME}/db
+send:
+  a: {file: {folder: "out/${POSTROOM_TEST_NAME}"}}
+  b: {http: {url: "http://127.0.0.1/${POSTROOM_TEST_NAME}", headers: {key: "${POSTROOM_TEST_NAME}"}}}`)
+	store := must(url.Parse(app.Store))
+	read, _ := store.User.Password()
+	web := app.SendPort("b").HTTP
+	got := []string{read, store.Host, filepath.Base(app.SendPort("a").File.Folder), web.Address(), web.Headers["key"]}
+	want := []string{password, "blue", "blue", "http://127.0.0.1/${POSTROOM_TEST_NAME}", "${POSTROOM_TEST_NAME}"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func utf16(text string, order unicode.Endianness) string {
 	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
 	return encoded
@@ -190,9 +209,10 @@ func TestProblems(t *testing.T) {
 		"window, no zone":  {port(out, "window: {from: 8:00, to: 5:30 pm}"), []string{"6: warning: ...these times are in UTC"}},
 		"batch, unwrapped": {port(out, "batch: {count: 5}"), []string{"6: ...a batch needs an envelope"}},
 		"missing secret":   {port("http:", "  url: http://127.0.0.1/", "  auth:", "    token: ${POSTROOM_TEST_UNSET}"), []string{"8: warning: ...is not set"}},
+		"missing variable": {port("file:", "  folder: ${POSTROOM_TEST_UNSET}"), []string{"6: ...is not set"}},
 		"unknown property": {strings.Replace(port(out), "Region", "Regoin", 1), []string{`4: send port "erp": filter: ...Region`}},
 		"no filter":        {"send:\n  erp: {file: {folder: out}}\n", []string{"2: warning: ...it has no filter and is in no group"}},
-		"disabled":         {"send:\n  erp: {disabled: needs a map, filter: Nonsense >}\n", nil},
+		"disabled":         {"send:\n  erp: {disabled: needs a map, filter: Nonsense >, file: {folder: '${POSTROOM_TEST_UNSET}'}}\n", nil},
 		"not disabled":     {port("disabled: false"), []string{"3: ...it has no transport"}},
 		"unknown member":   {port(out) + "groups:\n  all: {filter: exists Total, members: [epr]}\n", []string{`7: group "all": members: there is no send port "epr"; did you mean "erp"?`}},
 		"name clash":       {port(out) + "groups:\n  erp: {filter: exists Total, members: erp}\n", []string{"7: ...a send port has the same name"}},

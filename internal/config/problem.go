@@ -81,6 +81,13 @@ type report struct {
 	problems Problems
 	// undecoded holds the keys at which something could not be read.
 	undecoded []key
+	// unset are faults only outside disabled ports, which is not known until all is read.
+	unset []unsetVariable
+}
+
+type unsetVariable struct {
+	key key
+	err error
 }
 
 // garbled reports whether something at or just below k could not be read, so

@@ -137,13 +137,13 @@ func (a *attempt) prepare(d *box.Delivery) (adapter.Outbound, error) {
 }
 
 // errWithheld refuses a transport a body. The message goes back to its queue untried.
-var errWithheld = errors.New("the port is stopping, or has lost its lease")
+var errWithheld = errors.New("the port is stopping or resting, or has lost its lease")
 
 // opener checks the port and its lease before each message. A transport takes
 // many at a time, and a node that was paused must not go on with them.
 func (a *attempt) opener(open func() io.Reader) func() (io.ReadCloser, error) {
 	return func() (io.ReadCloser, error) {
-		if a.stop.Err() != nil || !a.claim.Held() {
+		if a.stop.Err() != nil || !a.claim.Held() || a.rest() > 0 {
 			return nil, errWithheld
 		}
 		return storedBody{open()}, nil
@@ -353,7 +353,7 @@ type storedBody struct{ io.Reader }
 
 func (b storedBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a Reader returns io.EOF itself
+	if err != nil && err != io.EOF {
 		err = storeError{err}
 	}
 	return n, err

@@ -146,7 +146,8 @@ func TestNodesShareASlowPortAndRideOutAnOutage(t *testing.T) {
 		return http.StatusOK
 	})
 	ordered := newPartner(t, always(http.StatusOK))
-	a := newApp(t, dropFolder+`store: %s
+	a := newApp(t, `store: %s
+receive: {orders: {locations: {drop: {file: {folder: in}}, web: {http: {listen: "127.0.0.1:0"}}}}}
 send:
   slow:    {filter: exists Region, http: {url: %s, concurrency: 1}}
   ordered: {filter: exists Region, ordered: true, http: {url: %s}}`, postgres.NewDatabase(t), slow.URL, ordered.URL)
@@ -164,6 +165,7 @@ send:
 	postgres.Stop(t)
 	a.write("in/b.xml", batch(want[50:]...))
 	nodes[0].awaitLog("cannot work", 1)
+	a.equal(http.StatusServiceUnavailable, post(nodes[0].address(), order("refused")))
 	postgres.Start(t)
 	a.eventually("the rest are delivered", delivered(60))
 	a.equal(strings.Join(want, " "), ordered.seen())

@@ -96,7 +96,7 @@ func (p *port) open(settings *config.Transport) (*transport, error) {
 	return t, nil
 }
 
-func (p *port) smallestClaim() int { return max(p.primary.appetite.Batch, p.primary.appetite.Calls) }
+func (p *port) smallestClaim() int { return max(p.primary.appetite.Batch, p.primary.appetite.Calls/2) }
 
 // claimAll claims only when the transport has room, so that what this node
 // cannot send soon stays in the queue for the others.

@@ -108,7 +108,7 @@ func TestAHungPortHoldsUpNoOther(t *testing.T) {
 }
 
 func TestStatesAndWindows(t *testing.T) {
-	clock := func(hours time.Duration) string { return time.Now().UTC().Add(hours * time.Hour).Format("15:04") }
+	clock := func(hours int) string { return time.Now().UTC().Add(time.Duration(hours) * time.Hour).Format("15:04") }
 	const settings = dropFolder + `send:
   stopped:    {filter: exists Region, state: %s, file: {folder: stopped}}
   unenlisted: {filter: exists Region, state: unenlisted, file: {folder: unenlisted}}

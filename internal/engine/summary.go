@@ -129,7 +129,7 @@ func (e *Engine) summarize(ctx context.Context, before *box.Status, troubles map
 		return nil, err
 	}
 	p, summary := e.plan.Load(), &e.tally.summary
-	summary.SuspendedBefore = max(status.Suspended-summary.Suspended, 0)
+	summary.SuspendedBefore = min(max(status.Suspended-summary.Suspended, 0), before.Suspended)
 	for _, port := range p.app.SendPorts {
 		if sum := e.tally.ports[port.Name]; port.Disabled == "" {
 			summary.SendPorts[port.Name] = PortSummary{
