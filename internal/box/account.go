@@ -23,45 +23,75 @@ type Account struct {
 // Account takes the ID of an interchange or of any of its messages. It may
 // return [ErrNotFound].
 func (s *Store) Account(ctx context.Context, id message.ID) (*Account, error) {
-	if id == (message.ID{}) {
-		return nil, ErrNotFound
-	}
-	f, err := s.find(ctx, Query{Interchange: id}, true, false, 0)
+	accounts, f, err := s.accounts(ctx, []message.ID{id})
 	if err != nil {
 		return nil, err
 	}
-	var a *Account
+	if accounts[0] == nil {
+		return nil, f.notFound(id)
+	}
+	return accounts[0], nil
+}
+
+// Accounts returns an account for each ID, or nil where there is none. It costs
+// little more than one [Store.Account].
+func (s *Store) Accounts(ctx context.Context, ids []message.ID) ([]*Account, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
+	accounts, _, err := s.accounts(ctx, ids)
+	return accounts, err
+}
+
+func (s *Store) accounts(ctx context.Context, ids []message.ID) ([]*Account, *finder, error) {
+	var choices []message.Property
+	for _, id := range ids {
+		choices = append(choices, message.InterchangeID.With(id.String()))
+	}
+	f, err := s.find(ctx, Query{AnyOf: [][]message.Property{choices}}, true, false, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	accounts := make([]*Account, len(ids))
 	for {
 		h, err := f.next()
-		switch {
-		case err != nil:
-			return nil, err
-		case h == nil && a != nil:
-			return a, nil
-		case h == nil:
-			return nil, f.notFound(id)
+		if h == nil {
+			return accounts, f, err
 		}
-		for position := range h.members.all() {
-			m := &h.chunk.messages[position]
-			if a == nil {
-				a = &Account{
+		for i, id := range ids {
+			ours := h.chunk.membersOf(id)
+			if ours.empty() {
+				continue
+			}
+			m := &h.chunk.messages[ours.lowest()]
+			if accounts[i] == nil {
+				accounts[i] = &Account{
 					Interchange: m.Interchange, Received: m.Received, SendPorts: map[string]Counts{},
 					ReceivePort: m.ReceivePort, Location: m.Location, Source: m.Source,
 				}
 			}
-			a.Found = max(a.Found, m.found)
+			accounts[i].Found = max(accounts[i].Found, m.found)
+			if err := accounts[i].addPublication(f.runner, h, ours); err != nil {
+				return nil, nil, err
+			}
+			f.skipPublication(h.chunk)
 		}
-		if err := a.addPublication(f.runner, h); err != nil {
-			return nil, err
-		}
-		f.skipPublication(h.chunk)
 	}
+}
+
+// membersOf returns the messages of the interchange that id belongs to.
+func (c *chunk) membersOf(id message.ID) (ours members) {
+	for position := range c.messages {
+		if _, inside := id.SequenceIn(c.messages[position].Interchange.ID); inside {
+			ours.add(position)
+		}
+	}
+	return ours
 }
 
 // addPublication need not decode a staged publication's other chunks, since
 // all their messages belong to the interchange.
-func (a *Account) addPublication(r runner, h *hit) error {
-	ours := h.members
+func (a *Account) addPublication(r runner, h *hit, ours members) error {
 	if h.chunk.parts > 0 {
 		ours = everyMember()
 	}

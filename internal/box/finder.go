@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -22,6 +23,9 @@ type finder struct {
 	ready []hit
 	// stride is how many chunks to read at once. It grows as a search goes on.
 	stride int
+	// deadline, if set, ends the walk early, but never before it has made progress.
+	deadline time.Time
+	late     bool
 	// damage lists the chunks that could not be read.
 	damage []*message.Failure
 }
@@ -56,10 +60,11 @@ func (s *Store) find(ctx context.Context, q Query, heads, descending bool, from 
 
 // next returns nil at the end.
 func (f *finder) next() (*hit, error) {
-	for len(f.ready) == 0 && !f.left.empty() {
+	for len(f.ready) == 0 && !f.left.empty() && !f.late {
 		if err := f.readAhead(); err != nil {
 			return nil, err
 		}
+		f.late = !f.deadline.IsZero() && time.Now().After(f.deadline)
 	}
 	if len(f.ready) == 0 {
 		return nil, nil // the end is not an error

@@ -31,10 +31,8 @@ type Query struct {
 
 	// Match decides on the context, inherited values included. The body is not loaded.
 	Match func(*message.Message) bool
-	// Equal lists case-sensitive equalities that Match requires. They let the
-	// search use its index, where it would otherwise read every context.
-	Equal []message.Property
-	// AnyOf is like Equal, but Match requires only one equality of each list.
+	// AnyOf holds lists of case-sensitive equalities, one of each of which Match
+	// requires. They let the search use its index, not read every context.
 	AnyOf [][]message.Property
 }
 
@@ -117,17 +115,14 @@ func (q *Query) needs() (all needs) {
 	if q.Source != "" && !q.sourceIsPattern() {
 		all = append(all, []term{sourceTerm(q.Source)})
 	}
-	for _, p := range q.Equal {
-		all = all.andOneOf(p)
-	}
 	for _, choices := range q.AnyOf {
-		all = all.andOneOf(choices...)
+		all = all.andOneOf(choices)
 	}
 	return all
 }
 
 // andOneOf adds nothing unless the index can answer for every choice.
-func (n needs) andOneOf(choices ...message.Property) needs {
+func (n needs) andOneOf(choices []message.Property) needs {
 	var terms []term
 	for _, p := range choices {
 		t, indexed := equalityTerm(p)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -18,6 +19,8 @@ type Paging struct {
 	OldestFirst bool
 	// OnePerInterchange leaves out the further messages of each interchange.
 	OnePerInterchange bool
+	// Patience, if set, ends a page that is still not full after that long.
+	Patience time.Duration
 }
 
 // Page is some of a query's messages.
@@ -25,6 +28,8 @@ type Page struct {
 	Entries []*Entry
 	// Next is empty on the last page.
 	Next string
+	// Unfinished is set if patience ran out. The search goes on from Next.
+	Unfinished bool
 	// Damaged lists the chunks that might have matched, but could not be read.
 	Damaged []*message.Failure
 }
@@ -42,6 +47,9 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 	if err != nil {
 		return Page{}, err
 	}
+	if paging.Patience > 0 {
+		f.deadline = time.Now().Add(paging.Patience)
+	}
 	var page Page
 	limit, seen := cmp.Or(max(paging.Limit, 0), 100), map[message.ID]bool{}
 	for page.Next == "" {
@@ -50,6 +58,7 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 			return Page{}, err
 		}
 		if h == nil {
+			page.Next, page.Unfinished = f.left.cursor(), !f.left.empty()
 			break
 		}
 		for _, position := range h.positions(f) {
@@ -58,7 +67,7 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 				continue
 			}
 			if len(page.Entries) == limit {
-				page.Next = fmt.Sprintf("%d.%d", h.id, position)
+				page.Next = cursor(h.id, position)
 				break
 			}
 			page.Entries, seen[interchange] = append(page.Entries, h.entry(position)), true
@@ -69,6 +78,19 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 	}
 	page.Damaged = f.damage
 	return page, nil
+}
+
+func cursor(chunk int64, position int) string { return fmt.Sprintf("%d.%d", chunk, position) }
+
+// cursor marks the start of the span, and is empty if the span is.
+func (s span) cursor() string {
+	switch {
+	case s.empty():
+		return ""
+	case s.descending:
+		return cursor(s.high, chunkMessages-1)
+	}
+	return cursor(s.low, 0)
 }
 
 // positions returns those to show, in the finder's direction.

@@ -32,7 +32,7 @@ func (f *fixture) pages(q Query, paging Paging) (all []string) {
 
 // having asks for a property, with the hint that operators' queries give.
 func having(p message.Property) Query {
-	return Query{Equal: []message.Property{p}, Match: func(m *message.Message) bool {
+	return Query{AnyOf: [][]message.Property{{p}}, Match: func(m *message.Message) bool {
 		own, found := m.Lookup(p.Name)
 		a, _ := own.Type.ParseString(own.Value)
 		b, _ := p.Type.ParseString(p.Value)
@@ -133,6 +133,20 @@ func TestPagesCoverEverythingOnce(t *testing.T) {
 	})
 }
 
+func TestImpatientSearchGoesOnWhereItStopped(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.publish(bodies("m", 10*chunkMessages), "out")
+		rare := Query{Match: func(m *message.Message) bool { return m.Sequence%(4*chunkMessages) < 2 }}
+		page, err := f.Search(f.ctx, rare, Paging{Patience: time.Nanosecond})
+		f.must(err)
+		f.equal("unfinished", page.Unfinished, true)
+		want := []string{"m1", "m1024", "m1025", "m2048", "m2049"}
+		f.equal("oldest first", f.pages(rare, Paging{Patience: time.Nanosecond, OldestFirst: true}), want)
+		slices.Reverse(want)
+		f.equal("newest first", f.pages(rare, Paging{Patience: time.Nanosecond}), want)
+	})
+}
+
 func TestSearchUsesBlocksAndTheUnindexedTail(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		f.sql("UPDATE head SET last_chunk = ?", blockChunks-10)
@@ -169,9 +183,10 @@ func TestAccountFollowsAnInterchange(t *testing.T) {
 			f.must(f.commit(f.ctx, []*submission{neighbour.submission(), p.submission()}))
 			f.delivered(erp)
 
-			account, err := f.Account(f.ctx, bad.ID())
+			accounts, err := f.Accounts(f.ctx, []message.ID{bad.ID(), message.NewID(), neighbour.result.Interchange})
 			f.must(err)
-			f.equal("account", account, &Account{
+			f.equal("the others", []any{accounts[1] == nil, accounts[2].Counts}, []any{true, Counts{Queued: 1}})
+			f.equal("account", accounts[0], &Account{
 				Interchange: in.Interchange, Received: f.get(bad.ID()).Received, ReceivePort: "in", Location: "in/drop", Source: "/drop/a.xml",
 				Found: size, Published: size - 1, Counts: Counts{Queued: size - 1, Delivered: size - 1, Suspended: 1},
 				SendPorts: map[string]Counts{erp: {Delivered: size - 1}, crm: {Queued: size - 1}},
