@@ -32,12 +32,13 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 		return nil, fmt.Errorf("starting the console: %w; choose another address with --console, or turn it off with --console off", err)
 	}
 	bound := listener.Addr().(*net.TCPAddr)
+	reachable := !bound.IP.IsLoopback() || len(e.App().ConsoleHosts) > 0
+	if reachable && min(len(tokens.Operator), len(tokens.ReadOnly)) < shortestRemoteToken {
+		listener.Close()
+		return nil, fmt.Errorf("other machines can reach the console, so its tokens need at least %d characters; lengthen %s and %s, or unset them",
+			shortestRemoteToken, console.TokenVariable, console.ReadTokenVariable)
+	}
 	if !bound.IP.IsLoopback() {
-		if min(len(tokens.Operator), len(tokens.ReadOnly)) < shortestRemoteToken {
-			listener.Close()
-			return nil, fmt.Errorf("other machines can reach the console at %s, so its tokens need at least %d characters; lengthen %s and %s, or unset them",
-				address, shortestRemoteToken, console.TokenVariable, console.ReadTokenVariable)
-		}
 		log.Warn("other machines can reach the console, and it does not encrypt; put a TLS proxy before it", "address", address)
 	}
 	// The link holds the token, so it goes to a person's screen and never to a log.

@@ -35,7 +35,7 @@ func fillStore(s *site) {
 		}
 		s.receive("drop", fmt.Sprintf("orders-%d.xml", file), batch(documents...))
 	}
-	s.receive("strict", "huge.xml", batch(slices.Repeat([]string{order("A", "US", "1")}, 800_000)...)+"<")
+	s.receive("strict", "huge.xml", batch(slices.Repeat([]string{order("A", "US", "1")}, 800_000)...)+"</Extra>")
 }
 
 func timePages(b *testing.B, s *site) {

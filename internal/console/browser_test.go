@@ -122,9 +122,8 @@ func TestBrowserCorrectsADocumentByKeyboard(t *testing.T) {
 	b.see(".faulty", "<Quantity>1x</Quantity>")
 	b.follow("Edit and resubmit")
 
-	// The caret starts on the faulty line.
-	b.tabTo("Body")
-	b.do(chromedp.KeyEvent(strings.Repeat(kb.ArrowRight, len("<Quantity>1")) + kb.Delete + "2"))
+	b.tabTo("Go to the fault") // which selects <Quantity>
+	b.do(chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.ArrowRight+kb.ArrowRight+kb.Delete+"2"))
 	b.tabTo("Validate")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.see("#result", "This body passes")

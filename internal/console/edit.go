@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -87,6 +88,8 @@ type editView struct {
 	// Trial is the verdict on what was sent, and Refused says that it was not resubmitted for that.
 	Trial   *ops.Trial
 	Refused bool
+	// Mistake is why there is no verdict.
+	Mistake string
 	// FileName is that of the upload which Trial is about.
 	FileName string
 }
@@ -99,6 +102,21 @@ func (e *editView) Failures() (failures []*message.Failure) {
 		}
 	}
 	return failures
+}
+
+// Fault is the place in the text box of the latest failure.
+func (e *editView) Fault() place {
+	f := e.Error
+	if e.Trial != nil {
+		f = cmp.Or(append([]*message.Failure{e.Trial.Error}, e.Failures()...)...)
+	}
+	switch {
+	case f == nil || e.FileName != "" || e.Mistake != "":
+		return place{}
+	case e.Trial != nil: // it counts from the start of what was sent
+		return place{f.Line, f.Column}
+	}
+	return placeFault(f, e.Draft.Text)
 }
 
 func (c *Console) editView(v *visit) (*editView, error) {
@@ -146,13 +164,15 @@ func (c *Console) editForm(v *visit) error {
 			correction.Body = strings.NewReader(view.Draft.restore(view.Draft.Text))
 		}
 		result, err := c.Operator.Correct(v.Context(), correction)
-		if err != nil {
-			return err
+		view.Port, view.FileName = correction.Port, u.fileName
+		if err != nil { // the page keeps what was typed
+			view.Mistake = err.Error()
+			return c.render(v, c.statusOf(v, err), "edit", view)
 		}
 		if result.Resubmitted {
 			return c.done(v, messagePath(view.ID), "Resubmitted with the corrected body. The original is kept.", result.Notes...)
 		}
-		view.Trial, view.Refused, view.Port, view.FileName = result.Trial, !correction.DryRun, correction.Port, u.fileName
+		view.Trial, view.Refused = result.Trial, !correction.DryRun
 		return c.render(v, http.StatusOK, "edit", view)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -17,7 +18,10 @@ type highlighter struct {
 	// indent lays out tags that follow one another with no space between.
 	indent bool
 
-	out strings.Builder
+	// pieces of the line are finished, and out is the one that began at character start.
+	pieces         []piece
+	out            strings.Builder
+	start, written int
 	// open is the construct that is not finished yet, if any.
 	open  *construct
 	inTag bool
@@ -35,20 +39,29 @@ var (
 	quotes   = []construct{{`"`, `"`, "xv"}, {"'", "'", "xv"}}
 )
 
-// codeLine is a line of a body, ready to show.
+// codeLine is a line of a body, or a piece of an indented one, ready to show.
+// Pieces after the first have no Number.
 type codeLine struct {
 	ops.Line
 	HTML template.HTML
 }
 
-func highlightLines(lines []ops.Line, indent bool) []codeLine {
+// highlightLines marks, of an indented faulty line, only the piece that holds
+// faultColumn. If that is 0 it marks them all.
+func highlightLines(lines []ops.Line, indent bool, faultColumn int) (shown []codeLine) {
 	h := highlighter{indent: indent}
-	shown := make([]codeLine, len(lines))
 	for i, line := range lines {
 		if line.CutStart || i > 0 && lines[i-1].CutEnd {
 			h.open, h.inTag = nil, false // what was left out may have ended anything
 		}
-		shown[i] = codeLine{line, h.line(line.Text)}
+		pieces := h.line(line.Text)
+		for j, p := range pieces {
+			last := j == len(pieces)-1
+			holdsFault := faultColumn == 0 || faultColumn > p.start && (last || faultColumn <= pieces[j+1].start)
+			shown = append(shown, codeLine{HTML: p.html, Line: ops.Line{
+				Number: line.Number * flagValue(j == 0), Faulty: line.Faulty && holdsFault, CutStart: line.CutStart && j == 0, CutEnd: line.CutEnd && last,
+			}})
+		}
 	}
 	return shown
 }
@@ -56,16 +69,33 @@ func highlightLines(lines []ops.Line, indent bool) []codeLine {
 // highlightText colours a small document.
 func highlightText(text string) template.HTML {
 	h := highlighter{indent: !strings.Contains(text, "\n")}
-	return h.line(text)
+	var lines []string
+	for _, p := range h.line(text) {
+		lines = append(lines, string(p.html))
+	}
+	return template.HTML(strings.Join(lines, "\n"))
 }
 
-func (h *highlighter) line(text string) template.HTML {
-	h.out.Reset()
-	h.afterTag = false
+// piece is part of a line, which starts after that many of its characters.
+type piece struct {
+	html  template.HTML
+	start int
+}
+
+func (h *highlighter) line(text string) []piece {
+	h.pieces, h.start, h.written, h.afterTag = nil, 0, 0, false
 	for text != "" {
-		text = text[h.step(text):]
+		n := h.step(text)
+		h.written, text = h.written+utf8.RuneCountInString(text[:n]), text[n:]
 	}
-	return template.HTML(h.out.String()) // span escapes all of the text
+	h.endPiece()
+	return h.pieces
+}
+
+func (h *highlighter) endPiece() {
+	h.pieces = append(h.pieces, piece{template.HTML(h.out.String()), h.start}) // span escapes all of the text
+	h.out.Reset()
+	h.start = h.written
 }
 
 // step writes the start of text, and returns how much of it.
@@ -150,7 +180,8 @@ func (h *highlighter) finish(text string, from int) int {
 func (h *highlighter) breakLine() {
 	const deepest = 20
 	if h.indent && h.afterTag {
-		h.out.WriteString("\n" + strings.Repeat("  ", min(max(h.depth, 0), deepest)))
+		h.endPiece()
+		h.out.WriteString(strings.Repeat("  ", min(max(h.depth, 0), deepest)))
 	}
 }
 

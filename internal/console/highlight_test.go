@@ -37,7 +37,7 @@ func TestHighlight(t *testing.T) {
 			lines = append(lines, ops.Line{Text: line})
 		}
 		var got []string
-		for _, line := range highlightLines(lines, false) {
+		for _, line := range highlightLines(lines, false, 0) {
 			got = append(got, sketch(string(line.HTML)))
 		}
 		if strings.Join(got, "\n") != want {
@@ -59,7 +59,7 @@ func FuzzHighlight(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		bare := ourSpans.ReplaceAllString(string(highlightLines([]ops.Line{{Text: text}}, false)[0].HTML), "")
+		bare := ourSpans.ReplaceAllString(string(highlightLines([]ops.Line{{Text: text}}, false, 0)[0].HTML), "")
 		if strings.ContainsAny(bare, `<>"'`) {
 			t.Fatalf("%q is left as markup: %q", text, bare)
 		}

@@ -16,8 +16,11 @@ import (
 	"github.com/postroom-io/postroom/internal/ops"
 )
 
-// smallBody is the size up to which long lines are shown whole.
-const smallBody = 128 << 10
+// A body up to smallBody has its lines shown whole. A larger one's are cut to shownWidth.
+const (
+	smallBody  = 128 << 10
+	shownWidth = 1000
+)
 
 type messageView struct {
 	*ops.Message
@@ -45,7 +48,7 @@ func (c *Console) messagePage(v *visit) error {
 		return err
 	}
 	view := messageView{Message: m, Original: m.Corrected && query.Has("original")}
-	options := ops.ExcerptOptions{Original: view.Original, Lines: 200, Width: 1000}
+	options := ops.ExcerptOptions{Original: view.Original, Lines: 200, Width: shownWidth}
 	if m.Size <= smallBody && !view.Original {
 		options.Lines, options.Width = 2000, smallBody
 	}
@@ -58,7 +61,7 @@ func (c *Console) messagePage(v *visit) error {
 		lines := view.Excerpt.Lines
 		view.OneLine = len(lines) <= 2 && slices.ContainsFunc(lines, func(l ops.Line) bool { return len(l.Text) > 100 })
 		view.Indented = view.OneLine && !query.Has("flat")
-		view.Code = highlightLines(lines, view.Indented)
+		view.Code = highlightLines(lines, view.Indented, excerptColumn(m.Error, lines))
 	}
 	slices.SortStableFunc(m.Routing, nearestFirst)
 	return c.render(v, http.StatusOK, "message", view)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 // TestEveryLinkWorks follows all links, for both roles, in an empty application and a busy one.
@@ -64,6 +66,24 @@ func TestMessagePage(t *testing.T) {
 		t.Errorf("the line marked is %q", line)
 	}
 	b.get(messagePath(messages[3].ID)).expect(http.StatusOK, "no-subscriber", html.EscapeString(`Region is "Mars"`))
+
+	// Of XML that came as one line, only the element at fault is marked.
+	oneLine := strings.ReplaceAll(batch(slices.Repeat([]string{order("A-1", "EU", "1")}, 2000)...), "\n", "")
+	oneLine = strings.Replace(oneLine, "</Documents>", strings.ReplaceAll(order("A-2", "EU", "a dozen"), "\n", "")+"</Documents>", 1)
+	s.write("in/drop/alone.xml", strings.ReplaceAll(mixedBatch, "\n", ""))
+	s.write("in/strict/small.xml", strings.ReplaceAll(mixedBatch, "\n", ""))
+	s.write("in/strict/large.xml", oneLine)
+	var flat ops.Page
+	s.await("three more to fail", func() bool {
+		s.getJSON("/api/v1/messages?code=invalid-document", &flat)
+		return len(flat.Messages) == 4
+	})
+	for _, m := range flat.Messages {
+		marked := regexp.MustCompile(`class="faulty".*?</div>`).FindAllString(b.get(messagePath(m.ID)).body, -1)
+		if len(marked) != 1 || !strings.Contains(marked[0], "a dozen") || strings.Contains(marked[0], "Item") {
+			t.Errorf("in %s, what is marked is %q", m.Source, marked)
+		}
+	}
 	b.get("/messages/nonsense").expect(http.StatusBadRequest)
 	b.get(messagePath(messages[3].ID.Message(50))).expect(http.StatusNotFound)
 }
@@ -228,4 +248,21 @@ func TestPortsTakeEffect(t *testing.T) {
 	if s.read("postroom.yaml") != edited+"nonsense: 1\n" {
 		t.Error("a file that does not load was written to")
 	}
+}
+
+func TestNodesFlagAnotherConfiguration(t *testing.T) {
+	t.Parallel()
+	store := "store: " + testkit.StartPostgres(t).NewDatabase(t) + "\n"
+	var nodes []*site
+	for _, text := range []string{configuration, strings.Replace(configuration, `"US"`, `"CA"`, 1)} {
+		s := newApplication(t)
+		s.write("postroom.yaml", store+text)
+		s.start()
+		nodes = append(nodes, s)
+	}
+	b := nodes[0].signIn(nodes[0].output("token"))
+	if page := b.get("/nodes").expect(http.StatusOK, "as here"); strings.Count(page.body, "differs from this console") != 1 {
+		t.Errorf("one node of two should be flagged:\n%s", page.body)
+	}
+	b.get("/").expect(http.StatusOK, "Needs attention", "differ from those here")
 }

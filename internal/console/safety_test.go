@@ -85,11 +85,13 @@ func TestRefusesToStart(t *testing.T) {
 	}
 	defer taken.Close()
 	s := newApplication(t)
+	s.write("postroom.yaml", configuration+"console_hosts: [postroom.example]\n")
 	for _, c := range []struct {
 		address, want string
 		env           []string
 	}{
 		{taken.Addr().String(), "choose another address", nil},
+		{"127.0.0.1:0", "at least 16 characters", []string{TokenVariable + "=short"}},
 		{"127.0.0.1:0", "would allow changes", []string{TokenVariable + "=same", ReadTokenVariable + "=same"}},
 	} {
 		cmd := s.command(c.env, "run", "--console", c.address)

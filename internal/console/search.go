@@ -5,9 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 
-	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -125,67 +123,9 @@ func (c *Console) interchangePage(v *visit) error {
 	return c.render(v, http.StatusOK, "interchange", view)
 }
 
+// promotedProperties leaves out BizTalk's own.
 func (c *Console) promotedProperties() []message.Definition {
-	return slices.DeleteFunc(slices.Clone(c.Engine.App().Catalog.Properties()), func(d message.Definition) bool { return !d.Promoted })
-}
-
-// reading is one thing that the text in the find box could be.
-type reading struct {
-	Label string
-	Query ops.Query
-	Page  *ops.Page
-}
-
-type findView struct {
-	Text  string
-	Found []reading
-}
-
-// findPage answers "where is order 123?" for someone who types only 123. The
-// text may also be an ID, a file name or a search on properties.
-func (c *Console) findPage(v *visit) error {
-	view := findView{Text: strings.TrimSpace(v.URL.Query().Get("q"))}
-	if id, err := message.ParseID(view.Text); err == nil {
-		if _, err := c.Operator.Message(v.Context(), id.String()); err == nil {
-			return v.redirect(messagePath(id))
-		}
-		if _, err := c.Operator.Interchange(v.Context(), id.String(), ops.Paging{Limit: 1}); err == nil {
-			return v.redirect("/interchanges/" + id.String())
-		}
-	}
-	if _, err := filter.ParseQuery(view.Text, c.Engine.App().Scope); err == nil || view.Text == "" {
-		return v.redirect(link("/messages", ops.Query{Where: view.Text}))
-	}
-	for _, r := range c.readings(view.Text) {
-		var err error
-		if r.Page, err = c.Operator.Search(v.Context(), r.Query, ops.Paging{Limit: 5}); errors.Is(err, ops.ErrInvalid) {
-			continue // the text is not of this property's type
-		} else if err != nil {
-			return err
-		}
-		if len(r.Page.Messages) > 0 {
-			view.Found = append(view.Found, r)
-		}
-	}
-	switch {
-	case len(view.Found) == 0 && strings.ContainsAny(view.Text, "=<>"):
-		return v.redirect(link("/messages", ops.Query{Where: view.Text})) // which says what is wrong with it
-	case len(view.Found) != 1:
-		return c.render(v, http.StatusOK, "find", view)
-	case len(view.Found[0].Page.Messages) == 1:
-		return v.redirect(messagePath(view.Found[0].Page.Messages[0].ID))
-	}
-	return v.redirect(link("/messages", view.Found[0].Query))
-}
-
-// readings are separate searches, because each can then use the store's index.
-func (c *Console) readings(text string) []reading {
-	readings := []reading{{Label: "the file name", Query: ops.Query{Source: text}}}
-	for _, d := range c.promotedProperties() {
-		if d.Type.ValidString(text) {
-			name := c.Engine.App().Scope.Spell(d.Name)
-			readings = append(readings, reading{Label: name, Query: ops.Query{Where: name + " == " + filter.Quote(text)}})
-		}
-	}
-	return readings
+	return slices.DeleteFunc(slices.Clone(c.Engine.App().Catalog.Properties()), func(d message.Definition) bool {
+		return !d.Promoted || d.Name.Label() != d.Name.Local()
+	})
 }

@@ -23,7 +23,7 @@ function replaceLive(old, fresh) {
   if (!selection.isCollapsed && selection.containsNode(old, true)) return;
   for (const details of all("details[id][open]", old)) fresh.querySelector("#" + details.id)?.setAttribute("open", "");
   if (old.isEqualNode(fresh)) return;
-  // A button must not turn into another between the eye and the finger.
+  // A click is lost if its target goes between press and release.
   if (old.querySelector(":is(a, button):active")) return;
   const identity = (e) => [e.tagName, e.getAttribute("href"), e.value, e.form?.ariaLabel].join();
   const focused = old.contains(document.activeElement) && identity(document.activeElement);
@@ -70,30 +70,48 @@ async function submitInPlace(form, button) {
 }
 
 const editor = document.querySelector(".editor textarea");
-const faultLine = () => Number(document.querySelector("[data-fault-line]")?.dataset.faultLine ?? 0);
+const fault = (part) => Number(document.getElementById("fault")?.dataset[part] ?? 0);
 
 function numberLines() {
   if (!editor) return;
   const gutter = editor.previousElementSibling;
   const numbers = editor.value.split("\n").map((_, i) => i + 1);
-  const fault = faultLine();
-  if (fault > 0 && fault <= numbers.length) {
-    const mark = Object.assign(document.createElement("mark"), { textContent: fault });
-    gutter.replaceChildren([...numbers.slice(0, fault - 1), ""].join("\n"), mark, ["", ...numbers.slice(fault), "\n"].join("\n"));
+  const line = fault("line");
+  if (line > 0 && line <= numbers.length) {
+    const mark = Object.assign(document.createElement("mark"), { textContent: line });
+    gutter.replaceChildren([...numbers.slice(0, line - 1), ""].join("\n"), mark, ["", ...numbers.slice(line), "\n"].join("\n"));
   } else {
     gutter.textContent = [...numbers, "\n"].join("\n");
   }
-  gutter.hidden = false;
+  gutter.hidden = editor.wrap !== "off";
   gutter.scrollTop = editor.scrollTop;
+  document.getElementById("to-fault").hidden = line === 0;
+}
+
+// showFault selects from the fault to the end of its tag, and scrolls there.
+function showFault() {
+  if (fault("line") === 0) return;
+  const text = editor.value;
+  const lines = text.split("\n").slice(0, fault("line"));
+  lines.push([...lines.pop()].slice(0, Math.max(fault("column") - 1, 0)).join(""));
+  const start = lines.join("\n").length;
+  // The height of the text up to the fault says where that is, even if lines wrap.
+  const probe = Object.assign(editor.cloneNode(), { value: text.slice(0, start), className: "probe" });
+  editor.after(probe);
+  editor.scrollTop = probe.scrollHeight - editor.clientHeight / 2;
+  probe.remove();
+  editor.setSelectionRange(start, start + (text.slice(start, start + 80).match(/^<[^<>\n]*>/)?.[0].length ?? 1));
 }
 
 function startEditor() {
   let unsaved = false;
-  const before = editor.value.split("\n").slice(0, Math.max(faultLine() - 1, 0));
-  const start = before.reduce((sum, line) => sum + line.length + 1, 0);
-  editor.setSelectionRange(start, start);
-  editor.scrollTop = before.length * parseFloat(getComputedStyle(editor).lineHeight) - editor.clientHeight / 2;
+  if (editor.value.split("\n").some((line) => line.length > 400)) editor.wrap = "soft";
   numberLines();
+  showFault();
+  document.getElementById("to-fault").addEventListener("click", () => {
+    editor.focus();
+    showFault();
+  });
   editor.addEventListener("scroll", () => (editor.previousElementSibling.scrollTop = editor.scrollTop));
   editor.addEventListener("input", () => {
     unsaved = true;
@@ -139,6 +157,6 @@ document.addEventListener("keydown", (event) => {
 
 addEventListener("pageshow", updateButtons);
 for (const box of all("[data-tick-all]")) box.hidden = false;
-for (const line of all("#fault")) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 2;
+for (const line of all(".faulty").slice(0, 1)) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 2;
 if (editor) startEditor();
 scheduleRefresh();
