@@ -33,11 +33,11 @@ func placeFault(f *message.Failure, start string) place {
 	// A document's first line has lost what stood before it in the envelope,
 	// so the column is of no use. The end of the path is.
 	path, _, _ := strings.Cut(f.Path, "/@")
-	found, longest := place{Line: 1}, -1
+	found, longest, steps := place{Line: 1}, -1, strings.Count(path, "/")
 	s := xmlscan.New(strings.NewReader(start), xmlscan.Options{})
 	defer s.Close()
 	for kind := s.Next(); kind != xmlscan.Done; kind = s.Next() {
-		if kind != xmlscan.Start {
+		if kind != xmlscan.Start || s.Depth() > steps {
 			continue
 		}
 		at := s.Where()
