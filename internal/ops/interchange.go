@@ -12,8 +12,8 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-// Interchange is the account of one input, with a page of its documents.
-type Interchange struct {
+// Account says what became of one input.
+type Account struct {
 	ID          message.ID `json:"id"`
 	Received    time.Time  `json:"received"`
 	ReceivePort string     `json:"receive_port"`
@@ -25,11 +25,20 @@ type Interchange struct {
 	// Counts are of deliveries, over both sides and all ports.
 	Counts
 	SendPorts map[string]Counts `json:"send_ports"`
+}
+
+// Interchange is an account with a page of its documents.
+type Interchange struct {
+	Account
 	// Tree holds the page's documents, in order, under their envelopes.
 	Tree []*Branch `json:"tree"`
-	// Next is empty on the last page.
-	Next    string             `json:"next,omitempty"`
-	Damaged []*message.Failure `json:"damaged,omitempty"`
+	Progress
+}
+
+// Accounts is a page of interchanges.
+type Accounts struct {
+	Interchanges []Account `json:"interchanges"`
+	Progress
 }
 
 // Branch is either an envelope with its children, or a message.
@@ -58,13 +67,6 @@ func (o *Operator) Interchange(ctx context.Context, id string, paging Paging) (*
 	if err != nil {
 		return nil, err
 	}
-	result := &Interchange{
-		ID: account.Interchange.ID, Received: o.local(account.Received),
-		ReceivePort: account.ReceivePort, Location: account.Location, Source: account.Source,
-		Found: account.Found, Published: account.Published, Counts: account.Counts,
-		SendPorts: account.SendPorts, Next: page.Next, Damaged: page.Damaged,
-	}
-
 	root := &Branch{Children: []*Branch{}}
 	branches := map[int]*Branch{}
 	var branchOf func(*message.Envelope) *Branch
@@ -83,8 +85,38 @@ func (o *Operator) Interchange(ctx context.Context, id string, paging Paging) (*
 		parent := branchOf(entry.Envelope)
 		parent.Children = append(parent.Children, &Branch{Message: new(o.summarize(entry, box.Query{}))})
 	}
-	result.Tree = root.Children
-	return result, nil
+	return &Interchange{o.describeAccount(account), root.Children, progress(page)}, nil
+}
+
+// Interchanges lists those that hold a message which q selects, newest first.
+func (o *Operator) Interchanges(ctx context.Context, q Query, paging Paging) (*Accounts, error) {
+	paging.OnePerInterchange = true
+	page, err := o.Search(ctx, q, paging)
+	if err != nil {
+		return nil, err
+	}
+	result := &Accounts{Interchanges: []Account{}, Progress: page.Progress}
+	if len(page.Messages) == 0 {
+		return result, nil
+	}
+	ids := make([]message.ID, len(page.Messages))
+	for i, m := range page.Messages {
+		ids[i] = m.Interchange
+	}
+	accounts, err := o.store.Accounts(ctx, ids)
+	for _, account := range accounts {
+		if account != nil { // or its retention has just ended
+			result.Interchanges = append(result.Interchanges, o.describeAccount(account))
+		}
+	}
+	return result, err
+}
+
+func (o *Operator) describeAccount(a *box.Account) Account {
+	return Account{
+		ID: a.Interchange.ID, Received: o.local(a.Received), ReceivePort: a.ReceivePort, Location: a.Location, Source: a.Source,
+		Found: a.Found, Published: a.Published, Counts: a.Counts, SendPorts: a.SendPorts,
+	}
 }
 
 // documents pages by position. The store's own order is that of publication,

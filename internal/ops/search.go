@@ -23,6 +23,8 @@ type Paging struct {
 	After             string
 	OldestFirst       bool
 	OnePerInterchange bool
+	// Patience, if set, ends a search's page after that long, full or not.
+	Patience time.Duration
 }
 
 func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), 50), MaxPage) }
@@ -30,8 +32,15 @@ func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), 50), MaxPage) }
 // Page is part of a search's result.
 type Page struct {
 	Messages []Summary `json:"messages"`
+	Progress
+}
+
+// Progress says how far a list has come.
+type Progress struct {
 	// Next is empty on the last page.
 	Next string `json:"next,omitempty"`
+	// Unfinished is set where patience ran out. The search goes on from Next.
+	Unfinished bool `json:"unfinished,omitempty"`
 	// Damaged reports the parts of the store that could not be searched.
 	Damaged []*message.Failure `json:"damaged,omitempty"`
 }
@@ -76,19 +85,22 @@ func (o *Operator) Search(ctx context.Context, q Query, paging Paging) (*Page, e
 	if err != nil {
 		return nil, err
 	}
-	page := &Page{Messages: make([]Summary, len(found.Entries)), Next: found.Next, Damaged: found.Damaged}
+	page := &Page{Messages: make([]Summary, len(found.Entries)), Progress: progress(found)}
 	for i, entry := range found.Entries {
 		page.Messages[i] = o.summarize(entry, selection)
 	}
 	return page, nil
 }
 
+func progress(p box.Page) Progress { return Progress{p.Next, p.Unfinished, p.Damaged} }
+
 func (o *Operator) search(ctx context.Context, selection box.Query, paging Paging) (box.Page, error) {
 	if o.store == nil {
 		return box.Page{}, nil
 	}
 	page, err := o.store.Search(ctx, selection, box.Paging{
-		Limit: pageSize(paging.Limit), After: paging.After, OldestFirst: paging.OldestFirst, OnePerInterchange: paging.OnePerInterchange,
+		Limit: pageSize(paging.Limit), After: paging.After, Patience: paging.Patience,
+		OldestFirst: paging.OldestFirst, OnePerInterchange: paging.OnePerInterchange,
 	})
 	if errors.Is(err, box.ErrBadPage) {
 		err = refuse(ErrInvalid, "%v", err)

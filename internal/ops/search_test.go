@@ -53,6 +53,14 @@ func TestSearch(t *testing.T) {
 	} {
 		s.equal(fmt.Sprint(c.args), s.orderIDs(c.args...), c.want)
 	}
+	accounts, err := s.operator().Interchanges(t.Context(), ops.Query{Where: "Region=EU"}, ops.Paging{})
+	s.check(err)
+	var listed []string
+	for _, a := range accounts.Interchanges {
+		listed = append(listed, fmt.Sprint(filepath.Base(a.Source), " ", a.Found, a.Published, a.Delivered, a.Suspended))
+	}
+	s.equal("interchanges", listed, []string{"tuesday.xml 2 1 1 1", "monday.xml 3 2 2 1"})
+
 	s.refuses("OrderId", "messages", "OrderID=1")
 	s.refuses("the states are suspended", "messages", "--state", "stuck")
 	s.refuses("not a failure code", "messages", "--code", "no_subscriber")
