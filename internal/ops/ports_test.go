@@ -2,6 +2,8 @@ package ops_test
 
 import (
 	"errors"
+	"fmt"
+	"net"
 	"strings"
 	"testing"
 
@@ -51,6 +53,20 @@ func TestRetriesShowTheirReason(t *testing.T) {
 	s.receive("alone", "a.xml", batch(euOrder))
 	s.says(s.run("status"), "1 message is being retried at send port eu", "not a directory")
 	s.says(s.run("show", strings.TrimSpace(s.run("messages", "--ids", "--state", "retrying"))), "1 failed attempt, next at")
+}
+
+func TestStatusShowsWhatKeepsAnEngineFromWorking(t *testing.T) {
+	s := newSite(t)
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	s.check(err)
+	s.configure("file: {folder: ./in/whole}", fmt.Sprintf("http: {listen: %q, path: /}", taken.Addr()))
+	s.startEngine()
+	s.await("the trouble to show", func() bool { return s.status().Locations["orders/whole"].Trouble != "" })
+	output, _ := s.exits(1, "status", "--check")
+	s.says(output, "Location orders/whole is in trouble")
+	s.check(taken.Close())
+	s.await("the trouble to end", func() bool { return len(s.status().Attention) == 0 })
+	s.run("status", "--check")
 }
 
 func TestSetPipeline(t *testing.T) {
