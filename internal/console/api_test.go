@@ -52,6 +52,7 @@ func TestAPIMatchesItsDescription(t *testing.T) {
 		{"GET", messagePath(messages[3].ID.Message(9)), "", 404, `"error"`},
 		{"GET", invalid + "/body", "", 200, "<Quantity>a dozen</Quantity>"},
 		{"GET", "/interchanges/" + messages[0].Interchange.String(), "", 200, `"found":4`},
+		{"GET", "/interchanges?source=mix*", "", 200, `"published":2`},
 		{"GET", "/schemas", "", 200, `"body_xpath":"/Batch/Documents"`},
 		{"POST", "/try?location=strict", mixedBatch, 200, `"accepted":false`},
 		{"POST", "/try?location=strict&recoverable=true", mixedBatch, 200, `"published":2`},

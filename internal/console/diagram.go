@@ -29,6 +29,9 @@ type station struct {
 	Troubled                 bool
 	last                     time.Time
 
+	// Shared is set where Suspended also covers the other locations of a receive port.
+	Shared bool
+
 	// Wire is an SVG path, and Busy says that something has just gone along it.
 	Wire string
 	Busy bool
@@ -36,7 +39,7 @@ type station struct {
 
 // urgency puts first what an operator must not miss.
 func (s station) urgency() int {
-	return 4*flagValue(s.Troubled) + 2*flagValue(s.Suspended > 0) + flagValue(s.Queued > 0 && s.State != "started")
+	return 4*flagValue(s.Troubled) + 2*flagValue(s.Suspended > 0) + flagValue(s.Queued > 0 && s.State != "started") - flagValue(s.State == ops.Disabled)
 }
 
 func newDiagram(status *ops.Status) diagram {
@@ -46,11 +49,10 @@ func newDiagram(status *ops.Status) diagram {
 		locations[l.Port]++
 	}
 	for id, l := range status.Locations {
-		s := station{Name: id, Kind: l.Transport, State: l.State, Total: l.Documents, Troubled: l.Trouble != "", last: l.LastReceived}
-		if locations[l.Port] == 1 { // suspensions are counted by port
-			s.Suspended = status.ReceivePorts[l.Port].Suspended
-		}
-		in = append(in, s)
+		in = append(in, station{
+			Name: id, Kind: l.Transport, State: l.State, Total: l.Documents, Troubled: l.Trouble != "", last: l.LastReceived,
+			Suspended: status.ReceivePorts[l.Port].Suspended, Shared: locations[l.Port] > 1,
+		})
 	}
 	for name, p := range status.SendPorts {
 		out = append(out, station{

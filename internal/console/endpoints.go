@@ -31,7 +31,7 @@ func (c *Console) endpoints() []endpoint {
 		{get, "/status", "getStatus", "Counts, ports, nodes and what needs attention, as `postroom status --json` gives them.", reader, nil, gives(c.status)},
 		{get, "/history", "getHistory", "Throughput and backlog over time.", reader,
 			[]parameter{{"span", "string", "How far back, such as 15m or 7d. The default is 1h."}}, gives(c.history)},
-		{get, "/messages", "searchMessages", "Search messages, newest first.", reader, slices.Concat(searchParameters(), paging), gives(c.searchMessages)},
+		{get, "/messages", "searchMessages", "Search messages, newest first.", reader, slices.Concat(searchParameters(), paging), gives(searching(c.Operator.Search))},
 		{get, "/messages/{id}", "getMessage", "A message's context, deliveries, history and routing.", reader, nil, gives(c.message)},
 		{get, "/messages/{id}/body", "getBody", "A message's exact bytes.", reader, []parameter{original},
 			handling{serve: c.download, response: reflect.TypeFor[rawBody]()}},
@@ -40,6 +40,8 @@ func (c *Console) endpoints() []endpoint {
 			{"force", "boolean", "Resubmit it even if it would fail again."},
 			{"port", "string", "Which send port, where it is suspended at several."},
 		}, takesMessage(c.resubmit)},
+		{get, "/interchanges", "searchInterchanges", "The accounts of the interchanges that hold a matching message, newest first.", reader,
+			slices.Concat(searchParameters(), paging), gives(searching(c.Operator.Interchanges))},
 		{get, "/interchanges/{id}", "getInterchange", "An interchange's account, and a page of its tree.", reader, paging, gives(c.interchange)},
 		{post, "/resume", "resume", "Resume the suspended messages that a query selects.", operator, nil, takes(acting(c.Operator.Resume))},
 		{post, "/terminate", "terminate", "Give up on the messages that a query selects.", operator, nil, takes(acting(c.Operator.Terminate))},
@@ -68,7 +70,6 @@ func searchParameters() []parameter {
 		{"interchange", "string", "The ID of an interchange, or of any of its messages."},
 		{"where", "string", "Name=value, or any filter on properties."},
 		{"oldest_first", "boolean", "Reverse the order."},
-		{"one_per_interchange", "boolean", "Give only one message of each interchange."},
 	}
 }
 
@@ -85,19 +86,18 @@ func pagingOf(v *visit) (p ops.Paging, err error) {
 	if p.Limit, err = v.count("limit"); err != nil {
 		return p, err
 	}
-	if p.OldestFirst, err = v.flag("oldest_first"); err != nil {
-		return p, err
-	}
-	p.OnePerInterchange, err = v.flag("one_per_interchange")
+	p.OldestFirst, err = v.flag("oldest_first")
 	return p, err
 }
 
-func (c *Console) searchMessages(v *visit) (*ops.Page, error) {
-	paging, err := pagingOf(v)
-	if err != nil {
-		return nil, err
+func searching[Page any](search func(context.Context, ops.Query, ops.Paging) (*Page, error)) func(*visit) (*Page, error) {
+	return func(v *visit) (*Page, error) {
+		paging, err := pagingOf(v)
+		if err != nil {
+			return nil, err
+		}
+		return search(v.Context(), ops.QueryFrom(v.URL.Query()), paging)
 	}
-	return c.Operator.Search(v.Context(), ops.QueryFrom(v.URL.Query()), paging)
 }
 
 func (c *Console) interchange(v *visit) (*ops.Interchange, error) {

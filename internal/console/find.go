@@ -42,7 +42,12 @@ func (c *Console) findPage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	readings := []reading{{Label: "the file name", Query: ops.Query{Source: view.Text}}}
+	var readings []reading
+	if named := (ops.Query{Source: view.Text}); !strings.ContainsAny(view.Text, "*?") {
+		readings = append(readings, reading{Label: "the file name", Query: named})
+	} else if len(properties) == 0 {
+		return v.redirect(link("/messages", named)) // no index serves a pattern
+	}
 	for _, d := range properties {
 		readings = append(readings, reading{Label: c.Engine.App().Scope.Spell(d.Name), Query: c.anyEquals(view.Text, d)})
 	}

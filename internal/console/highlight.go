@@ -120,7 +120,7 @@ func (h *highlighter) step(text string) int {
 	}
 	h.inTag, h.closing = true, strings.HasPrefix(text, "</")
 	if h.closing {
-		h.depth--
+		h.depth = max(h.depth-1, 0)
 	}
 	if !h.closing || !h.childless {
 		h.breakLine()
@@ -181,7 +181,7 @@ func (h *highlighter) breakLine() {
 	const deepest = 20
 	if h.indent && h.afterTag {
 		h.endPiece()
-		h.out.WriteString(strings.Repeat("  ", min(max(h.depth, 0), deepest)))
+		h.out.WriteString(strings.Repeat("  ", min(h.depth, deepest)))
 	}
 }
 

@@ -1,27 +1,34 @@
 package console
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 )
 
+// patience is how long a page searches before it shows what it has. Only a
+// search that no index serves takes that long.
+const patience = 100 * time.Millisecond
+
 type searchView struct {
 	Query ops.Query
-	// Mistake is what is wrong with the query. There is then no Page.
+	// Mistake is what is wrong with the query. There is then no result.
 	Mistake string
-	Page    *ops.Page
+	// The result is either Messages or Accounts.
+	Messages []ops.Summary
+	Accounts []ops.Account
+	ops.Progress
 	// First and Next address other pages of the result, if there are any.
 	First, Next string
+	// Thorough addresses this page in full, if it is unfinished.
+	Thorough string
 
 	States, Ports, Properties []string
 	Codes                     []message.Code
-	// Accounts goes with Page.Messages on the list of interchanges.
-	Accounts []*ops.Interchange
 }
 
 // Resumable and Terminable say which actions apply to the whole result.
@@ -32,17 +39,19 @@ func (s searchView) Terminable() bool {
 
 // Selectable says whether any row can be chosen for an action.
 func (s searchView) Selectable() bool {
-	return s.Terminable() || slices.ContainsFunc(s.Page.Messages, func(m ops.Summary) bool { return m.State == "suspended" })
+	suspended := func(m ops.Summary) bool { return m.State == "suspended" }
+	return !s.Unfinished && (s.Terminable() || slices.ContainsFunc(s.Messages, suspended))
 }
 
 // Narrowed says whether there is any condition.
 func (s searchView) Narrowed() bool { return len(s.Query.Values()) > 0 }
 
-func (c *Console) search(v *visit, paging ops.Paging) (searchView, error) {
+// searchPage shows the search form, and the result that fill puts into the view.
+func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.Paging) error) error {
 	view := searchView{Query: ops.QueryFrom(v.URL.Query()), States: ops.States, Codes: message.Codes}
 	status, err := c.status(v)
 	if err != nil {
-		return view, err
+		return err
 	}
 	view.Ports = slices.Concat(slices.Collect(maps.Keys(status.ReceivePorts)), slices.Collect(maps.Keys(status.SendPorts)), slices.Collect(maps.Keys(status.Groups)))
 	slices.Sort(view.Ports)
@@ -51,18 +60,29 @@ func (c *Console) search(v *visit, paging ops.Paging) (searchView, error) {
 		view.Properties = append(view.Properties, c.Engine.App().Scope.Spell(d.Name))
 	}
 
-	paging.After = v.URL.Query().Get("after")
-	if view.Page, err = c.Operator.Search(v.Context(), view.Query, paging); err != nil {
-		view.Mistake, err = typingError(err)
-		return view, err
+	values := v.URL.Query()
+	paging := ops.Paging{After: values.Get("after")}
+	if !values.Has("thorough") {
+		paging.Patience = patience
 	}
-	view.First, view.Next = neighbours(v, view.Page.Next)
-	return view, nil
+	if view.Mistake, err = typingError(fill(&view, paging)); err != nil {
+		return err
+	} else if view.Mistake != "" {
+		return c.render(v, http.StatusBadRequest, name, view)
+	}
+	if view.Unfinished {
+		values.Set("thorough", "true")
+		view.Thorough = withValues(v.URL.Path, values)
+	} else {
+		view.First, view.Next = neighbours(v, view.Progress.Next)
+	}
+	return c.render(v, http.StatusOK, name, view)
 }
 
 // neighbours addresses the first and the next page of the list that is being shown.
 func neighbours(v *visit, cursor string) (first, next string) {
 	values := v.URL.Query()
+	values.Del("thorough")
 	if values.Has("after") {
 		values.Del("after")
 		first = withValues(v.URL.Path, values)
@@ -74,38 +94,25 @@ func neighbours(v *visit, cursor string) (first, next string) {
 	return first, next
 }
 
-func (s searchView) status() int {
-	if s.Mistake != "" {
-		return http.StatusBadRequest
-	}
-	return http.StatusOK
-}
-
 func (c *Console) messagesPage(v *visit) error {
-	view, err := c.search(v, ops.Paging{})
-	if err != nil {
+	return c.searchPage(v, "messages", func(view *searchView, paging ops.Paging) error {
+		page, err := c.Operator.Search(v.Context(), view.Query, paging)
+		if err == nil {
+			view.Messages, view.Progress = page.Messages, page.Progress
+		}
 		return err
-	}
-	return c.render(v, view.status(), "messages", view)
+	})
 }
 
 func (c *Console) interchangesPage(v *visit) error {
-	view, err := c.search(v, ops.Paging{Limit: 25, OnePerInterchange: true})
-	if err != nil {
-		return err
-	}
-	if view.Page != nil {
-		for _, m := range view.Page.Messages {
-			account, err := c.Operator.Interchange(v.Context(), m.Interchange.String(), ops.Paging{Limit: 1})
-			if errors.Is(err, ops.ErrNotFound) {
-				continue // its retention has just ended
-			} else if err != nil {
-				return err
-			}
-			view.Accounts = append(view.Accounts, account)
+	return c.searchPage(v, "interchanges", func(view *searchView, paging ops.Paging) error {
+		paging.Limit = 25
+		page, err := c.Operator.Interchanges(v.Context(), view.Query, paging)
+		if err == nil {
+			view.Accounts, view.Progress = page.Interchanges, page.Progress
 		}
-	}
-	return c.render(v, view.status(), "interchanges", view)
+		return err
+	})
 }
 
 type interchangeView struct {

@@ -123,6 +123,7 @@ type signInView struct {
 }
 
 func (c *Console) signInPage(v *visit) error {
+	v.user = user{} // whoever was signed in is about to be replaced
 	query := v.URL.Query()
 	if query.Has("token") {
 		return c.signIn(v, query.Get("token"), signInView{Next: query.Get("next")})

@@ -69,6 +69,19 @@ async function submitInPlace(form, button) {
   numberLines();
 }
 
+// finishSearch replaces the result of a search that ran out of time.
+async function finishSearch(link) {
+  const status = Object.assign(document.createElement("span"), { textContent: "Searching the rest…" });
+  link.replaceWith(status);
+  try {
+    const page = await fetchPage(link.href);
+    document.getElementById("result").replaceChildren(...page.getElementById("result").childNodes);
+    updateButtons();
+  } catch (error) {
+    status.replaceChildren(error.message + " ", link);
+  }
+}
+
 const editor = document.querySelector(".editor textarea");
 const fault = (part) => Number(document.getElementById("fault")?.dataset[part] ?? 0);
 
@@ -127,6 +140,7 @@ function startEditor() {
 
 // updateButtons enables those that have something to act on.
 function updateButtons() {
+  for (const box of all("[data-tick-all]")) box.hidden = false;
   for (const button of all("[data-needs-tick]")) button.disabled = !button.form.querySelector("[name=id]:checked");
   for (const button of all("[data-needs-change]")) {
     button.disabled = all("[type=checkbox]", button.form).every((box) => box.checked === box.defaultChecked);
@@ -155,8 +169,8 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-addEventListener("pageshow", updateButtons);
-for (const box of all("[data-tick-all]")) box.hidden = false;
+addEventListener("pageshow", updateButtons); // after the browser has restored the forms
+for (const link of all("#thorough")) finishSearch(link);
 for (const line of all(".faulty").slice(0, 1)) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 2;
 if (editor) startEditor();
 scheduleRefresh();
