@@ -59,7 +59,8 @@ func (r receiver) forward(ctx context.Context, watcher *fsnotify.Watcher, change
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			r.Env.Log.Debug("some notifications were lost", "error", err)
 		case <-renew.C:
 			if len(watcher.WatchList()) == 0 { // the folder was removed, and may be back
 				_ = watcher.Add(r.Settings.Folder)

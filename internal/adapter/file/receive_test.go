@@ -85,7 +85,7 @@ func TestPollingAloneFindsFilesAndARemovedFolder(t *testing.T) {
 	t.Parallel()
 	r, dir := newReceiver(t, folder.ReceiveSettings{Poll: brief})
 	store := &at.Store{}
-	at.Run(t, pollOnly{r.Receiver}, store.Sink)
+	at.Run(t, pollOnly(r), store.Sink)
 	for round := 1; round <= 2; round++ {
 		check(t, os.MkdirAll(dir, 0o777))
 		at.Write(t, dir, "a.xml", "<a/>")

@@ -13,9 +13,9 @@ import (
 
 // Auth is a bearer token, or else a user name and password for basic authentication.
 type Auth struct {
-	Token    adapter.Secret `yaml:"token,omitempty"`
-	Username string         `yaml:"username,omitempty"`
-	Password adapter.Secret `yaml:"password,omitempty"`
+	Token    adapter.Secret `yaml:"token,omitempty" doc:"A bearer token, as a secret: ${NAME} or file:PATH."`
+	Username string         `yaml:"username,omitempty" doc:"The user name for basic authentication."`
+	Password adapter.Secret `yaml:"password,omitempty" doc:"Its password, as a secret: ${NAME} or file:PATH."`
 }
 
 func (a *Auth) given() bool { return *a != Auth{} }
@@ -49,8 +49,8 @@ func (a *Auth) reveal() (scheme, credentials string, err error) {
 
 // ServerTLS names the PEM files of a certificate chain and its key.
 type ServerTLS struct {
-	Cert string `yaml:"cert,omitempty"`
-	Key  string `yaml:"key,omitempty"`
+	Cert string `yaml:"cert,omitempty" doc:"The PEM file of a certificate and its chain."`
+	Key  string `yaml:"key,omitempty" doc:"The PEM file of the certificate's private key."`
 }
 
 func (t *ServerTLS) prepare(setup adapter.Setup, problems *adapter.Problems) {
@@ -77,9 +77,9 @@ func (t *ServerTLS) load() ([]tls.Certificate, error) {
 // ClientTLS names PEM files: the authorities to trust in place of the system's,
 // and a client certificate with its key.
 type ClientTLS struct {
-	CA   string `yaml:"ca,omitempty"`
-	Cert string `yaml:"cert,omitempty"`
-	Key  string `yaml:"key,omitempty"`
+	CA   string `yaml:"ca,omitempty" doc:"A PEM file of the authorities to trust, in place of the system's."`
+	Cert string `yaml:"cert,omitempty" doc:"The PEM file of a certificate and its chain."`
+	Key  string `yaml:"key,omitempty" doc:"The PEM file of the certificate's private key."`
 }
 
 func (t *ClientTLS) prepare(setup adapter.Setup, problems *adapter.Problems) {

@@ -10,8 +10,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -107,28 +105,15 @@ func (c *SendConfig) checkRedirect(next *http.Request, via []*http.Request) erro
 
 func (s *sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
 	results := make([]adapter.Result, len(batch))
-	var requests sync.WaitGroup
-	defer requests.Wait()
-	// A server that asks for a pause is spared the rest of the batch.
-	var paused atomic.Bool
 	for i := range batch {
 		select {
 		case s.slots <- struct{}{}:
 		case <-ctx.Done():
 			return results
 		}
-		send := func() {
-			defer func() { <-s.slots }()
-			if paused.Load() {
-				return
-			}
-			if results[i] = s.post(ctx, &batch[i]); results[i].After > 0 {
-				paused.Store(true)
-			}
-		}
-		if !ordered && len(batch) > 1 {
-			requests.Go(send)
-		} else if send(); results[i].Status != adapter.Done {
+		results[i] = s.post(ctx, &batch[i])
+		<-s.slots
+		if ordered && results[i].Status != adapter.Done {
 			break
 		}
 	}
@@ -247,10 +232,10 @@ func retryAfter(response *http.Response) time.Duration {
 
 func (*sender) Settled(context.Context, []adapter.Outbound, []adapter.Result) {}
 
-// Appetite asks for small batches, so that nodes share a slow server's work,
-// and for enough calls that the slots stay full while results are settled.
+// Appetite asks for one message at a time, so that a request which hangs holds
+// up no other, and for enough calls that the slots stay full while results are settled.
 func (s *sender) Appetite() adapter.Appetite {
-	return adapter.Appetite{Batch: max(2*s.config.Concurrency, 8), Calls: 2}
+	return adapter.Appetite{Batch: 1, Calls: 2 * s.config.Concurrency}
 }
 
 func (s *sender) Close() error {
