@@ -89,5 +89,6 @@ type Env struct {
 	PassThrough bool
 	// Health, if set, is told when a receiver meets trouble that it keeps
 	// retrying, such as an unreachable server, and is given nil when that ends.
+	// A listener also gives it nil once its socket is open.
 	Health func(trouble error)
 }

@@ -21,6 +21,13 @@ type Sender interface {
 	Close() error
 }
 
+// Tidier is a Sender that keeps working files at its destination.
+type Tidier interface {
+	// Tidy removes all that a crash left. The engine calls it only when no
+	// message of the port is queued, or being sent by any node.
+	Tidy(ctx context.Context)
+}
+
 // Appetite is the load at which a sender works best.
 type Appetite struct {
 	// Batch is the most messages worth passing to one Send.

@@ -193,6 +193,17 @@ func TestTheSweepSparesOthersFiles(t *testing.T) {
 	}
 }
 
+func TestTidyRemovesTheNotesOfAnEngineThatDiedAfterSettling(t *testing.T) {
+	t.Parallel()
+	config := sendConfig(t, "a.xml", "")
+	senderOn(t, config, disk(config.Folder)).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
+	if files := at.Files(t, config.Folder); len(files) != 2 {
+		t.Fatalf("no note was left: %q", files)
+	}
+	senderOn(t, config, disk(config.Folder)).(adapter.Tidier).Tidy(t.Context())
+	at.FolderHolds(t, config.Folder, map[string]string{"a.xml": "<a/>"})
+}
+
 // BenchmarkSend sets durable sending of 1 KiB files beside the plain way.
 func BenchmarkSend(b *testing.B) {
 	for _, name := range []string{"%MessageID%.xml", "%Region%.xml"} {

@@ -64,7 +64,7 @@ func (s *Sender) done(d *delivery, name string) {
 
 // Send implements adapter.Sender.
 func (s *Sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
-	s.sweep(ctx)
+	s.sweep(ctx, false)
 	results := make([]adapter.Result, len(batch))
 	var deliveries []*delivery
 	for i := range batch {

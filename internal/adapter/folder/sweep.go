@@ -64,8 +64,11 @@ func (s *Sender) abandon(temp string) {
 	s.remove(temp)
 }
 
+// Tidy implements adapter.Tidier.
+func (s *Sender) Tidy(ctx context.Context) { s.sweep(ctx, true) }
+
 // sweep clears away this port's working files that are no longer in use.
-func (s *Sender) sweep(ctx context.Context) {
+func (s *Sender) sweep(ctx context.Context, idle bool) {
 	w := &s.sweeper
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -76,7 +79,7 @@ func (s *Sender) sweep(ctx context.Context) {
 			return !w.hasLitter.Load() // the folder is still out of reach
 		})
 	}
-	if time.Since(w.last) < sweepInterval {
+	if !idle && time.Since(w.last) < sweepInterval {
 		return
 	}
 	names, err := s.fs.List()
@@ -98,7 +101,7 @@ func (s *Sender) sweep(ctx context.Context) {
 		}
 		stale := w.seen[name] != nil && sameStamp(w.seen[name], info) || time.Since(info.ModTime()) > ancient
 		// Notes wait for the repeats that follow a start.
-		if stale || atStart && !strings.HasSuffix(name, noteSuffix) {
+		if idle || stale || atStart && !strings.HasSuffix(name, noteSuffix) {
 			s.clear(ctx, name)
 		} else {
 			seen[name] = info

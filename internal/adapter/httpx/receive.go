@@ -67,6 +67,9 @@ func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
 		return err
 	}
 	r.env.Log.Info("listening", "url", r.config.urlAt(shared.socket.Addr().String()))
+	if r.env.Health != nil {
+		r.env.Health(nil)
+	}
 	<-ctx.Done()
 	shared.leave(l)
 	return nil

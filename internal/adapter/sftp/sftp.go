@@ -41,6 +41,11 @@ func (s sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool
 	return s.Sender.Send(ctx, batch, ordered)
 }
 
+func (s sender) Tidy(ctx context.Context) {
+	defer context.AfterFunc(ctx, s.files.interrupt)()
+	s.Sender.Tidy(ctx)
+}
+
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.
 func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
 	auth, err := c.authMethods()
