@@ -162,7 +162,7 @@ func (p *picker) pickRetries() error {
 // pickQueued locks few rows more than it needs, whether they hold one message
 // each or 256.
 func (p *picker) pickQueued() error {
-	rows, err := p.readQueued(p.Max, p.Max)
+	rows, err := p.readQueued(p.Max, p.Max+chunkMessages)
 	if err != nil {
 		return err
 	}

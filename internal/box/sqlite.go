@@ -36,6 +36,9 @@ func (s *Store) openSQLite(folder string, create bool) error {
 	if err := f.findDatabase(create); err != nil {
 		return err
 	}
+	// As in every distribution's SQLite, a commit then does not wait for the
+	// file's timestamp. It fails only where the system has no such call.
+	_, _ = sqlite.Fdatasync(true)
 	// fullfsync is for macOS, whose plain fsync leaves data in the drive's cache.
 	const both = "mode=rw&_busy_timeout=15000&_synchronous=FULL&_pragma=fullfsync(1)&_pragma=temp_store(MEMORY)"
 	if s.readDB, err = f.pool(both); err != nil {
