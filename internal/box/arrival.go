@@ -1,5 +1,7 @@
 package box
 
+import "cmp"
+
 // arrival is publications made ready for one transaction.
 type arrival struct {
 	group []*submission
@@ -62,7 +64,9 @@ func (a *arrival) publish(t *tx) error {
 		}
 	}
 	var last int64
-	if err := t.query("UPDATE head SET last_chunk = last_chunk + ? RETURNING last_chunk, {now}", a.chunks).scan(&last, &t.clock); err != nil {
+	var format int
+	err := t.query("UPDATE head SET last_chunk = last_chunk + ? RETURNING last_chunk, format, {now}", a.chunks).scan(&last, &format, &t.clock)
+	if err := cmp.Or(err, t.checkFormat(format)); err != nil {
 		return err
 	}
 	a.first = last - a.chunks + 1

@@ -51,7 +51,7 @@ func (s *Store) Backup(ctx context.Context, folder string, progress func(bytes i
 
 // excludeEngines fails if an engine is running. On SQLite none can start until release.
 func (s *Store) excludeEngines(ctx context.Context) (release func() error, err error) {
-	running := s.dialect.explain(fmt.Errorf("%w; stop every engine first", ErrEngineRunning))
+	running := s.dialect.explain(fmt.Errorf("%w, or another copy is; stop that first", ErrEngineRunning))
 	if release, err = s.dialect.admit(); errors.Is(err, ErrEngineRunning) {
 		return nil, running
 	}
@@ -73,7 +73,18 @@ func (s *Store) copyTo(ctx context.Context, address string, progress func(int64)
 		return Copied{}, err
 	}
 	defer func() { err = errors.Join(err, target.Close()) }()
-	if err := target.clearForCopy(ctx); err != nil {
+	if err := target.checkUnused(ctx); err != nil {
+		return Copied{}, err
+	}
+	release, err := target.excludeEngines(ctx) // and a second copy into the same folder
+	if err != nil {
+		return Copied{}, err
+	}
+	defer func() { err = errors.Join(err, release()) }()
+	err = target.write(ctx, func(t *tx) error {
+		return t.script("UPDATE head SET format = -abs(format); DELETE FROM " + strings.Join(copiedTables, "; DELETE FROM "))
+	})
+	if err != nil {
 		return Copied{}, err
 	}
 	snapshot, err := s.readDB.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
@@ -90,7 +101,7 @@ func (s *Store) copyTo(ctx context.Context, address string, progress func(int64)
 	return c.finish()
 }
 
-func (s *Store) clearForCopy(ctx context.Context) error {
+func (s *Store) checkUnused(ctx context.Context) error {
 	var used bool
 	if err := s.read(ctx).query("SELECT format > 0 AND last_chunk + last_audit > 0 FROM head").scan(&used); err != nil {
 		return err
@@ -98,13 +109,7 @@ func (s *Store) clearForCopy(ctx context.Context) error {
 	if used {
 		return s.dialect.explain(errors.New("it is in use already; name a new folder or an empty database"))
 	}
-	release, err := s.excludeEngines(ctx)
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.write(ctx, func(t *tx) error {
-		return t.script("UPDATE head SET format = -abs(format); DELETE FROM " + strings.Join(copiedTables, "; DELETE FROM "))
-	}), release())
+	return nil
 }
 
 type copier struct {

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -92,9 +93,11 @@ func (n *Node) sendBeat(ctx context.Context) (known bool, err error) {
 	troubles, _ := json.Marshal(n.troubles) // plain data cannot fail
 	n.mu.Unlock()
 	err = n.store.writeOn(ctx, n.store.heartbeats, func(t *tx) error {
-		updated, err := t.exec("UPDATE node SET seen = {now}, config = ?, troubles = ? WHERE id = ?", config, string(troubles), n.store.id)
-		if known = updated > 0; known || err != nil {
-			return err
+		var format int
+		err := t.query("UPDATE node SET seen = {now}, config = ?, troubles = ? WHERE id = ? RETURNING (SELECT format FROM head)",
+			config, string(troubles), n.store.id).each(func() { known = true }, &format)
+		if known || err != nil {
+			return cmp.Or(err, t.checkFormat(format))
 		}
 		return t.run("INSERT INTO node (id, name, version, config, troubles, started, seen) VALUES (?, ?, ?, ?, ?, {now}, {now})",
 			n.store.id, n.name, n.version, config, string(troubles))

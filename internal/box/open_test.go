@@ -45,6 +45,10 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 		t.Run(database.name, func(t *testing.T) {
 			f := start(t, database.address(t))
 			f.sql("UPDATE head SET format = format + 1")
+			if _, err := f.prepare(intake(1), []string{"a"}, "out").Commit(); !errors.Is(err, ErrNewerFormat) {
+				t.Errorf("a node that was already running published: %v", err)
+			}
+			f.eventually("its heartbeats stop", func() bool { return errors.Is(f.Err(), ErrNewerFormat) })
 			f.stop()
 			before, _ := os.ReadFile(filepath.Join(f.address, databaseFile))
 			if _, err := Open(f.ctx, f.address); !errors.Is(err, ErrNewerFormat) {

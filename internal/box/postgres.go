@@ -89,6 +89,7 @@ func (s *Store) openPostgres(address string) error {
 			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",
 			"{int}", "BIGINT", "{bytes}", "BYTEA", "{clustered}", "",
 		),
+		tuning:   postgresTuning,
 		list:     func(ids []int64) any { return ids },
 		diagnose: diagnosePostgres,
 		setUp:    s.setUpPostgres,
@@ -132,10 +133,7 @@ func (s *Store) setUpPostgres(ctx context.Context, migrate func(*tx) error) erro
 				return err
 			}
 		}
-		if err := migrate(t); err != nil {
-			return err
-		}
-		return t.script(postgresTuning)
+		return migrate(t)
 	})
 }
 

@@ -105,8 +105,12 @@ func (s *Store) migrate(ctx context.Context, why purpose) error {
 				return err
 			}
 		}
-		_, err = t.exec("UPDATE head SET format = ?", len(migrations))
-		return err
+		if format == 0 && t.dialect.tuning != "" {
+			if err := t.script(t.dialect.tuning); err != nil {
+				return err
+			}
+		}
+		return t.run("UPDATE head SET format = ?", len(migrations))
 	})
 }
 
@@ -119,8 +123,13 @@ func readFormat(r runner) (format int, err error) {
 	if err := r.query("SELECT format FROM head").scan(&format); err != nil {
 		return 0, err
 	}
+	return format, r.checkFormat(format)
+}
+
+// checkFormat also stops a running node once a newer one has migrated the store.
+func (r runner) checkFormat(format int) error {
 	if format > len(migrations) {
-		return 0, r.dialect.explain(fmt.Errorf("its format is %d and this version reads up to %d: %w", format, len(migrations), ErrNewerFormat))
+		return r.dialect.explain(fmt.Errorf("its format is %d and this version reads up to %d: %w", format, len(migrations), ErrNewerFormat))
 	}
-	return format, nil
+	return nil
 }
