@@ -2,8 +2,10 @@ package config_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/goccy/go-yaml"
@@ -54,4 +56,27 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 			t.Errorf("the manual's example does not fit: %v\n%s", err, example[1])
 		}
 	}
+}
+
+func TestEveryKeyIsInTheManual(t *testing.T) {
+	manual := readManual(t, "configuration", "file", "http", "sftp", "packing")
+	type node struct {
+		Properties           map[string]json.RawMessage
+		AdditionalProperties json.RawMessage
+	}
+	var visit func(schema json.RawMessage, path string)
+	visit = func(schema json.RawMessage, path string) {
+		var n node
+		if json.Unmarshal(schema, &n) != nil {
+			return // additionalProperties: false, or absent
+		}
+		visit(n.AdditionalProperties, path+"NAME.")
+		for name, child := range n.Properties {
+			if !strings.Contains(manual, name+"`") && !strings.Contains(manual, name+":") {
+				t.Errorf("%s%s is not in the manual", path, name)
+			}
+			visit(child, path+name+".")
+		}
+	}
+	visit(must(config.JSONSchema()), "")
 }

@@ -95,14 +95,18 @@ func (a *attempt) sendEach() error {
 	return nil
 }
 
-// outdated reports whether d has just been resumed and the port's settings have
-// changed. The port then stops, and its successor sends d.
+// outdated reports whether a reload has replaced the port's settings. The port
+// then stops, and its successor sends d. An operator who has just resumed d may
+// have saved the settings only a moment before, so that is looked for at once.
 func (a *attempt) outdated(d *box.Delivery) bool {
-	if d.Failure == nil || d.Attempts > 0 || d.Backup || a.caughtUp || a.finish != nil {
+	if a.finish != nil {
 		return false
 	}
-	a.caughtUp = true
-	if a.catchUp(a.abort) != nil || a.App().SendPort(a.Name) == a.SendPort {
+	if resumed := d.Failure != nil && d.Attempts == 0 && !d.Backup; resumed && !a.caughtUp {
+		a.caughtUp = true
+		_ = a.catchUp(a.abort) // if the store is away, settling will say so
+	}
+	if a.plan.Load().ports[a.Name] == a.SendPort {
 		return false
 	}
 	<-a.stop.Done()

@@ -45,6 +45,8 @@ type Engine struct {
 	// changed wakes the supervisor.
 	changed chan struct{}
 	running atomic.Bool
+	// opening holds the HTTP locations that have neither begun to listen nor failed to.
+	opening sync.Map
 
 	troubles   sync.Map // subject to text
 	precedence precedence
@@ -98,6 +100,9 @@ func (e *Engine) Ready() error {
 	if !e.running.Load() {
 		return errors.New("the engine is starting or stopping")
 	}
+	for location := range e.opening.Range {
+		return fmt.Errorf("%s is not listening yet", location)
+	}
 	if err := e.node.Err(); err != nil {
 		return fmt.Errorf("the store does not answer: %w", err)
 	}
@@ -131,6 +136,7 @@ func (s subject) attr() slog.Attr {
 // setTrouble records what keeps the subject from working, or with nil that it
 // works. Operators see it in the status, and the log gets each change once.
 func (e *Engine) setTrouble(s subject, trouble error) {
+	e.opening.Delete(s)
 	if trouble == nil {
 		if e.dropTrouble(s) {
 			e.log.Info("the trouble is over", s.attr())
@@ -142,6 +148,7 @@ func (e *Engine) setTrouble(s subject, trouble error) {
 }
 
 func (e *Engine) dropTrouble(s subject) bool {
+	e.opening.Delete(s)
 	_, had := e.troubles.LoadAndDelete(s)
 	if had {
 		e.node.SetTrouble(s.kind, s.name, "")

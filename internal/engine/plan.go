@@ -56,6 +56,7 @@ type plan struct {
 	states    States
 	router    *config.Router
 	locations map[string]*config.Location
+	ports     map[string]*config.SendPort
 }
 
 // adopt puts app in force, with the states that the store holds now.
@@ -74,7 +75,13 @@ func (e *Engine) adopt(ctx context.Context, app *config.App) error {
 		maps.Equal(old.states.Subscribers, states.Subscribers) && maps.Equal(old.states.Locations, states.Locations) {
 		return nil
 	}
-	p := &plan{app: app, states: states, router: app.Router(states.Subscribers), locations: map[string]*config.Location{}}
+	p := &plan{
+		app: app, states: states, router: app.Router(states.Subscribers),
+		locations: map[string]*config.Location{}, ports: map[string]*config.SendPort{},
+	}
+	for _, port := range app.SendPorts {
+		p.ports[port.Name] = port
+	}
 	for _, l := range app.Locations {
 		p.locations[l.ID()] = l
 	}

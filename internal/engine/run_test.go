@@ -1,7 +1,9 @@
 package engine_test
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -12,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
@@ -176,4 +180,23 @@ send:
 	if _, err := os.Stat(a.path("in/b.xml")); err == nil {
 		t.Error("the file was not taken")
 	}
+}
+
+func TestReadyMeansListening(t *testing.T) {
+	a := newApp(t, "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0'}}}}}")
+	loaded, err := config.Load(a.path("postroom.yaml"))
+	a.check(err)
+	log := &node{app: a}
+	e, err := engine.Open(t.Context(), loaded, engine.Options{Node: "test", Log: slog.New(slog.NewTextHandler(log, nil))})
+	a.check(err)
+	defer e.Close()
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	ended := make(chan error, 1)
+	go func() { ended <- e.Run(ctx, engine.Files{}) }()
+	a.eventually("it is ready", func() bool { return e.Ready() == nil })
+	a.contains(log.logged(), "msg=listening")
+	stop()
+	a.check(<-ended)
+	a.contains(fmt.Sprint(e.Ready()), "stopping")
 }

@@ -258,3 +258,28 @@ func TestRetryAfterRestsTheWholePort(t *testing.T) {
 		t.Errorf("a server that asked for a rest got %d requests", n)
 	}
 }
+
+func TestAMessageThatHangsTakesOnlyItsOwnSlot(t *testing.T) {
+	partner := newPartner(t, func(r *http.Request, order string, _ int) int {
+		if order == "00001" || order == "00050" || order == "00100" {
+			<-r.Context().Done()
+		}
+		return http.StatusOK
+	})
+	a := newApp(t, dropFolder+"send: {erp: {filter: exists Region, http: {url: %s, timeout: 1h, concurrency: 4}}}", partner.URL)
+	a.write("in/a.xml", batch(numbered(300)...))
+	a.start()
+	a.eventually("all have been posted", func() bool { return len(partner.all()) == 300 })
+}
+
+func TestAResumeUsesTheAddressJustSaved(t *testing.T) {
+	const settings = dropFolder + "send: {erp: {filter: exists Region, http: {url: %s}}}"
+	wrong, right := newPartner(t, always(http.StatusBadRequest)), newPartner(t, always(http.StatusOK))
+	a := newApp(t, settings, wrong.URL)
+	a.write("in/a.xml", order("1"))
+	a.start().awaitLog("suspended=1", 1)
+	a.configure(settings, right.URL)
+	a.postroom("resume", "--all")
+	a.eventually("it is delivered", func() bool { return right.seen() == "1" })
+	a.equal("1", wrong.seen())
+}

@@ -150,7 +150,7 @@ func (e *Engine) summarize(ctx context.Context, before *box.Status, troubles map
 }
 
 func (e *Engine) whyWaiting(p *plan, name string, stored box.PortStatus, troubled bool) string {
-	port, state := p.app.SendPort(name), p.states.Subscribers[name]
+	port, state := p.ports[name], p.states.Subscribers[name]
 	switch {
 	case state == "":
 		return "no longer in the configuration; put the port back to send them"

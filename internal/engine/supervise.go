@@ -105,7 +105,7 @@ type worker struct {
 	done               chan struct{}
 }
 
-// Run works until ctx ends, and then lets the work in progress finish. It first
+// Run works until ctx ends, and then lets the work in progress finish. It also
 // receives the files. Trouble with a port, a location or the store does not end
 // it: that is reported, and tried again.
 func (e *Engine) Run(ctx context.Context, files Files) error {
@@ -175,6 +175,9 @@ func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitG
 		own, w := s, &worker{settings: j.settings, done: make(chan struct{})}
 		own.stop, w.stop = context.WithCancel(s.stop)
 		workers[name] = w
+		if j.listens && !e.running.Load() {
+			e.opening.Store(name, nil)
+		}
 		all.Go(func() {
 			defer close(w.done)
 			if previous != nil {
