@@ -121,9 +121,10 @@ func (p *port) transportOf(d *box.Delivery) *transport {
 }
 
 // prepare runs the send pipeline.
-func (a *attempt) prepare(d *box.Delivery) (adapter.Outbound, error) {
+func (a *attempt) prepare(d *box.Delivery) (out adapter.Outbound, err error) {
+	defer contain(&err)
 	properties := &outboundProperties{Message: &d.Message, transport: a.transportOf(d), attempts: d.Attempts}
-	out := adapter.Outbound{ID: d.ID(), Properties: properties, Size: d.Size}
+	out = adapter.Outbound{ID: d.ID(), Properties: properties, Size: d.Size}
 	if a.Send.PassThrough() {
 		out.Open = a.opener(func() io.Reader { return d.Open(a.abort) })
 		return out, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
@@ -57,16 +58,12 @@ func (a *attempt) sendBatch() error {
 		if err == nil && a.outdated(d) {
 			return nil
 		}
-		var body []byte
 		if err == nil {
-			body, err = a.document(d)
-		}
-		if err == nil {
-			err = batch.Add(d, body)
+			err = a.pack(batch, d)
 		}
 		switch failure, isFailure := errors.AsType[*message.Failure](err); {
 		case isFailure:
-			if a.giveUp(d, failure); d == nil || a.StopOnFailure {
+			if a.giveUp(d, failure); d == nil || a.StopOnFailure || failure.Code == message.Internal {
 				return nil
 			}
 			refused[d.ID()] = true
@@ -104,6 +101,15 @@ func (a *attempt) sendBatch() error {
 		a.count(&a.batches, 1)
 	})
 	return nil
+}
+
+func (a *attempt) pack(batch *pipeline.Batch, d *box.Delivery) (err error) {
+	defer contain(&err)
+	body, err := a.document(d)
+	if err != nil {
+		return err
+	}
+	return batch.Add(d, body)
 }
 
 // eachPacked reads the batch's documents again, since it may be too large to keep.

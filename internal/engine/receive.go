@@ -99,7 +99,12 @@ func (e *Engine) receive(ctx context.Context, p *plan, l *config.Location, item 
 }
 
 // publish returns a *message.Failure if the interchange fails as a whole.
-func (a *arrival) publish(ctx context.Context) (adapter.Answer, error) {
+func (a *arrival) publish(ctx context.Context) (_ adapter.Answer, err error) {
+	defer contain(&err)
+	if a.item.Size == 0 {
+		// Even a pass-through pipeline would only spread what a crashed writer left.
+		return adapter.Answer{}, message.Failf(message.EmptyInput, "the input is empty; have it sent again")
+	}
 	result, err := a.location.Receive.Process(ctx, pipeline.Input{
 		Reader: a.progress.reading(a.item.Reader()), Size: a.item.Size, Charset: a.item.Charset,
 		Interchange: a.intake.Interchange, TempDir: a.tempDir,
@@ -162,7 +167,10 @@ func (a *arrival) incomplete(ctx context.Context) (bool, error) {
 	if a.item.Growth == adapter.Finished {
 		return false, nil
 	}
-	err := a.location.Receive.WellFormed(ctx, a.item.Reader(), a.item.Charset)
+	err := func() (err error) {
+		defer contain(&err)
+		return a.location.Receive.WellFormed(ctx, a.item.Reader(), a.item.Charset)
+	}()
 	if fault, ok := errors.AsType[*message.Failure](err); ok {
 		return a.item.Growth.Incomplete(fault), nil
 	}

@@ -134,6 +134,9 @@ send: {copy: {filter: BTS.ReceivePortName == "raw", file: {folder: out, name: "%
 	large := strings.Repeat("\x00\xff not XML\r\n", 300_000)
 	a.pass(large, batch("1"))
 	a.equal(map[string]string{"0.xml": large, "1.xml": batch("1")}, a.files("out"))
+
+	a.write("empty.xml", "")
+	a.contains(a.postroom("run", "--until-idle", "empty.xml"), "empty-input")
 }
 
 func TestOnePassFollowsAChainOfFolders(t *testing.T) {

@@ -36,6 +36,7 @@ type output interface {
 // does even under failed message routing: an operator who resumes a message
 // expects to find it delivered, or where it was.
 func (r *rerun) run(ctx context.Context, body io.Reader, out output) (err error) {
+	defer contain(&err)
 	stored := r.stored
 	alone := stored.Sequence > 0
 	if alone && !r.corrected && stored.Failure != nil && stored.Failure.Code == message.NoSubscriber {

@@ -31,13 +31,14 @@ const (
 	SendFailed      Code = "send-failed"
 	NoLocation      Code = "no-location" // a resumed message's location has been removed or disabled
 	Damaged         Code = "damaged"
+	Internal        Code = "internal-error"
 )
 
 // Codes lists the codes above.
 var Codes = []Code{
 	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
-	NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged,
+	NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
 }
 
 // Failure says why a message or an interchange cannot go on. It is a fault of
