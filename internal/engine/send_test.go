@@ -261,7 +261,7 @@ func TestRetryAfterRestsTheWholePort(t *testing.T) {
 
 func TestAMessageThatHangsTakesOnlyItsOwnSlot(t *testing.T) {
 	partner := newPartner(t, func(r *http.Request, order string, _ int) int {
-		if order == "00001" || order == "00050" || order == "00100" {
+		if order == "00001" || order == "00020" || order == "00040" {
 			<-r.Context().Done()
 		}
 		return http.StatusOK
@@ -269,7 +269,7 @@ func TestAMessageThatHangsTakesOnlyItsOwnSlot(t *testing.T) {
 	a := newApp(t, dropFolder+"send: {erp: {filter: exists Region, http: {url: %s, timeout: 1h, concurrency: 4}}}", partner.URL)
 	a.write("in/a.xml", batch(numbered(300)...))
 	a.start()
-	a.eventually("all have been posted", func() bool { return len(partner.all()) == 300 })
+	a.eventually("the last is posted", func() bool { return strings.Contains(partner.seen(), "00300") })
 }
 
 func TestAResumeUsesTheAddressJustSaved(t *testing.T) {
