@@ -43,9 +43,10 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 	}
 	// The link holds the token, so it goes to a person's screen and never to a log.
 	if isTerminal(stderr) {
-		fmt.Fprintf(stderr, "\n  Sign in to the console: %s\n\n", console.SignInLink(bound.String(), tokens.Operator))
+		fmt.Fprintf(stderr, "\n  Sign in to the console: %s\n\n", console.SignInLink(console.URL(bound), tokens.Operator))
 	}
-	log.Info("console listening", "url", console.URL(bound.String()), "sign_in", "run `postroom token`")
+	withdraw := console.Announce(e.App(), console.URL(bound))
+	log.Info("console listening", "url", console.URL(bound), "sign_in", "run `postroom token`")
 
 	c := &console.Console{Engine: e, Operator: ops.New(e.Store(), e.App), Tokens: tokens, Address: address, Version: version, Log: log}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -57,6 +58,7 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 		}
 	}()
 	return func() {
+		withdraw()
 		cancel()
 		<-stopped
 	}, nil

@@ -16,7 +16,8 @@ func newTokenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "token",
 		Short: "Print the token that opens the console and the API",
-		Long: `Print the token that opens the console and the API. A terminal also gets a sign-in link.
+		Long: `Print the token that opens the console and the API. While the engine runs,
+a terminal also gets a sign-in link.
 
 The token is POSTROOM_TOKEN if that is set, and else the one that the engine
 generated at its first start. Run this as the engine's user, with its environment.`,
@@ -41,8 +42,8 @@ generated at its first start. Run this as the engine's user, with its environmen
 			if readOnly {
 				result.Token = tokens.ReadOnly
 			}
-			if app.Console != "" {
-				result.Link = console.SignInLink(app.Console, result.Token)
+			if running := console.Announced(app); running != "" {
+				result.Link = console.SignInLink(running, result.Token)
 			}
 			if asJSON {
 				return writeJSON(cmd.OutOrStdout(), result)

@@ -45,7 +45,7 @@ func (s *site) openBrowser() browser {
 		listening.Wait()
 	})
 	b := browser{s, ctx}
-	b.do(chromedp.Navigate(SignInLink(strings.TrimPrefix(s.url, "http://"), operatorToken)))
+	b.do(chromedp.Navigate(SignInLink(s.url, operatorToken)))
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
 		for m, err := range messages {

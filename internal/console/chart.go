@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -69,12 +70,12 @@ func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Durati
 	}
 	highest := 0
 	for _, p := range points {
-		text := p.Time.Format(clock)
+		figures := []string{p.Time.Format(clock)}
 		for _, s := range c.Series {
 			highest = max(highest, s.value(p))
-			text += fmt.Sprintf(" · %s %s", number(s.value(p)), s.Name)
+			figures = append(figures, number(s.value(p))+" "+s.Name)
 		}
-		c.Columns = append(c.Columns, column{x(p.Time), chartSide * float64(step*1000/length) / 1000, text})
+		c.Columns = append(c.Columns, column{x(p.Time), chartSide * float64(step*1000/length) / 1000, strings.Join(figures, " · ")})
 	}
 	top := roundScale(highest)
 	c.Scale, c.Empty = []string{number(top), number(top / 2), "0"}, highest == 0
@@ -92,7 +93,7 @@ func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Durati
 	}
 }
 
-func unbrokenRuns(points []ops.Point, step time.Duration) func(yield func([]ops.Point) bool) {
+func unbrokenRuns(points []ops.Point, step time.Duration) iter.Seq[[]ops.Point] {
 	return func(yield func([]ops.Point) bool) {
 		first := 0
 		for i := range points {

@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -44,14 +45,18 @@ func (s station) urgency() int {
 
 func newDiagram(status *ops.Status) diagram {
 	var in, out []station
-	locations := map[string]int{}
-	for _, l := range status.Locations {
-		locations[l.Port]++
+	// Suspensions are counted by receive port, and shown on its busiest location.
+	locations, busiest := map[string]int{}, map[string]string{}
+	for _, id := range slices.Sorted(maps.Keys(status.Locations)) {
+		l := status.Locations[id]
+		if locations[l.Port]++; locations[l.Port] == 1 || l.Interchanges > status.Locations[busiest[l.Port]].Interchanges {
+			busiest[l.Port] = id
+		}
 	}
 	for id, l := range status.Locations {
 		in = append(in, station{
 			Name: id, Kind: l.Transport, State: l.State, Total: l.Documents, Troubled: l.Trouble != "", last: l.LastReceived,
-			Suspended: status.ReceivePorts[l.Port].Suspended, Shared: locations[l.Port] > 1,
+			Suspended: status.ReceivePorts[l.Port].Suspended * flagValue(id == busiest[l.Port]), Shared: locations[l.Port] > 1,
 		})
 	}
 	for name, p := range status.SendPorts {

@@ -94,14 +94,14 @@ func TestFind(t *testing.T) {
 	messages, b := s.receive("drop", "mixed.xml", mixedBatch), s.signIn(readerToken)
 	s.receive("drop", "second.xml", batch(order("Mars", "EU", "1")))
 	for text, want := range map[string]string{
-		" A-3 ":                          messagePath(messages[2].ID),
+		"A-3":                            messagePath(messages[2].ID),
 		"DocumentId=A-3":                 "/messages?where=DocumentId%3DA-3",
 		messages[1].ID.Braced():          messagePath(messages[1].ID),
 		messages[1].Interchange.String(): "/interchanges/" + messages[1].Interchange.String(),
 		"mix*":                           "/messages?source=mix%2A",
 		"Mars":                           "/find?q=Mars",
 	} {
-		if got := b.get("/find?q=" + url.QueryEscape(text)).expect(http.StatusOK).request.URL.RequestURI(); got != want {
+		if got := b.get("/find?q=+" + url.QueryEscape(text)).expect(http.StatusOK).request.URL.RequestURI(); got != want {
 			t.Errorf("%q leads to %s, want %s", text, got, want)
 		}
 	}

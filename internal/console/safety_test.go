@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 // everyRoute lists the real routes, with something in each wildcard.
@@ -68,6 +70,9 @@ func TestGeneratedToken(t *testing.T) {
 		t.Errorf("the token file has mode %v", info.Mode())
 	}
 
+	if got, want := s.output("token", "--json"), s.url+"/sign-in?token="+token; !strings.Contains(got, want) {
+		t.Errorf("token --json gave %s, want the link %s", got, want)
+	}
 	s.signIn(token)
 	s.stop()
 	s.start()
@@ -148,7 +153,7 @@ func TestSignInAndOut(t *testing.T) {
 func TestSealedCookies(t *testing.T) {
 	roundTrip := func(write, read sealedCookie, key string, alter func(string) string) bool {
 		recorder := httptest.NewRecorder()
-		v := &visit{Request: httptest.NewRequest("GET", "/", nil), w: recorder}
+		v := &visit{Request: httptest.NewRequest(http.MethodGet, "/", nil), w: recorder}
 		write.set(v, "key", user{Name: "A"})
 		cookie, err := http.ParseSetCookie(recorder.Header().Get("Set-Cookie"))
 		if err != nil || !cookie.HttpOnly {
@@ -234,7 +239,7 @@ func TestSecretsStayOffThePages(t *testing.T) {
 	s.start(TokenVariable+"="+operatorToken, ReadTokenVariable+"="+readerToken, "PARTNER="+secret)
 	id := s.receive("drop", "one.xml", batch(order("A-1", "EU", "1")))[0].ID
 	s.await("the send to fail", func() bool { return s.status().Suspended == 1 })
-	for _, path := range []string{"/", "/suspended", "/ports", "/nodes", "/messages", messagePath(id), "/metrics", "/api/v1/status", apiPrefix + messagePath(id)} {
+	for _, path := range []string{"/", "/suspended", "/ports", "/nodes", "/messages", messagePath(id), messagePath(id) + "/edit", "/metrics", "/api/v1/status", apiPrefix + messagePath(id)} {
 		body := s.call(operatorToken, "GET", path, "").expect(http.StatusOK).body
 		for _, hidden := range []string{secret, operatorToken, readerToken} {
 			if strings.Contains(body, hidden) {
@@ -242,4 +247,16 @@ func TestSecretsStayOffThePages(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestNotReadyWithoutTheStore(t *testing.T) {
+	t.Parallel()
+	database, s := testkit.StartPostgres(t), newApplication(t)
+	s.write("postroom.yaml", "store: "+database.NewDatabase(t)+"\n"+configuration)
+	s.start(TokenVariable + "=" + operatorToken)
+	database.Stop(t)
+	s.await("the engine to be unready", func() bool { return s.call("", "GET", "/readyz", "").status == http.StatusServiceUnavailable })
+	s.call("", "GET", "/healthz", "").expect(http.StatusOK)
+	s.call(operatorToken, "GET", "/metrics", "").expect(http.StatusInternalServerError)
+	s.call(operatorToken, "GET", "/", "").expect(http.StatusInternalServerError, "Store postgres://")
 }

@@ -9,9 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
-	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -123,18 +120,4 @@ func sign(key, text string) []byte {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(text))
 	return mac.Sum(nil)
-}
-
-// URL returns where a browser on this machine finds a console that listens on address.
-func URL(address string) string {
-	host, port, _ := net.SplitHostPort(address) // it has been listened on, or checked with the configuration
-	if ip, err := netip.ParseAddr(host); host == "" || err == nil && ip.IsUnspecified() {
-		host = "127.0.0.1"
-	}
-	return "http://" + net.JoinHostPort(host, port)
-}
-
-// SignInLink returns a link that signs a browser in. It is as secret as the token.
-func SignInLink(address, token string) string {
-	return URL(address) + "/sign-in?token=" + url.QueryEscape(token)
 }

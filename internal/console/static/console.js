@@ -28,7 +28,7 @@ function replaceLive(old, fresh) {
   const identity = (e) => [e.tagName, e.getAttribute("href"), e.value, e.form?.ariaLabel].join();
   const focused = old.contains(document.activeElement) && identity(document.activeElement);
   old.replaceWith(fresh);
-  if (focused) all("a, button, summary", fresh).find((e) => identity(e) === focused)?.focus({ preventScroll: true });
+  if (focused) all("a:not([tabindex]), button, summary", fresh).find((e) => identity(e) === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
