@@ -15,13 +15,13 @@ func TestResumeRepeatsNothingThatSucceeded(t *testing.T) {
 		f.delivered("crm")
 		f.drain("erp", ClaimOptions{}, Suspend(refused))
 		european := having(region.With("EU"))
-		f.changed(2)(f.Count(f.ctx, european))
+		f.changed(2)(f.count(european))
 		f.changed(2)(f.Resume(f.ctx, european, operator))
 		f.changed(0)(f.Resume(f.ctx, european, operator))
 		f.changed(1)(f.Terminate(f.ctx, Query{IDs: []message.ID{id.Message(1), id.Message(3)}}, operator))
 		cause := f.status().Causes[0]
 		f.equal("cause", cause, Cause{SendSide, "erp", message.SendFailed, 3, cause.Changed})
-		f.changed(3)(f.Count(f.ctx, cause.Query()))
+		f.changed(3)(f.count(cause.Query()))
 		f.equal("crm", f.delivered("crm"), []string{})
 		f.equal("erp", f.delivered("erp"), []string{"m3", "m6"})
 		f.equal("history", kinds(f.get(id.Message(3)).Deliveries[1].History), []string{"suspended", "resumed", "delivered"})
@@ -43,9 +43,9 @@ func TestDryRunAgreesWithTheActionOverTime(t *testing.T) {
 		f.drain("out", ClaimOptions{}, Suspend(refused))
 		f.sql("UPDATE chunk SET published = id * 1000")
 		for until, want := range map[int64]int{999: 0, 1000: 1, 2500: 3, 4999: 10, 5000: 15, 9000: 21} {
-			f.changed(want)(f.Count(f.ctx, Query{Until: time.UnixMilli(until)}))
+			f.changed(want)(f.count(Query{Until: time.UnixMilli(until)}))
 		}
-		f.changed(9)(f.Count(f.ctx, Query{Since: time.UnixMilli(2000), Until: time.UnixMilli(4000)}))
+		f.changed(9)(f.count(Query{Since: time.UnixMilli(2000), Until: time.UnixMilli(4000)}))
 		f.changed(15)(f.Terminate(f.ctx, Query{Until: time.UnixMilli(5000)}, operator))
 	})
 }

@@ -74,12 +74,3 @@ func (s *Store) eachFound(ctx context.Context, q Query, visit func(r *row, n int
 		}
 	}
 }
-
-// Count is the sum of [Store.Tally].
-func (s *Store) Count(ctx context.Context, q Query) (n int, err error) {
-	groups, err := s.Tally(ctx, q)
-	for _, group := range groups {
-		n += group.Count
-	}
-	return n, err
-}

@@ -53,7 +53,7 @@ func TestDamagedChunkIsSuspendedAlone(t *testing.T) {
 		f.flip("bodies", 3, 0)
 		sent, faults := f.sendPastDamage(ClaimOptions{})
 		f.equal("sent and faults", []any{sent, faults}, []any{[]string{"m1", "m4"}, 2})
-		f.changed(2)(f.Count(f.ctx, Query{Code: message.Damaged}))
+		f.changed(2)(f.count(Query{Code: message.Damaged}))
 		page, err := f.Search(f.ctx, Query{State: Suspended}, Paging{})
 		f.must(err)
 		f.equal("entries and damage", []int{len(page.Entries), len(page.Damaged)}, []int{1, 1})
@@ -76,7 +76,7 @@ func TestDamagedChunkDoesNotStopBatching(t *testing.T) {
 		}
 		f.flip("heads", 3, 0)
 		f.equal("batches", f.batches(BatchRule{}), []string{"m1 m2"})
-		f.changed(1)(f.Count(f.ctx, Query{Code: message.Damaged}))
+		f.changed(1)(f.count(Query{Code: message.Damaged}))
 	})
 }
 

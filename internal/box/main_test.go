@@ -293,6 +293,15 @@ func (f *fixture) get(id message.ID) *Entry {
 	return e
 }
 
+// count is the sum of a tally.
+func (f *fixture) count(q Query) (n int, err error) {
+	groups, err := f.Tally(f.ctx, q)
+	for _, group := range groups {
+		n += group.Count
+	}
+	return n, err
+}
+
 // changed checks the count that an action returns.
 func (f *fixture) changed(want int) func(int, error) {
 	return func(got int, err error) {

@@ -93,7 +93,7 @@ func (m *model) repairSome() {
 		}
 	}
 	if len(q.IDs) > 0 {
-		m.changed(len(q.IDs))(m.Count(m.ctx, q))
+		m.changed(len(q.IDs))(m.count(q))
 		m.changed(len(q.IDs))(act(m.ctx, q, operator))
 	}
 }

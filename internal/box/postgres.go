@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
@@ -130,7 +131,7 @@ func (s *Store) setUpPostgres(ctx context.Context, migrate func(*tx) error) erro
 		}
 		if !exists {
 			if err := t.script("CREATE SCHEMA postroom"); err != nil {
-				return err
+				return fmt.Errorf("%w; the user must own the database, or a schema named postroom in it", err)
 			}
 		}
 		return migrate(t)
