@@ -228,7 +228,12 @@ func TestSyncsComeBeforePromises(t *testing.T) {
 		expect("sync file, rename, sync")
 	}
 
+	named := sendConfig(t, "%Region%.xml", "")
+	senderOn(t, named, faulty{disk(named.Folder), record}).Send(t.Context(), messages(1), false)
+	expect("write, sync file, write, sync file, sync, rename, sync") // the body, and then its note
+
 	config := sendConfig(t, "all.xml", folder.Append)
 	senderOn(t, config, faulty{disk(config.Folder), record}).Send(t.Context(), messages(1), false)
-	expect("append, write, sync file, sync, write, sync file, remove, sync")
+	// The undo record, the note, and the message.
+	expect("append, write, sync file, sync, write, sync file, sync, write, sync file, remove, sync")
 }

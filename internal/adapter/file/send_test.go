@@ -172,6 +172,25 @@ func TestATornAppendIsCutOffOnlyWhereItIsOurs(t *testing.T) {
 	}
 }
 
+func TestAnAppendAsksAgainForItsMessageOnceItHasTheLock(t *testing.T) {
+	t.Parallel()
+	config, m := sendConfig(t, "all.txt", folder.Append), at.Message("x")
+	at.Write(t, config.Folder, "all.txt", "x") // by the node that took the lease over
+	open, leaseLost := m.Open, false
+	m.Open = func() (io.ReadCloser, error) {
+		if leaseLost {
+			return nil, errors.New("the lease is lost")
+		}
+		return open()
+	}
+	paused := faulty{disk(config.Folder), func(operation string) error {
+		leaseLost = leaseLost || operation == "append"
+		return nil
+	}}
+	at.Expect(t, senderOn(t, config, paused).Send(t.Context(), []adapter.Outbound{m}, false), adapter.Retry)
+	at.FolderHolds(t, config.Folder, map[string]string{"all.txt": "x"})
+}
+
 func TestTheSweepSparesOthersFiles(t *testing.T) {
 	t.Parallel()
 	config := sendConfig(t, "", "")

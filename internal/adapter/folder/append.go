@@ -76,6 +76,13 @@ func (s *Sender) appendRun(ctx context.Context, run []*delivery, ordered bool) e
 	}
 	// Everything that matters has been synced, or has failed, before this.
 	defer file.Close()
+	// Open fails once the engine has lost its lease, as it may have while this
+	// waited for the lock; the new holder's notes could be gone already.
+	body, err := parts[0].Open()
+	if err != nil {
+		return err
+	}
+	body.Close()
 	if err := s.takeBack(undoName(name), file); err != nil {
 		return err
 	}
@@ -91,7 +98,7 @@ func (s *Sender) extend(ctx context.Context, name string, file File, parts []par
 	if err != nil {
 		return err
 	}
-	if err := s.announce(name, info.Size(), parts); err != nil {
+	if err := s.announce(ctx, name, info.Size(), parts); err != nil {
 		return cmp.Or(err, s.takeBack(undoName(name), file))
 	}
 	if _, err = adapter.Copy(stoppable{ctx, file}, joinParts(parts)); err == nil {
@@ -157,7 +164,7 @@ func (s *Sender) withoutRepeats(parts []part) (fresh []part, err error) {
 }
 
 // announce writes the undo record, and then a note for each message.
-func (s *Sender) announce(name string, offset int64, parts []part) (err error) {
+func (s *Sender) announce(ctx context.Context, name string, offset int64, parts []part) (err error) {
 	u := undo{Name: name, Offset: offset}
 	for _, p := range parts {
 		u.Length += p.body.Size()
@@ -172,13 +179,16 @@ func (s *Sender) announce(name string, offset int64, parts []part) (err error) {
 	if err := s.names.wait(s.fs); err != nil {
 		return err
 	}
-	for _, p := range parts {
-		if err := s.writeNote(p.delivery, note{Name: name, Offset: offset}); err != nil {
-			return err
-		}
+	deliveries := make([]*delivery, len(parts))
+	for i, p := range parts {
+		deliveries[i], p.offset = p.delivery, offset
 		offset += p.body.Size()
 	}
-	return nil
+	s.noteAll(ctx, deliveries, true)
+	if i := slices.IndexFunc(deliveries, (*delivery).failed); i >= 0 {
+		return deliveries[i].result.Err
+	}
+	return ctx.Err()
 }
 
 // takeBack undoes an unfinished append to the locked file, if there was one.

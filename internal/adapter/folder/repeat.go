@@ -39,8 +39,49 @@ func (s *Sender) keepsNotes() bool {
 
 func (s *Sender) noteName(m *adapter.Outbound) string { return s.prefix + m.ID.String() + noteSuffix }
 
-func (s *Sender) writeNote(d *delivery, n note) error {
-	return s.writeRecord(s.noteName(d.Outbound), false, n)
+// sift settles the staged deliveries that are repeats or whose name is taken,
+// and returns the others.
+func (s *Sender) sift(deliveries []*delivery, ordered bool) (fresh []*delivery) {
+	planned := map[string]bool{}
+	for _, d := range deliveries {
+		if d.ready() {
+			if err := s.examine(d, planned); err != nil {
+				s.failToPlace(d, err)
+			}
+		}
+		if d.ready() {
+			fresh, planned[d.name] = append(fresh, d), true
+		} else if ordered && d.result.Status != adapter.Done {
+			break
+		}
+	}
+	return fresh
+}
+
+// examine is given the names that the batch's earlier messages will take.
+func (s *Sender) examine(d *delivery, planned map[string]bool) error {
+	switch earlier, err := s.earlierCopy(d); {
+	case err != nil:
+		return err
+	case planned[earlier]: // that copy is about to be overwritten
+		return s.fs.Remove(s.noteName(d.Outbound))
+	case earlier != "":
+		s.done(d, earlier)
+	case s.settings.Mode == CreateNew:
+		if _, err := s.fs.Stat(d.name); err == nil || planned[d.name] {
+			return fs.ErrExist
+		}
+	}
+	return nil
+}
+
+// noteAll makes the notes durable. A power cut that kept a file but lost its
+// note would make the repeat look like another message.
+func (s *Sender) noteAll(ctx context.Context, deliveries []*delivery, ordered bool) {
+	s.writeAll(ctx, deliveries, ordered, func(d *delivery, sync bool) error {
+		return s.writeRecord(s.noteName(d.Outbound), sync, note{d.name, d.temp, d.offset})
+	})
+	s.syncNames(deliveries)
 }
 
 func (s *Sender) writeRecord(name string, sync bool, record any) error {

@@ -50,11 +50,18 @@ type delivery struct {
 	*adapter.Outbound
 	result *adapter.Result
 	name   string
+	// offset is where an appended message starts.
+	offset int64
 	// temp holds the whole body, until it is renamed or removed.
 	temp string
+	// written is set if the last writeAll made this delivery's file.
+	written bool
 }
 
 func (d *delivery) fail(err error) { *d.result = adapter.Result{Status: adapter.Retry, Err: err} }
+
+// ready reports whether the delivery can go on to its next step.
+func (d *delivery) ready() bool { return d.written && d.result.Status == adapter.Untried }
 
 func (d *delivery) failed() bool { return d.result.Err != nil }
 
@@ -78,26 +85,37 @@ func (s *Sender) Send(ctx context.Context, batch []adapter.Outbound, ordered boo
 	if s.settings.Mode == Append {
 		s.appendAll(ctx, deliveries, ordered)
 	} else {
-		s.stageAll(ctx, deliveries, ordered)
+		s.writeAll(ctx, deliveries, ordered, func(d *delivery, sync bool) error { return s.stage(ctx, d, sync) })
+		if s.keepsNotes() {
+			s.noteAll(ctx, s.sift(deliveries, ordered), ordered)
+		}
 		s.placeAll(deliveries, ordered)
 	}
-	if slices.ContainsFunc(results, func(r adapter.Result) bool { return r.Status == adapter.Done }) {
-		if err := s.names.wait(s.fs); err != nil {
-			for _, d := range deliveries {
-				if d.result.Status == adapter.Done {
-					d.fail(fmt.Errorf("cannot sync %s: %w", s.fs.Path(""), err))
-				}
-			}
-		}
-	}
+	s.syncNames(slices.DeleteFunc(deliveries, func(d *delivery) bool { return d.result.Status != adapter.Done }))
 	if first := slices.IndexFunc(results, func(r adapter.Result) bool { return r.Status != adapter.Done }); ordered && first >= 0 {
 		clear(results[first+1:])
 	}
 	return results
 }
 
-// stageAll writes each body durably under a temporary name.
-func (s *Sender) stageAll(ctx context.Context, deliveries []*delivery, ordered bool) {
+// syncNames syncs the folder, and fails the deliveries if it cannot.
+func (s *Sender) syncNames(deliveries []*delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	if err := s.names.wait(s.fs); err != nil {
+		for _, d := range deliveries {
+			d.fail(fmt.Errorf("cannot sync %s: %w", s.fs.Path(""), err))
+		}
+	}
+}
+
+// writeAll makes one file for each delivery, and has them all synced. It marks
+// the deliveries for which that worked as written.
+func (s *Sender) writeAll(ctx context.Context, deliveries []*delivery, ordered bool, write func(d *delivery, sync bool) error) {
+	for _, d := range deliveries {
+		d.written = false
+	}
 	var finishBulk func() error
 	if len(deliveries) >= bulkBatch {
 		finishBulk = s.fs.BeginBulk()
@@ -109,17 +127,18 @@ func (s *Sender) stageAll(ctx context.Context, deliveries []*delivery, ordered b
 		if ctx.Err() != nil || ordered && broken.Load() {
 			break
 		}
-		stage := func() error {
-			if err := s.stage(ctx, d, finishBulk == nil); err != nil && ctx.Err() == nil {
+		one := func() error {
+			err := write(d, finishBulk == nil)
+			if d.written = err == nil; err != nil && ctx.Err() == nil {
 				d.fail(fmt.Errorf("cannot write %s: %w", s.fs.Path(d.name), err))
 				broken.Store(true)
 			}
 			return nil
 		}
 		if finishBulk != nil {
-			_ = stage() // nothing here waits, and threads would only fight over the folder
+			_ = one() // nothing here waits, and threads would only fight over the folder
 		} else {
-			writers.Go(stage)
+			writers.Go(one)
 		}
 	}
 	_ = writers.Wait()
@@ -133,6 +152,7 @@ func (s *Sender) stageAll(ctx context.Context, deliveries []*delivery, ordered b
 	}
 }
 
+// stage writes the body under a temporary name.
 func (s *Sender) stage(ctx context.Context, d *delivery, sync bool) error {
 	// The random part keeps a node that lost its lease from renaming the
 	// half-written file of the node that took over.
@@ -189,12 +209,9 @@ func (w stoppable) Write(p []byte) (int, error) {
 func (s *Sender) placeAll(deliveries []*delivery, ordered bool) {
 	stopped := false
 	for _, d := range deliveries {
-		if d.temp != "" && !d.failed() && !stopped {
-			switch err := s.place(d); {
-			case errors.Is(err, fs.ErrExist):
-				d.fail(fmt.Errorf("%s already exists and is not this message; move it away, or put %%MessageID%% in the port's name, or set its mode", s.fs.Path(d.name)))
-			case err != nil:
-				d.fail(fmt.Errorf("cannot write %s: %w", s.fs.Path(d.name), err))
+		if d.ready() && !stopped {
+			if err := s.place(d); err != nil {
+				s.failToPlace(d, err)
 			}
 		}
 		if d.temp != "" {
@@ -204,21 +221,15 @@ func (s *Sender) placeAll(deliveries []*delivery, ordered bool) {
 	}
 }
 
-func (s *Sender) place(d *delivery) error {
-	if s.keepsNotes() {
-		if name, err := s.earlierCopy(d); err != nil {
-			return err
-		} else if name != "" {
-			s.done(d, name)
-			return nil
-		}
-		if _, err := s.fs.Stat(d.name); err == nil && s.settings.Mode == CreateNew {
-			return fs.ErrExist
-		}
-		if err := s.writeNote(d, note{Name: d.name, Temp: d.temp}); err != nil {
-			return err
-		}
+func (s *Sender) failToPlace(d *delivery, err error) {
+	if errors.Is(err, fs.ErrExist) {
+		d.fail(fmt.Errorf("%s already exists and is not this message; move it away, or put %%MessageID%% in the port's name, or set its mode", s.fs.Path(d.name)))
+	} else {
+		d.fail(fmt.Errorf("cannot write %s: %w", s.fs.Path(d.name), err))
 	}
+}
+
+func (s *Sender) place(d *delivery) error {
 	rename := s.fs.RenameNew
 	if s.settings.Mode == Overwrite {
 		rename = s.fs.Rename

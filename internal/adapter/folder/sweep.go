@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -53,7 +54,7 @@ func (s *Sender) abandon(temp string) {
 		if found && n.Temp == temp {
 			// If the file has gone, the rename did happen and only its answer was lost.
 			if _, err = s.fs.Stat(temp); err == nil {
-				err = s.fs.Remove(name)
+				err = cmp.Or(s.fs.Remove(name), s.names.wait(s.fs))
 			}
 		}
 		if ignoreMissing(err) != nil {
