@@ -99,7 +99,7 @@ func TestFind(t *testing.T) {
 		messages[1].ID.Braced():          messagePath(messages[1].ID),
 		messages[1].Interchange.String(): "/interchanges/" + messages[1].Interchange.String(),
 		"mix*":                           "/messages?source=mix%2A",
-		"Mars":                           "/find?q=Mars",
+		"Mars":                           "/find?q=+Mars",
 	} {
 		if got := b.get("/find?q=+" + url.QueryEscape(text)).expect(http.StatusOK).request.URL.RequestURI(); got != want {
 			t.Errorf("%q leads to %s, want %s", text, got, want)
