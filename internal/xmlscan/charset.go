@@ -57,6 +57,10 @@ func DetectCharset(head []byte, transport string) (found encoding.Encoding, name
 			return sig.encoding, sig.name, markSize
 		}
 	}
+	// .NET sends this label for little-endian text, with no mark; the standard reads it as big-endian.
+	if strings.EqualFold(transport, "utf-16") && len(head) > 1 && head[1] == 0 {
+		transport = "UTF-16LE"
+	}
 	if name = transport; name == "" {
 		c := cursor{text: head}
 		name = c.declaration()
@@ -100,7 +104,7 @@ func (w *window) openSource() {
 	default:
 		raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
 		w.unread = nil
-		w.source = transform.NewReader(raw, &strictDecoder{Transformer: from.NewDecoder(), encoding: from, name: name})
+		w.source = transform.NewReader(raw, newStrictDecoder(from, name))
 	}
 }
 
@@ -113,26 +117,36 @@ type stoppedReader struct{ err error }
 
 func (r stoppedReader) Read([]byte) (int, error) { return 0, r.err }
 
+const replacement = "\uFFFD"
+
 // strictDecoder fails where an x/text decoder would put U+FFFD for bad bytes.
 type strictDecoder struct {
 	transform.Transformer
-	encoding encoding.Encoding
-	name     string
+	name  string
+	meant []byte // U+FFFD in this encoding, if it can spell that
+}
+
+func newStrictDecoder(from encoding.Encoding, name string) *strictDecoder {
+	// Encoded twice over, so that a byte order mark before it can be left out.
+	once, _ := from.NewEncoder().String(replacement)
+	twice, _ := from.NewEncoder().String(replacement + replacement)
+	return &strictDecoder{from.NewDecoder(), name, []byte(twice[len(once):])}
 }
 
 func (d *strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
-	const replacement = "\uFFFD"
 	nDst, nSrc, err = d.Transformer.Transform(dst, src, false)
-	if i := bytes.Index(dst[:nDst], []byte(replacement)); i >= 0 {
-		// The sender may have meant U+FFFD. Decoding up to it finds its source
-		// bytes; the encodings that can spell it keep no state.
-		_, at, _ := d.Transformer.Transform(make([]byte, i), src, false)
-		meant, unspellable := d.encoding.NewEncoder().Bytes([]byte(replacement))
-		if unspellable != nil || !bytes.HasPrefix(src[at:], meant) {
-			return i, at, &Error{Fault: BadEncoding, Message: fmt.Sprintf(
+	for done, used := 0, 0; ; done, used = done+len(replacement), used+len(d.meant) {
+		i := bytes.Index(dst[done:nDst], []byte(replacement))
+		if i < 0 {
+			break
+		}
+		// The sender may have meant U+FFFD. Decoding up to it again finds its
+		// source bytes; the encodings that can spell it keep no state.
+		_, before, _ := d.Transformer.Transform(make([]byte, i), src[used:], false)
+		if done, used = done+i, used+before; len(d.meant) == 0 || !bytes.HasPrefix(src[used:], d.meant) {
+			return done, used, &Error{Fault: BadEncoding, Message: fmt.Sprintf(
 				"the bytes here are not valid %s; correct the character set that is named, or save the file as UTF-8", d.name)}
 		}
-		return i + len(replacement), at + len(meant), transform.ErrShortDst
 	}
 	if atEOF && errors.Is(err, transform.ErrShortSrc) {
 		return nDst, nSrc, errCutCharacter()

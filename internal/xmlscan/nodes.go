@@ -119,4 +119,5 @@ func (m *names) forget(innermost *node) {
 		}
 		m.nodes += len(n.children)
 	}
+	m.nodes = min(m.nodes, maxNodes/2) // open elements beyond that are for Limits.Depth to bound
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -296,5 +297,29 @@ func TestReadTree(t *testing.T) {
 	got := []any{root.Text, b.Name.String(), b.Text, b.Line, b.Column, uri, hasK, root.ChildrenNamed("b")[1].Text, root.Child("z").Attr("k")}
 	if diff := cmp.Diff([]any{"", "u#b", "xy", 2, 2, "u", true, " ", ""}, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestUTF16NamedByTheTransport(t *testing.T) {
+	const text = "é\uFFFDx\uFFFD\uFFFD"
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		input := encode(unicode.UTF16(order, unicode.IgnoreBOM), "<a>"+strings.Repeat(text, 2000)+"</a>")
+		if got, err := tokens(strings.NewReader(input), Options{Charset: "utf-16"}, false); got != "(a:"+strings.Repeat(text, 2000)+")" || err != nil {
+			t.Errorf("little-endian %v: got %.20q, %v", order, got, err)
+		}
+		const loneSurrogate = "\xD8\xD8"
+		err := skipAll(strings.NewReader(input[:16]+loneSurrogate+input[16:]), Options{Charset: "utf-16"})
+		if fault, ok := errors.AsType[*Error](err); !ok || fault.Fault != BadEncoding || fault.Column != 9 {
+			t.Errorf("little-endian %v: got %v, want bad bytes at column 9", order, err)
+		}
+	}
+}
+
+func TestLimitsCanBeRaisedWithoutBound(t *testing.T) {
+	const depth = 2 * maxNodes
+	input := strings.Repeat("<a>", depth) + strings.Repeat("</a>", depth)
+	limits := Limits{Depth: math.MaxInt, Attributes: math.MaxInt, DocumentSize: math.MaxInt64}
+	if err := skipAll(strings.NewReader(input), Options{Limits: limits}); err != nil {
+		t.Errorf("%.200v", err)
 	}
 }

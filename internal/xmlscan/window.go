@@ -155,7 +155,7 @@ func (s *Scanner) resume(result, start int, keepText bool) int {
 	if keepText {
 		keep = min(keep, s.textFrom)
 	}
-	if int64(s.offset(s.end)-min(keep, s.heldSince)) > s.limits.DocumentSize+int64(s.readSize) {
+	if int64(s.offset(s.end)-min(keep, s.heldSince))-int64(s.readSize) > s.limits.DocumentSize {
 		return s.failTooLarge(start)
 	}
 	if s.err = s.spill(keep); s.err != nil {
