@@ -32,7 +32,7 @@ type root struct {
 
 func read(set *xsd.Set) *Catalog {
 	r := reader{
-		Catalog:       &Catalog{byRoot: map[xmlscan.Name][]*Type{}, incomplete: map[string]bool{}},
+		Catalog:       &Catalog{byRoot: map[xmlscan.Name][]*Type{}, excluded: map[xmlscan.Name]string{}, incomplete: map[string]bool{}},
 		roots:         map[root]bool{},
 		propertyFiles: map[*xsd.File]bool{},
 		definitions:   map[message.Name]definition{},
@@ -113,7 +113,11 @@ func (r *reader) readRoots(schema, source *xsd.File) {
 	for _, element := range elements {
 		local := globalName(element)
 		found := root{xmlscan.NewName(schema.TargetNamespace, local), element}
-		if local == "" || (only != "" && local != only) || r.roots[found] {
+		if only != "" && local != only {
+			r.excluded[found.name] = schema.Path
+			continue
+		}
+		if local == "" || r.roots[found] {
 			continue
 		}
 		r.roots[found] = true

@@ -21,6 +21,8 @@ type Catalog struct {
 	byRoot     map[xmlscan.Name][]*Type
 	properties []message.Definition
 	problems   []Problem
+	// excluded holds the file of each global element that a root_reference leaves out.
+	excluded map[xmlscan.Name]string
 	// incomplete holds the paths of the files that lack something they import or include.
 	incomplete map[string]bool
 }
@@ -41,6 +43,10 @@ func (c *Catalog) Types() []*Type { return c.types }
 // Lookup returns the types with that root. More than one means that the root
 // is ambiguous.
 func (c *Catalog) Lookup(root xmlscan.Name) []*Type { return c.byRoot[root] }
+
+// ExcludedBy returns the schema, if any, that declares a root but whose
+// root_reference names another.
+func (c *Catalog) ExcludedBy(root xmlscan.Name) (file string) { return c.excluded[root] }
 
 // Properties lists every property that a schema declares or promotes.
 func (c *Catalog) Properties() []message.Definition { return c.properties }

@@ -91,7 +91,7 @@ func (r *reader) readPromotion(t *Type, source *xsd.File, property *xmlscan.Elem
 		return
 	}
 	if slices.ContainsFunc(t.Promotions, func(p Promotion) bool { return p.Name == promotion.Name }) {
-		r.report(Warning, t.File, property.Line, "%s is promoted from two nodes of %s; the first in a message counts", name, t.Root.Local())
+		r.report(Warning, t.File, property.Line, "%s is promoted from two nodes of %s; where a message has both, the one listed first counts", name, t.Root.Local())
 	}
 	t.Promotions = append(t.Promotions, promotion)
 }

@@ -151,7 +151,7 @@ func times(a, b int) int {
 func (t *Type) noteBodyContent(content *xsd.Particle) {
 	for _, leaf := range leaves(content) {
 		if e := leaf.particle.Element; e != nil {
-			t.declared = append(t.declared, e.Name)
+			t.declared = append(t.declared, e)
 		} else {
 			t.Wildcards = append(t.Wildcards, Wildcard{Wildcard: leaf.particle.Wildcard, Min: leaf.min, Max: leaf.max})
 		}

@@ -26,8 +26,8 @@ type Type struct {
 	Wildcards  []Wildcard
 	Promotions []Promotion
 
-	// declared names the elements that stand beside the wildcards.
-	declared []xmlscan.Name
+	// declared holds the elements that stand beside the wildcards.
+	declared []*xsd.Element
 	schema   *xsd.File
 }
 
@@ -52,7 +52,7 @@ type Wildcard struct {
 // Schema returns the compiled schema, or the fault that keeps it from validating.
 func (t *Type) Schema() (*xsd.Schema, error) {
 	schema := t.schema.Schema()
-	return schema, schema.Err()
+	return schema, schema.ErrFor(t.Root)
 }
 
 // Declaration returns the root's declaration, as far as it could be compiled,
@@ -62,13 +62,27 @@ func (t *Type) Declaration() *xsd.Element { return t.schema.Schema().Element(t.R
 // Admits applies the namespace rule of an envelope's wildcards to a document.
 // Elements declared beside them are exempt, and with no wildcard there is no rule.
 func (t *Type) Admits(document xmlscan.Name) bool {
-	return len(t.Wildcards) == 0 || slices.Contains(t.declared, document) || t.WildcardFor(document) != nil
+	return len(t.Wildcards) == 0 || t.WildcardFor(document) != nil || t.DeclarationFor(document) != nil
 }
 
-// WildcardFor returns the wildcard whose rules govern a document, or nil.
+// DeclarationFor returns the element under an envelope's body that a document
+// is, or may be substituted for, or nil. No wildcard governs such a document.
+func (t *Type) DeclarationFor(document xmlscan.Name) *xsd.Element {
+	for _, e := range t.declared {
+		if e.Name == document {
+			return e
+		}
+	}
+	if global := t.schema.Schema().Element(document); global != nil && slices.ContainsFunc(t.declared, global.StandsFor) {
+		return global
+	}
+	return nil
+}
+
+// WildcardFor returns the first wildcard that allows a document's namespace, or nil.
 func (t *Type) WildcardFor(document xmlscan.Name) *xsd.Wildcard {
 	for _, w := range t.Wildcards {
-		if w.Allows(document.Space()) && !slices.Contains(t.declared, document) {
+		if w.Allows(document.Space()) {
 			return w.Wildcard
 		}
 	}

@@ -64,14 +64,18 @@ is accepted. The status is 1 if anything would be suspended.`,
 
 // addLimitFlags names the flags as postroom.yaml and error messages name the limits.
 func addLimitFlags(cmd *cobra.Command, limits *pipeline.Limits) {
+	addDocumentLimitFlags(cmd, limits)
+	cmd.Flags().Func("limits.interchange_size", "the largest `size` of an input (default 16GiB)", func(text string) error {
+		return limits.InterchangeSize.UnmarshalText([]byte(text))
+	})
+}
+
+func addDocumentLimitFlags(cmd *cobra.Command, limits *pipeline.Limits) {
 	flags := cmd.Flags()
 	flags.IntVar(&limits.Depth, "limits.depth", 0, "the most elements open at once (default 512)")
 	flags.IntVar(&limits.Attributes, "limits.attributes", 0, "the most attributes on one element (default 10000)")
 	flags.Func("limits.document_size", "the largest `size` of a document (default 256MiB)", func(text string) error {
 		return limits.DocumentSize.UnmarshalText([]byte(text))
-	})
-	flags.Func("limits.interchange_size", "the largest `size` of an input (default 16GiB)", func(text string) error {
-		return limits.InterchangeSize.UnmarshalText([]byte(text))
 	})
 }
 

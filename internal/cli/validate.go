@@ -11,6 +11,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/envelope"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -19,6 +20,7 @@ func newValidateCommand() *cobra.Command {
 	var (
 		schemas []string
 		asJSON  bool
+		limits  pipeline.Limits
 	)
 	cmd := &cobra.Command{
 		Use:   "validate [--schemas PATH]... FILE...",
@@ -32,7 +34,10 @@ or a schema that it needs is broken.`,
 		Example: "  postroom validate --schemas Order.xsd order.xml\n  postroom validate --json --schemas ./schemas in/*.xml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, sources []string) error {
-			run := validation{cmd: cmd, asJSON: asJSON}
+			if err := limits.Check(); err != nil {
+				return err
+			}
+			run := validation{cmd: cmd, asJSON: asJSON, limits: limits.Scanner()}
 			if err := run.load(schemas); err != nil {
 				return err
 			}
@@ -41,6 +46,7 @@ or a schema that it needs is broken.`,
 	}
 	addSchemasFlag(cmd, &schemas)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a line of JSON for each file")
+	addDocumentLimitFlags(cmd, &limits)
 	return cmd
 }
 
@@ -48,6 +54,7 @@ or a schema that it needs is broken.`,
 type validation struct {
 	cmd       *cobra.Command
 	asJSON    bool
+	limits    xmlscan.Limits
 	schemas   *xsd.Set // nil to check well-formedness alone
 	validator xsd.Validator
 }
@@ -88,7 +95,7 @@ func (v *validation) load(paths []string) (err error) {
 	usable := false
 	for _, f := range files {
 		show(f.Schema().Problems())
-		usable = usable || f.Schema().Err() == nil
+		usable = usable || f.Schema().Usable()
 	}
 	if !usable {
 		return errors.New("nothing was validated; correct the schema errors above")
@@ -134,7 +141,7 @@ func (v *validation) checkFile(source string) ([]message.Failure, error) {
 	}
 	bar := newProgress(v.cmd.ErrOrStderr(), "validating", size, true)
 	defer bar.clear()
-	s := xmlscan.New(io.TeeReader(input, bar), xmlscan.Options{})
+	s := xmlscan.New(io.TeeReader(input, bar), xmlscan.Options{Limits: v.limits})
 	defer s.Close()
 	failures := []message.Failure{}
 	if s.Next() == xmlscan.Start {

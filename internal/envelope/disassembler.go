@@ -40,16 +40,11 @@ type Disassembler struct {
 func NewDisassembler(cat *catalog.Catalog, options DisassemblerOptions) (d *Disassembler, err error) {
 	options.Limits.DocumentSize = cmp.Or(options.Limits.DocumentSize, xmlscan.DefaultDocumentSize)
 	d = &Disassembler{options: options, catalog: cat}
-	if d.envelopes, err = NewTypeList(cat, options.Envelopes); err != nil {
+	if d.envelopes, err = newEnvelopeList(cat, options.Envelopes); err != nil {
 		return nil, fmt.Errorf("envelopes: %w", err)
 	}
 	if d.documents, err = NewTypeList(cat, options.Documents); err != nil {
 		return nil, fmt.Errorf("documents: %w", err)
-	}
-	for _, t := range d.envelopes {
-		if t.Body == nil {
-			return nil, fmt.Errorf("envelopes: %s is not an envelope, as %s gives it no Body XPath; list it under documents", t.Name, t.File)
-		}
 	}
 	if options.Body != "" {
 		if d.body, err = catalog.ParseBodyPath(options.Body); err != nil {
@@ -104,6 +99,23 @@ func NewTypeList(cat *catalog.Catalog, names []string) (list TypeList, err error
 	return list, nil
 }
 
+// newEnvelopeList is NewTypeList for envelopes. A file stands for its envelopes
+// alone, as it may declare their documents too.
+func newEnvelopeList(cat *catalog.Catalog, names []string) (list TypeList, err error) {
+	for _, name := range names {
+		found, err := cat.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		first := found[0]
+		if found = slices.DeleteFunc(found, func(t *catalog.Type) bool { return t.Body == nil }); len(found) == 0 {
+			return nil, fmt.Errorf("%s is not an envelope, as %s gives it no Body XPath; list it under documents", first.Name, first.File)
+		}
+		list = append(list, found...)
+	}
+	return list, nil
+}
+
 // Allows reports whether the list is empty or has the type.
 func (l TypeList) Allows(t *catalog.Type) bool { return len(l) == 0 || slices.Contains(l, t) }
 
@@ -145,6 +157,9 @@ func ResolveType(cat *catalog.Catalog, root xmlscan.Name, preferred TypeList) (*
 }
 
 func unknownType(cat *catalog.Catalog, root xmlscan.Name) *message.Failure {
+	if file := cat.ExcludedBy(root); file != "" {
+		return message.Failf(message.UnknownType, "%s declares %s, but its root_reference makes another element the only message type; remove the root_reference", file, root)
+	}
 	for _, t := range cat.Types() {
 		if strings.EqualFold(t.Root.Local(), root.Local()) {
 			return message.Failf(message.UnknownType, "no schema declares the type %s, though there is %s; correct the element's namespace or spelling, or add its schema", root, t.Name)

@@ -47,7 +47,9 @@ func (d *Disassembler) newPlan(key planKey) *plan {
 	p.deployed, p.refusal = ResolveType(d.catalog, key.root, slices.Concat(d.envelopes, d.documents))
 	if p.deployed != nil {
 		p.promotions, p.body = p.deployed.Promotions, p.deployed.Body
-		p.refusal = d.checkListed(p.deployed)
+		if !key.overridden || p.body != nil { // a root that only the options make an envelope fits neither list
+			p.refusal = d.checkListed(p.deployed)
+		}
 	}
 	if p.refusal != nil && p.refusal.Code == message.UnknownType && (d.options.AllowUnrecognized || key.overridden) {
 		p.refusal = nil

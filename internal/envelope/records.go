@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"io"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 // What a run finds is spooled as records, and handed on only once the whole
@@ -24,6 +26,13 @@ const (
 
 	wordSize   = 8
 	headerSize = wordSize + 1 + wordSize
+)
+
+// Past freeInheritance bytes, the namespace declarations that documents inherit
+// may be maxInheritance times the input, so that a small one cannot fill a disk.
+const (
+	freeInheritance = 16 << 20
+	maxInheritance  = 1000
 )
 
 // beginRecord leaves room for the length, and for the word after the tag.
@@ -101,7 +110,9 @@ func (r *run) beginDocument() (linesBefore int) {
 	if s.SelfClosed() {
 		attrsEnd--
 	}
-	r.record = append(append(r.record, s.Source(s.TagStart(), attrsEnd)...), s.Inherited()...)
+	declarations := s.Inherited()
+	r.inherited += int64(len(declarations))
+	r.record = append(append(r.record, s.Source(s.TagStart(), attrsEnd)...), declarations...)
 	s.HoldFrom(attrsEnd, r)
 	return linesBefore
 }
@@ -110,6 +121,10 @@ func (r *run) endDocument(w *walk) bool {
 	s := r.scanner
 	switch from := s.Release(); {
 	case !r.failuresOnly:
+		if r.inherited > freeInheritance && r.inherited/maxInheritance > int64(s.TagEnd()-r.rootStart) {
+			return r.refuse(message.LimitExceeded, "copying the envelope's namespace declarations into each document makes the input over %d times larger; "+
+				"remove those that are not used", maxInheritance)
+		}
 		if _, err := r.Write(s.Source(from, s.TagEnd())); err != nil {
 			return r.stop(err)
 		}

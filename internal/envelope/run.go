@@ -28,6 +28,9 @@ type run struct {
 	record []byte
 	// recordStart is where the record being written starts in the spool.
 	recordStart int64
+	// inherited counts the bytes of namespace declarations added since rootStart.
+	inherited int64
+	rootStart xmlscan.Offset
 }
 
 // kind is a plan as one run uses it.
@@ -86,7 +89,6 @@ func (r *run) contained(outer *walk) bool {
 	w := r.begin(outer.level+1, outer.lastKind)
 	if !outer.lastAdmitted {
 		w.failOutside(outer.deployed)
-		return r.document(outer, w)
 	}
 	if len(outer.validators) > 0 {
 		w.matchBody(outer)
@@ -98,6 +100,7 @@ func (r *run) contained(outer *walk) bool {
 // whose rules then hold for it still.
 func (r *run) root(alone *message.Message) bool {
 	name := r.scanner.Name()
+	r.inherited, r.rootStart = 0, r.scanner.TagStart()
 	wasInside := alone != nil && alone.Envelope != nil
 	w := r.begin(0, r.result.addKind(r.plan(planKey{name, r.body != nil && !wasInside})))
 	if wasInside && (r.body == nil || alone.Envelope.Parent != nil) {

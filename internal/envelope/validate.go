@@ -56,6 +56,10 @@ func (w *walk) validate(schema *xsd.Schema, declared *xsd.Element) {
 // matchBody counts the current element against the content model of its
 // envelope's container, and finds the declaration that it must satisfy, if any.
 func (w *walk) matchBody(outer *walk) {
+	if !outer.lastAdmitted {
+		outer.validators[0].Stray(w.scanner)
+		return
+	}
 	declared, wildcard := outer.validators[0].Child(w.scanner)
 	if w.importedBy, w.imported = outer.schema, declared; declared == nil && wildcard != nil {
 		w.applyWildcard(outer.deployed, wildcard)
@@ -67,6 +71,8 @@ func (w *walk) matchAlone(envelope *catalog.Type) {
 	var failure *message.Failure
 	if w.importedBy, failure = SchemaOf(envelope); failure != nil {
 		w.fail(failure.Code, "%s", failure.Message)
+	} else if declared := envelope.DeclarationFor(w.scanner.Name()); declared != nil {
+		w.imported = declared
 	} else if wildcard := envelope.WildcardFor(w.scanner.Name()); wildcard != nil {
 		w.applyWildcard(envelope, wildcard)
 	} else {

@@ -28,6 +28,9 @@ type Receive struct {
 
 // NewReceive checks the settings against the catalog.
 func NewReceive(cat *catalog.Catalog, s ReceiveSettings) (p *Receive, err error) {
+	if err := s.Limits.Check(); err != nil {
+		return nil, err
+	}
 	p = &Receive{settings: s}
 	switch {
 	case !s.PassThrough:

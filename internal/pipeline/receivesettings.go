@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -39,6 +40,14 @@ func (l Limits) Or(others Limits) Limits {
 		DocumentSize:    cmp.Or(l.DocumentSize, others.DocumentSize),
 		InterchangeSize: cmp.Or(l.InterchangeSize, others.InterchangeSize),
 	}
+}
+
+// Check refuses a limit that is negative.
+func (l Limits) Check() error {
+	if min(l.Depth, l.Attributes) < 0 || min(l.DocumentSize, l.InterchangeSize) < 0 {
+		return errors.New("a limit cannot be negative; give a larger number, or leave it out for the default")
+	}
+	return nil
 }
 
 // Scanner returns the limits that the XML scanner enforces.

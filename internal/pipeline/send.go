@@ -25,6 +25,9 @@ type Batch = envelope.Batch
 
 // NewSend checks the settings against the catalog. An error starts with the key at fault.
 func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
+	if err := settings.Limits.Check(); err != nil {
+		return nil, err
+	}
 	s := &Send{settings: settings}
 	options := envelope.AssemblerOptions{
 		Envelopes: settings.Envelopes, Documents: settings.Documents, AllowUnrecognized: settings.AllowUnrecognized,

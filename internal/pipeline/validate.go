@@ -39,6 +39,10 @@ func (v *ValidateStage) Check(r io.Reader, charset string) error {
 	for invalid == nil && s.Next() == xmlscan.Start {
 		invalid = v.root(s)
 	}
+	if invalid != nil && invalid.Line == 0 { // a fault of the type, found at the root's start tag
+		at := s.Where()
+		invalid.Line, invalid.Column, invalid.Path = at.Line, at.Column, at.Path
+	}
 	if s.Err() != nil || invalid == nil {
 		return envelope.ScanError(s.Err())
 	}

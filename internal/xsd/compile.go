@@ -30,6 +30,8 @@ type compiler struct {
 	// current is the definition being compiled, which in an xs:redefine means its
 	// forerunner by its own name.
 	current *definition
+	// user is the definition that holds the source being compiled, even where that was put off.
+	user *definition
 	// A type may contain elements of that same type, so elements get their types
 	// after the definition that holds them, and checks that need types come last.
 	untyped, checks []func()
@@ -103,8 +105,8 @@ func (c *compiler) define(d *definition) {
 	if d.started {
 		return
 	}
-	outer := c.current
-	d.started, c.current = true, d
+	outer, outerUser := c.current, c.user
+	d.started, c.current, c.user = true, d, d
 	switch d.kind {
 	case elementKind:
 		d.element = c.globalElement(d)
@@ -121,7 +123,23 @@ func (c *compiler) define(d *definition) {
 		d.attributes.uses = slices.DeleteFunc(d.attributes.uses, func(a *Attribute) bool { return a.prohibited })
 	default:
 	}
-	d.finished, c.current = true, outer
+	d.finished, c.current, c.user = true, outer, outerUser
+	if d.lacks != nil && d.element != nil {
+		d.element.lacks = d.lacks
+	}
+}
+
+// spoil notes that d, and all that use it, need a name that is not declared.
+func (d *definition) spoil(lacks error) {
+	if d.lacks != nil || lacks == nil {
+		return
+	}
+	if d.lacks = lacks; d.element != nil {
+		d.element.lacks = lacks
+	}
+	for _, user := range d.users {
+		user.spoil(lacks)
+	}
 }
 
 // resolve returns the compiled definition that a qualified name refers to. If
@@ -145,6 +163,8 @@ func (c *compiler) resolve(at source, kind kind, qualified string) *definition {
 		at.errorf("%s %q is defined in terms of itself", kind, name.Local())
 		return nil
 	}
+	d.users = append(d.users, c.user)
+	c.user.spoil(d.lacks)
 	return d
 }
 
@@ -191,4 +211,7 @@ func (c *compiler) reportUndeclared(at source, s symbol) {
 		hint = c.index.hint(s.kind, s.name, c.scope(at.doc))
 	}
 	at.errorf("%s %s is not declared%s", s.kind, describeName(s.name), hint)
+	problem := &at.doc.problems[len(at.doc.problems)-1]
+	problem.missing = true
+	c.user.spoil(*problem)
 }

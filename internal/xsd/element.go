@@ -64,7 +64,9 @@ func (c *compiler) elementDeclaration(at source, name xmlscan.Name) *Element {
 			e.constraints = append(e.constraints, c.constraint(child))
 		}
 	}
+	user := c.user
 	c.untyped = append(c.untyped, func() {
+		c.user = user
 		e.Type = c.typeOf(at, "type")
 		switch {
 		case e.Type != nil:

@@ -56,6 +56,10 @@ type definition struct {
 	started, finished bool
 	ready             atomic.Bool // in an onDemand document, it may be read without the lock
 
+	// lacks is an undeclared name that it needs, directly or not. Its users lack that too.
+	lacks error
+	users []*definition
+
 	element    *Element
 	attribute  *Attribute
 	typ        *Type

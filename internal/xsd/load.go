@@ -24,6 +24,9 @@ type Problem struct {
 	Message string
 	// Warning marks a problem that does not stop the schema being used.
 	Warning bool
+
+	// missing marks an undeclared name, which spoils only the definitions that need it.
+	missing bool
 }
 
 func (p Problem) Error() string { return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message) }

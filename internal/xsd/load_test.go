@@ -212,3 +212,42 @@ func BenchmarkLoad500(b *testing.B) {
 		}
 	}
 }
+
+func TestAMissingNameSpoilsOnlyWhatNeedsIt(t *testing.T) {
+	schema := compileText(t, `<xs:element name="early"><xs:complexType><xs:group ref="G"/></xs:complexType></xs:element>
+		<xs:group name="G"><xs:sequence><xs:element ref="bad" minOccurs="0"/></xs:sequence></xs:group>
+		<xs:element name="bad" type="List"/><xs:simpleType name="List"><xs:list itemType="Absent"/></xs:simpleType>
+		<xs:element name="late"><xs:complexType><xs:group ref="G"/></xs:complexType></xs:element>
+		<xs:element name="orphan" substitutionGroup="absent"/><xs:attribute name="a" type="Absent"/><xs:element name="good" type="xs:int"/>
+		<xs:element name="open"/>`)
+	for root, usable := range map[string]bool{"good": true, "open": true, "bad": false, "early": false, "late": false, "orphan": false} {
+		if err := schema.ErrFor(name(root)); (err == nil) != usable {
+			t.Errorf("%s: got %v", root, err)
+		}
+	}
+	for document, want := range map[string]string{
+		`<open><good>1</good></open>`: "",
+		`<open><good>x</good></open>`: "xs:int",
+		`<open><bad>1</bad></open>`:   `element "bad" cannot be validated until its schema is corrected: s.xsd:3: type "Absent" is not declared`,
+		`<open xsi:type="List"/>`:     `type "List" cannot be validated`,
+		`<open a="1"/>`:               `attribute "a" cannot be validated`,
+	} {
+		got := violations(t, new(Validator), schema, document)
+		if (len(got) == 0) != (want == "") || len(got) > 0 && !strings.Contains(got[0].Message, want) {
+			t.Errorf("%s: got %v, want %q", document, got, want)
+		}
+	}
+}
+
+func TestAnotherVersionIsNotTakenForAMissingInclude(t *testing.T) {
+	const order = `<xs:element name="r" type="xs:int"/>`
+	writeFiles(t, map[string]string{
+		"v1.xsd": inNamespace("urn:a", `<xs:element name="r"/>`),
+		"v2.xsd": inNamespace("urn:a", `<xs:include schemaLocation="Common.Types"/>`+order),
+	})
+	set := load(t, ".")
+	if p := set.Problems(); len(p) != 1 || !p[0].Warning {
+		t.Errorf("got %v, want a warning of the include", p)
+	}
+	sound(t, schemaOf(t, set, "v2.xsd"))
+}

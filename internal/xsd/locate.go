@@ -45,6 +45,9 @@ func (f *File) locate(location, namespace string, included bool) []*File {
 			return []*File{candidate}
 		}
 	}
+	if namespace == f.TargetNamespace {
+		return slices.DeleteFunc(withoutRivals(append([]*File{f}, peers...)), func(kept *File) bool { return kept == f })
+	}
 	return withoutRivals(peers)
 }
 

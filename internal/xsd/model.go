@@ -9,6 +9,7 @@ package xsd
 
 import (
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -36,7 +37,11 @@ type Element struct {
 	head         *Element   // of its substitution group
 	standsFor    []*Element // the heads that it may replace, nearest first
 	constraints  []*constraint
+	lacks        error // as in its definition, if it is global
 }
+
+// StandsFor reports whether e may replace head, as a member of its substitution group.
+func (e *Element) StandsFor(head *Element) bool { return slices.Contains(e.standsFor, head) }
 
 // Constant is a default or fixed value.
 type Constant struct {

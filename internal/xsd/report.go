@@ -8,6 +8,9 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
+// cannotValidate is for a definition, reached by name from a document, that needs an undeclared name.
+const cannotValidate = "%s %s cannot be validated until its schema is corrected: %v"
+
 // whereAttribute locates the current element, or an attribute of it if one is given.
 func whereAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr) xmlscan.Location {
 	where := s.Where()

@@ -21,8 +21,8 @@ type Schema struct {
 }
 
 // Schema compiles f, the first time that it is asked for. The result is never
-// nil. Where Err reports a fault, it is unfit for validation but as complete as
-// it can be, with xs:anyType in place of what is missing.
+// nil. Where Err reports a fault, it is as complete as it can be, with
+// xs:anyType in place of what is missing, and ErrFor says what it can validate.
 func (f *File) Schema() *Schema { return f.schema() }
 
 // compile uses the components that the set's files share, unless something in
@@ -49,7 +49,7 @@ func (f *File) compile() *Schema {
 // Problems returns the faults of the file and of those that it reaches.
 func (s *Schema) Problems() []Problem { return s.problems }
 
-// Err returns nil, or the first Problem that makes the schema unfit for validation.
+// Err returns nil, or the first Problem that is not a warning.
 func (s *Schema) Err() error {
 	for _, problem := range s.problems {
 		if !problem.Warning {
@@ -57,6 +57,41 @@ func (s *Schema) Err() error {
 		}
 	}
 	return nil
+}
+
+// ErrFor returns nil, or the Problem that keeps a document with that root from
+// being validated. An undeclared name is one only if the root needs it.
+func (s *Schema) ErrFor(root xmlscan.Name) error {
+	if err := s.fatal(); err != nil {
+		return err
+	}
+	if e := s.Element(root); e != nil {
+		return e.lacks
+	}
+	return s.Err() // what is missing may be the reason
+}
+
+// fatal returns the first Problem that spoils the whole schema.
+func (s *Schema) fatal() error {
+	for _, problem := range s.problems {
+		if !problem.Warning && !problem.missing {
+			return s.Err() // an earlier missing name may be its cause
+		}
+	}
+	return nil
+}
+
+// Usable reports whether the schema is sound, or has a root that can be validated.
+func (s *Schema) Usable() bool {
+	if s.Err() == nil || s.fatal() != nil {
+		return s.Err() == nil
+	}
+	for name := range s.compiler.index[elementKind] {
+		if d := s.own(elementKind, name); d != nil && s.Element(name).lacks == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // Element returns the global element of that name, or nil.
@@ -72,6 +107,14 @@ func (s *Schema) attribute(name xmlscan.Name) *Attribute {
 		return d.attribute
 	}
 	return builtinAttribute(name)
+}
+
+// lacks returns the undeclared name that a definition needs, if there is one.
+func (s *Schema) lacks(kind kind, name xmlscan.Name) error {
+	if d := s.find(kind, name); d != nil {
+		return d.lacks
+	}
+	return nil
 }
 
 func (s *Schema) namedType(name xmlscan.Name) *Type {
@@ -119,7 +162,7 @@ func (s *Set) SchemaFor(root xmlscan.Name) (*Schema, error) {
 	if len(s.listed) == 1 {
 		// The validator says what is wrong with the root, if xsi:type does not excuse it.
 		schema := s.listed[0].Schema()
-		return schema, schema.Err()
+		return schema, schema.ErrFor(root)
 	}
 	schema, err := s.declaring(elementKind, root)
 	if errors.Is(err, ErrUndeclared) {
@@ -130,7 +173,7 @@ func (s *Set) SchemaFor(root xmlscan.Name) (*Schema, error) {
 	}
 	joined := *schema
 	joined.others = s
-	return &joined, nil
+	return &joined, joined.ErrFor(root)
 }
 
 // declaring returns the schema of the one file that declares a name.
@@ -146,7 +189,7 @@ func (s *Set) declaring(kind kind, name xmlscan.Name) (*Schema, error) {
 		}
 	}
 	schema := first.doc.owner.Schema()
-	return schema, schema.Err()
+	return schema, schema.fatal()
 }
 
 // schema compiles the documents that f reaches. A shared compiler returns nil

@@ -60,7 +60,9 @@ func (v *Validator) checkUndeclaredAttribute(s *xmlscan.Scanner, t *Type, attrib
 	case wildcard == nil || !wildcard.Allows(name.Space()):
 		v.reportUnexpectedAttribute(s, t, attribute)
 	case wildcard.Process != Skip:
-		if global := v.schema.attribute(name); global != nil {
+		if lacks := v.schema.lacks(attributeKind, name); lacks != nil {
+			v.reportAttribute(s, attribute, cannotValidate, "attribute", describeName(name), lacks)
+		} else if global := v.schema.attribute(name); global != nil {
 			v.checkAttribute(s, global, attribute)
 			if global.isID() && v.hasOtherID(s, t, name) {
 				v.reportAttribute(s, attribute, "attribute %s is a second xs:ID; expected at most one for an element", describeName(name))

@@ -63,7 +63,7 @@ const (
 )
 
 // Reset starts a document. If root is nil, the schema must declare the first
-// element globally. The schema's Err must be nil.
+// element globally. The schema's ErrFor that element must be nil.
 func (v *Validator) Reset(schema *Schema, root *Element) {
 	v.schema, v.root, v.open, v.skipping, v.violations, v.partial = schema, root, v.open[:0], 0, nil, false
 	v.ids.reset()
@@ -161,6 +161,24 @@ func (v *Validator) Child(s *xmlscan.Scanner) (*Element, *Wildcard) {
 	return v.match(s)
 }
 
+// Stray is Child for an element whose namespace no wildcard allows. It takes a
+// wildcard's place all the same, so that the counts are those of the children.
+func (v *Validator) Stray(s *xmlscan.Scanner) {
+	if v.skipping > 0 {
+		return
+	}
+	if parent := &v.open[len(v.open)-1]; !parent.lost && (parent.holds == holdsElements || parent.holds == holdsMixed) {
+		for _, leaf := range parent.model.wildcards {
+			v.offer(&parent.cursor, leaf)
+		}
+		if v.commit(&parent.cursor) != nil {
+			parent.children, v.partial = true, true
+			return
+		}
+	}
+	v.Child(s)
+}
+
 // match advances the open element's content over a child.
 func (v *Validator) match(s *xmlscan.Scanner) (*Element, *Wildcard) {
 	parent := &v.open[len(v.open)-1]
@@ -209,7 +227,7 @@ func (v *Validator) enter(s *xmlscan.Scanner, decl *Element, process Process) {
 		decl = builtin().undeclared
 	}
 	t := decl.Type
-	if typeAttribute != nil || t.Abstract || decl.Abstract {
+	if typeAttribute != nil || t.Abstract || decl.Abstract || decl.lacks != nil {
 		if t = v.actualType(s, decl, typeAttribute); t == nil {
 			v.abandon()
 			return

@@ -15,6 +15,10 @@ var (
 
 // actualType returns the type that the element is to have, or nil after an error.
 func (v *Validator) actualType(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) *Type {
+	if decl.lacks != nil {
+		v.report(s, cannotValidate, "element", quote(decl.Name.Local()), decl.lacks)
+		return nil
+	}
 	if decl.Abstract {
 		v.report(s, "element %s is abstract; expected a member of its substitution group", quote(decl.Name.Local()))
 		return nil
@@ -59,6 +63,10 @@ func (v *Validator) namedType(s *xmlscan.Scanner, attribute *xmlscan.Attr) *Type
 	t := v.schema.namedType(name)
 	if t == nil {
 		v.reportAttribute(s, attribute, "type %s is not declared%s", describeName(name), v.schema.hint(typeKind, name))
+		return nil
+	}
+	if lacks := v.schema.lacks(typeKind, name); lacks != nil {
+		v.reportAttribute(s, attribute, cannotValidate, "type", describeName(name), lacks)
 		return nil
 	}
 	if v.types == nil || len(v.types) > 1024 { // a document can invent prefixes without end
