@@ -200,3 +200,36 @@ func TestReadyMeansListening(t *testing.T) {
 	a.check(<-ended)
 	a.contains(fmt.Sprint(e.Ready()), "stopping")
 }
+
+func TestSIGHUPReadsSecretsAgain(t *testing.T) {
+	a := newApp(t, "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0', auth: {token: 'file:token'}}}}}}\n"+euPort)
+	a.write("token", "old")
+	n := a.start()
+	postWith := func(token string) int {
+		request, err := http.NewRequest(http.MethodPost, "http://"+n.address(), strings.NewReader(order("1")))
+		a.check(err)
+		request.Header.Set("Authorization", "Bearer "+token)
+		response, err := http.DefaultClient.Do(request)
+		a.check(err)
+		defer response.Body.Close()
+		return response.StatusCode
+	}
+	a.equal(http.StatusAccepted, postWith("old"))
+	a.write("token", "new")
+	n.signal(syscall.SIGHUP)
+	a.eventually("the new token is taken", func() bool { return postWith("new") == http.StatusAccepted })
+	a.equal(http.StatusUnauthorized, postWith("old"))
+}
+
+func TestAWindowOpensWhileTheEngineRuns(t *testing.T) {
+	a := newApp(t, dropFolder)
+	opens := time.Now().UTC().Add(2 * time.Second).Truncate(time.Second)
+	a.configure("receive: {orders: {locations: {drop: {file: {folder: in}, window: {from: '%s', to: '%s'}}}}}\n"+euPort,
+		opens.Format(time.TimeOnly), opens.Add(time.Hour).Format(time.TimeOnly))
+	a.write("in/a.xml", order("1"))
+	a.start()
+	a.awaitOrders("eu", "1")
+	if early := time.Until(opens); early > 0 {
+		t.Errorf("the file was taken %v before the window opened", early)
+	}
+}
