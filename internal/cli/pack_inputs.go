@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func xmlFilesIn(folder string) ([]string, error) {
 
 // addSource tells XML from JSON by the first character.
 func (p *packer) addSource(source string) error {
-	reader, _, err := openInput(p.cmd, source)
+	reader, size, err := openInput(p.cmd, source)
 	if err != nil {
 		return err
 	}
@@ -86,7 +87,7 @@ func (p *packer) addSource(source string) error {
 	first := slices.IndexFunc(start, func(c byte) bool { return c > ' ' && c < 0x80 })
 	switch {
 	case first < 0 && strings.EqualFold(filepath.Ext(source), ".xml"), first >= 0 && start[first] != '{' && start[first] != '[':
-		return p.addDocument(source)
+		return p.addDocument(source, size)
 	case len(start) > 0 && start[0] >= 0x80: // PowerShell redirects as UTF-16
 		return p.addRecords(source, transform.NewReader(p.input, unicode.BOMOverride(encoding.UTF8Validator)))
 	default:
@@ -98,8 +99,9 @@ func (p *packer) documentLimit() int64 {
 	return cmp.Or(int64(p.settings.Limits.DocumentSize), xmlscan.DefaultDocumentSize)
 }
 
-func (p *packer) addDocument(source string) error {
+func (p *packer) addDocument(source string, size int64) error {
 	p.document.Reset()
+	p.document.Grow(int(min(size, p.documentLimit())) + 1 + bytes.MinRead)
 	// One byte too many is enough for the assembler to refuse it.
 	_, err := p.document.ReadFrom(io.LimitReader(p.input, p.documentLimit()+1))
 	if err == nil {
@@ -109,70 +111,29 @@ func (p *packer) addDocument(source string) error {
 	return p.refuse(source, err)
 }
 
-// recordRun is some consecutive records, and the error that followed them.
-type recordRun struct {
-	records []splitRecord
-	lines   []int
-	// bodies and properties back the records' slices.
-	bodies     []byte
-	properties message.Context
-	err        error
-}
-
-func (run *recordRun) fill(from *recordReader) {
-	const mostRecords, mostBytes = 2048, 256 << 10
-	run.records, run.lines, run.bodies, run.properties = run.records[:0], run.lines[:0], run.bodies[:0], run.properties[:0]
-	for len(run.records) < mostRecords && len(run.bodies) < mostBytes {
-		var borrowed *splitRecord
-		if borrowed, run.err = from.next(); run.err != nil {
-			return
-		}
-		record := *borrowed
-		run.bodies, run.properties = append(run.bodies, record.body...), append(run.properties, record.properties...)
-		record.body, record.properties = run.bodies[len(run.bodies)-len(record.body):], run.properties[len(run.properties)-len(record.properties):]
-		run.records, run.lines = append(run.records, record), append(run.lines, from.line())
-	}
-}
-
-// addRecords decodes the JSON on a second core, one run ahead of the XML.
 func (p *packer) addRecords(source string, input io.Reader) error {
-	const runs = 2
-	filled, free := make(chan *recordRun, runs), make(chan *recordRun, runs)
-	defer close(free)
-	for range runs {
-		free <- new(recordRun)
-	}
-	go func() {
-		records := newRecordReader(input, p.catalog, p.documentLimit())
-		for run := range free {
-			run.fill(records)
-			ended := run.err != nil
-			if filled <- run; ended {
-				return
+	for records := newRecordReader(input, p.catalog, p.documentLimit()); ; p.bar.add(1) {
+		record, err := records.next()
+		if err != nil {
+			return p.endRecords(source, err)
+		}
+		if err := p.addRecord(record); err != nil {
+			if err := p.refuse(fmt.Sprintf("%s:%d", source, records.line()), err); err != nil {
+				return err
 			}
 		}
-	}()
-	for {
-		run := <-filled
-		for i := range run.records {
-			if err := p.addRecord(&run.records[i]); err != nil {
-				if err := p.refuse(fmt.Sprintf("%s:%d", source, run.lines[i]), err); err != nil {
-					return err
-				}
-			}
-		}
-		p.bar.add(int64(len(run.records)))
-		switch failure, isFailure := errors.AsType[*message.Failure](run.err); {
-		case isFailure:
-			p.note(source, failure) // what follows cannot be found, so this is never recoverable
-			return errReported
-		case errors.Is(run.err, io.EOF):
-			return nil
-		case run.err != nil:
-			return run.err
-		}
-		free <- run
 	}
+}
+
+func (p *packer) endRecords(source string, cause error) error {
+	if failure, ok := errors.AsType[*message.Failure](cause); ok {
+		p.note(source, failure) // what follows cannot be found, so this is never recoverable
+		return errReported
+	}
+	if errors.Is(cause, io.EOF) {
+		return nil
+	}
+	return cause
 }
 
 func (p *packer) addRecord(record *splitRecord) error {
@@ -183,6 +144,6 @@ func (p *packer) addRecord(record *splitRecord) error {
 	case !record.hasBody:
 		return message.Failf(message.AssemblyFailed, `the record has no "body"; give lines as postroom split --json writes them`)
 	default:
-		return p.batch.Add(&record.properties, record.body)
+		return p.batch.Add(record, record.body)
 	}
 }

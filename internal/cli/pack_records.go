@@ -2,12 +2,10 @@ package cli
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
@@ -27,22 +25,29 @@ type recordReader struct {
 	data                []byte
 	pos, counted, lines int
 	// promoted and distinguished hold the properties that matter, by their keys.
-	promoted, distinguished map[string]*message.Property
-	// layout is that of the last record. The next is nearly always the same but
-	// for its values, and then needs no parsing.
-	layout []recordValue
-	// valueEnd is where the last value of the layout ended.
-	valueEnd int
+	promoted, distinguished map[string]*recordProperty
+	// layout locates the values of the last record, which is data[lastStart:lastEnd].
+	// The next is nearly always the same but for a few of them, and then needs no parsing.
+	layout             []recordValue
+	lastStart, lastEnd int
 
 	record              splitRecord
 	bodyBuffer, scratch []byte
+	// drained counts the bytes of a long body that are in bodyBuffer and gone from data.
+	drained int
 }
 
-// recordValue is one value of a record, with the keys and punctuation before it.
+// recordValue is the value in data[from:to].
 type recordValue struct {
-	before   []byte
+	from, to int
 	role     valueRole
-	property *message.Property
+	property *recordProperty
+}
+
+// recordProperty becomes a string only when it is asked for, as few ever are.
+type recordProperty struct {
+	message.Property
+	text []byte
 }
 
 type valueRole uint8
@@ -52,7 +57,6 @@ const (
 	bodyValue
 	statusValue
 	propertyValue
-	recordEnd
 )
 
 // splitRecord is one JSON object. It is borrowed until the next is read.
@@ -60,7 +64,20 @@ type splitRecord struct {
 	start              int
 	suspended, hasBody bool
 	body               []byte
-	properties         message.Context
+	properties         []*recordProperty
+}
+
+// Lookup implements message.Properties.
+func (r *splitRecord) Lookup(name message.Name) (message.Property, bool) {
+	for _, p := range r.properties {
+		if p.Name == name {
+			if p.Value != string(p.text) {
+				p.Value = string(p.text)
+			}
+			return p.Property, true
+		}
+	}
+	return message.Property{}, false
 }
 
 // errShortRecord asks for more input.
@@ -69,13 +86,13 @@ var errShortRecord = errors.New("the record is cut short")
 func newRecordReader(source io.Reader, cat *catalog.Catalog, documentLimit int64) *recordReader {
 	r := &recordReader{
 		source: source, documentLimit: documentLimit,
-		promoted: map[string]*message.Property{}, distinguished: map[string]*message.Property{},
+		promoted: map[string]*recordProperty{}, distinguished: map[string]*recordProperty{},
 	}
 	for _, d := range cat.Promoted() {
 		if d.Promoted {
-			r.promoted[d.Name.String()] = new(d.With(""))
+			r.promoted[d.Name.String()] = &recordProperty{Property: d.With("")}
 		} else {
-			r.distinguished[d.Name.Local()] = new(d.With(""))
+			r.distinguished[d.Name.Local()] = &recordProperty{Property: d.With("")}
 		}
 	}
 	return r
@@ -97,12 +114,15 @@ func (r *recordReader) next() (*splitRecord, error) {
 		}
 		switch size := len(r.data) - r.record.start; {
 		case err == nil:
+			if r.lastStart, r.lastEnd = r.record.start, r.pos; r.drained > 0 {
+				r.layout, r.drained = r.layout[:0], 0
+			}
 			return &r.record, nil
 		case r.ended && size == 0:
 			return nil, io.EOF
 		case r.ended || !errors.Is(err, errShortRecord):
 			return nil, message.Failf(message.AssemblyFailed, "line %d: %v; expected JSON as `postroom split --json` writes it", r.line(), err)
-		case int64(size) > 2*r.documentLimit+recordBufferSize: // room for every byte to be escaped
+		case int64(size+r.drained) > 2*r.documentLimit+recordBufferSize: // room for every byte to be escaped
 			return nil, message.Failf(message.LimitExceeded, "line %d: %s", r.line(), xmlscan.TooLarge(r.documentLimit))
 		}
 		if err := r.refill(); err != nil {
@@ -118,6 +138,7 @@ func (r *recordReader) refill() error {
 	unread, buffer := r.data[r.record.start:], r.data[:cap(r.data)]
 	if size := max(recordBufferSize, 2*len(unread)); size > len(buffer) {
 		buffer = make([]byte, max(size, 2*len(buffer)))
+		r.scratch = make([]byte, len(buffer))
 	}
 	kept := copy(buffer, unread)
 	n, err := io.ReadFull(r.source, buffer[kept:])
@@ -128,35 +149,41 @@ func (r *recordReader) refill() error {
 	return err
 }
 
-func (r *recordReader) restart() {
-	r.pos, r.record.suspended, r.record.hasBody, r.record.body, r.record.properties = r.record.start, false, false, nil, r.record.properties[:0]
-}
-
-// replay reads a record that has the layout of the last, or reports false.
+// replay reads a record by its differences from the last. It reports false
+// unless they all lie within values.
 func (r *recordReader) replay() bool {
-	r.restart()
-	for i := range r.layout {
-		v := &r.layout[i]
-		if !bytes.HasPrefix(r.data[r.pos:], v.before) {
-			return false
+	if len(r.layout) == 0 {
+		return false
+	}
+	// What stood at old in the last record stands at r.pos in this one.
+	for old, rest := r.lastStart, r.layout; ; rest = rest[1:] {
+		sameUntil, shift := old+commonPrefix(r.data[old:r.lastEnd], r.data[r.pos:]), r.pos-old
+		for ; len(rest) > 0 && rest[0].to < sameUntil; rest = rest[1:] {
+			rest[0].from += shift
+			rest[0].to += shift
 		}
-		if r.pos += len(v.before); v.role == recordEnd {
-			return true
+		if len(rest) == 0 {
+			r.pos = sameUntil + shift
+			return sameUntil == r.lastEnd
 		}
-		if r.value(v) != nil {
+		v := &rest[0]
+		if old, r.pos = v.to, v.from+shift; sameUntil < v.from || r.value(v) != nil {
 			return false
 		}
 	}
-	return false
 }
 
 // parse reads any record, and notes its layout.
 func (r *recordReader) parse() error {
-	r.restart()
-	r.layout, r.valueEnd = r.layout[:0], r.pos
-	err := r.object(func(key []byte) error {
+	r.pos, r.layout = r.record.start, r.layout[:0]
+	r.record = splitRecord{start: r.pos, properties: r.record.properties[:0]}
+	return r.object(func(key []byte) error {
 		switch string(key) {
 		case "body":
+			if r.record.hasBody {
+				return errors.New(`the record has "body" twice`)
+			}
+			r.record.hasBody = true
 			return r.learn(bodyValue, nil)
 		case "status":
 			return r.learn(statusValue, nil)
@@ -168,15 +195,14 @@ func (r *recordReader) parse() error {
 			return r.learn(ignoredValue, nil)
 		}
 	})
-	r.layout = append(r.layout, recordValue{before: r.data[r.valueEnd:r.pos], role: recordEnd})
-	return err
 }
 
-func (r *recordReader) learn(role valueRole, property *message.Property) error {
-	v := recordValue{r.data[r.valueEnd:r.pos], role, property}
-	err := r.value(&v)
-	r.layout, r.valueEnd = append(r.layout, v), r.pos
-	return err
+func (r *recordReader) learn(role valueRole, property *recordProperty) error {
+	if property != nil {
+		r.record.properties = append(r.record.properties, property)
+	}
+	r.layout = append(r.layout, recordValue{role: role, property: property})
+	return r.value(&r.layout[len(r.layout)-1])
 }
 
 // object calls member to read the value of each key.
@@ -188,7 +214,7 @@ func (r *recordReader) object(member func(key []byte) error) error {
 		if c, _ := r.peek(); c == '}' {
 			return r.expect('}')
 		}
-		key, err := r.text(&r.scratch)
+		key, err := r.text()
 		if err == nil {
 			err = r.expect(':')
 		}
@@ -204,23 +230,22 @@ func (r *recordReader) object(member func(key []byte) error) error {
 	}
 }
 
+// value reads a value, and notes where it is.
 func (r *recordReader) value(v *recordValue) (err error) {
-	if c, _ := r.peek(); v.role == ignoredValue && c != '"' {
-		return r.skipOther(c)
+	var text []byte
+	v.from = r.pos
+	switch c, _ := r.peek(); {
+	case v.role == bodyValue:
+		err = r.body()
+	case v.role == ignoredValue && c != '"':
+		err = r.skipOther(c)
+	default:
+		text, err = r.text()
 	}
-	if v.role == bodyValue {
-		r.record.hasBody = true
-		r.record.body, err = r.text(&r.bodyBuffer)
-		return err
-	}
-	text, err := r.text(&r.scratch)
-	if v.role == statusValue {
+	if v.to = r.pos; v.role == statusValue {
 		r.record.suspended = string(text) == "suspended"
-	} else if p := v.property; p != nil {
-		if p.Value != string(text) { // an envelope's values repeat, and so cost no allocation
-			p.Value = string(text)
-		}
-		r.record.properties = append(r.record.properties, *p)
+	} else if v.property != nil {
+		v.property.text = append(v.property.text[:0], text...)
 	}
 	return err
 }
@@ -228,11 +253,9 @@ func (r *recordReader) value(v *recordValue) (err error) {
 // skipOther passes a value that starts with c and is not a string.
 func (r *recordReader) skipOther(c byte) error {
 	if '0' <= c && c <= '9' {
-		end := r.pos
-		for end < len(r.data) && ('0' <= r.data[end] && r.data[end] <= '9' || strings.IndexByte(".eE+-", r.data[end]) >= 0) {
-			end++
+		for r.pos < len(r.data) && inNumber(r.data[r.pos]) {
+			r.pos++
 		}
-		r.pos = end
 		return nil
 	}
 	// It is the error of a suspended record, or something that a user added.
@@ -242,6 +265,10 @@ func (r *recordReader) skipOther(c byte) error {
 		return errShortRecord
 	}
 	return err
+}
+
+func inNumber(c byte) bool {
+	return '0' <= c && c <= '9' || c == '.' || c == 'e' || c == 'E' || c == '+' || c == '-'
 }
 
 // peek skips white space.
@@ -264,26 +291,36 @@ func (r *recordReader) expect(want byte) error {
 	return err
 }
 
-// text reads a string: in place if it has no escape, and else into the buffer.
-// It leaves the checking of characters to the XML scanner, which is stricter than JSON.
-func (r *recordReader) text(buffer *[]byte) ([]byte, error) {
+// text reads a string, which is borrowed until the next. It leaves the checking
+// of characters to the XML scanner, which is stricter than JSON.
+func (r *recordReader) text() ([]byte, error) {
 	if c, _ := r.peek(); c != '"' {
 		return nil, r.expect('"')
 	}
-	src := r.data[r.pos+1:]
-	for i := 0; i+wordSize <= len(src); i += wordSize {
-		if n := plainBytes(binary.LittleEndian.Uint64(src[i:])); n < wordSize {
-			if src[i+n] != '"' {
-				break
-			}
-			r.pos += i + n + len(`""`)
-			return src[:i+n], nil
-		}
-	}
-	if len(*buffer) < len(src) {
-		*buffer = make([]byte, cap(r.data))
-	}
-	written, read, err := unescape(*buffer, src)
+	written, read, err := unescape(r.scratch, r.data[r.pos+1:])
 	r.pos += 1 + read
-	return (*buffer)[:written], err
+	return r.scratch[:written], err
+}
+
+// body reads the document. Of one that is cut short, it moves what there is out
+// of data, so that a long document is decoded once and held once.
+func (r *recordReader) body() error {
+	if c, _ := r.peek(); c != '"' {
+		return r.expect('"')
+	}
+	r.pos++
+	src := r.data[r.pos:]
+	if size := r.drained + len(src); size > len(r.bodyBuffer) {
+		const growth = 8 // room that is never written costs nothing, and copies do
+		grown := make([]byte, max(size, int(min(growth*int64(size), r.documentLimit)), size+size/2))
+		copy(grown, r.bodyBuffer[:r.drained])
+		r.bodyBuffer = grown
+	}
+	written, read, err := unescape(r.bodyBuffer[r.drained:], src)
+	if err != nil {
+		r.data, r.drained = append(r.data[:r.pos], src[read:]...), r.drained+written
+		return err
+	}
+	r.record.body, r.pos = r.bodyBuffer[:r.drained+written], r.pos+read
+	return nil
 }

@@ -19,25 +19,31 @@ func plainBytes(word uint64) int {
 	return bits.TrailingZeros64((quotes|backslashes)&^word&highBits) / 8
 }
 
+// commonPrefix counts the bytes at the start of a and b that are the same.
+func commonPrefix(a, b []byte) (n int) {
+	size := min(len(a), len(b))
+	for a, b = a[:size:size], b[:size:size]; n+wordSize <= size; n += wordSize {
+		if differs := binary.LittleEndian.Uint64(a[n:n+wordSize:n+wordSize]) ^ binary.LittleEndian.Uint64(b[n:n+wordSize:n+wordSize]); differs != 0 {
+			return n + bits.TrailingZeros64(differs)/8
+		}
+	}
+	for n < size && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
 var jsonUnescapes = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
-// unescape decodes up to the closing quote. dst must be as long as src.
+// unescape decodes up to the closing quote, or as far as it can. dst must be as long as src.
 func unescape(dst, src []byte) (written, read int, _ error) {
 	for {
-		for read+wordSize <= len(src) {
-			word := binary.LittleEndian.Uint64(src[read : read+wordSize])
-			binary.LittleEndian.PutUint64(dst[written:written+wordSize], word)
-			if n := plainBytes(word); n < wordSize {
-				written, read = written+n, read+n
-				break
-			}
-			written, read = written+wordSize, read+wordSize
-		}
+		written, read = copyUsual(dst, src, written, read)
 		switch {
 		case read < len(src) && src[read] == '"':
 			return written, read + 1, nil
 		case read+1 >= len(src):
-			return 0, 0, errShortRecord
+			return written, read, errShortRecord
 		case src[read] != '\\':
 			dst[written] = src[read]
 			written, read = written+1, read+1
@@ -47,11 +53,34 @@ func unescape(dst, src []byte) (written, read int, _ error) {
 		default:
 			char, size, err := unicodeEscape(src[read:])
 			if err != nil {
-				return 0, 0, err
+				return written, read, err
 			}
 			written, read = written+utf8.EncodeRune(dst[written:], char), read+size
 		}
 	}
+}
+
+// copyUsual is the fast path of unescape: whole words, and escapes of one letter.
+// It calls nothing, which keeps its state in registers.
+func copyUsual(dst, src []byte, written, read int) (int, int) {
+	for read+wordSize < len(src) {
+		from := (*[wordSize + 1]byte)(src[read : read+wordSize+1 : read+wordSize+1])
+		to := (*[wordSize]byte)(dst[written : written+wordSize : written+wordSize])
+		word := binary.LittleEndian.Uint64(from[:])
+		binary.LittleEndian.PutUint64(to[:], word)
+		n := plainBytes(word)
+		if n >= wordSize {
+			written, read = written+wordSize, read+wordSize
+			continue
+		}
+		c := jsonUnescapes[from[n+1]]
+		if from[n] != '\\' || c == 0 {
+			return written + n, read + n
+		}
+		to[n] = c
+		written, read = written+n+1, read+n+2
+	}
+	return written, read
 }
 
 // unicodeEscape reads \uXXXX, or two of them that make a surrogate pair.

@@ -78,11 +78,16 @@ func (b *Batch) Add(properties message.Properties, body []byte) error {
 	if err != nil {
 		return err
 	}
-	fresh, err := b.newFillings(kept, 1)
-	if err != nil {
-		return err
+	if b.count == 0 || kept < len(b.open) {
+		fresh, err := b.newFillings(kept, 1)
+		if err != nil {
+			return err
+		}
+		if b.err = b.reopen(kept, fresh); b.err != nil {
+			return b.err
+		}
 	}
-	b.err = b.write(kept, fresh, text)
+	b.err = b.write(text)
 	return b.err
 }
 
@@ -123,14 +128,15 @@ func (b *Batch) agreeing() (int, error) {
 			if !f.decisive || open.values[i].provisional {
 				continue
 			}
-			switch offered, isOwn := b.offer(f); {
-			case isOwn || offered.text == open.values[i].text:
+			offered, _ := b.document.properties.Lookup(f.property)
+			switch {
+			case offered.Value == open.values[i].text || b.document.owns(f.property):
 			case level > 0:
 				return level, nil
 			default:
 				return 0, message.Failf(message.AssemblyFailed,
 					"the document has %s for %s, but earlier ones gave the envelope %s; pack them apart, or give the envelope its own value with set or count",
-					quoteStart([]byte(offered.text)), f.path, quoteStart([]byte(open.values[i].text)))
+					quoteStart([]byte(offered.Value)), f.path, quoteStart([]byte(open.values[i].text)))
 			}
 		}
 	}
@@ -183,10 +189,7 @@ func (f *filling) markup(charset *charset, count int) (head, tail []byte, err er
 	return head, tail, err
 }
 
-func (b *Batch) write(kept int, fresh []*filling, text []byte) error {
-	if err := b.reopen(kept, fresh); err != nil {
-		return err
-	}
+func (b *Batch) write(text []byte) error {
 	b.count++
 	for _, f := range b.open {
 		if f.count++; f.waiting != nil && b.settle(f) {
@@ -341,5 +344,6 @@ func (b *Batch) Discard() {
 			_ = f.waiting.Close() // its contents are of no more use
 		}
 	}
+	b.document.close()
 	b.open, b.err = nil, errors.New("the batch has ended")
 }

@@ -1,7 +1,6 @@
 package envelope
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -62,7 +61,6 @@ type document struct {
 	plan       *demotion
 	properties message.Properties
 	body       []byte
-	source     bytes.Reader
 	scanner    *xmlscan.Scanner
 	matcher    pathMatcher
 	found      values
@@ -76,24 +74,30 @@ type edit struct {
 	text     []byte
 }
 
-var noDefaultNamespace = []byte(` xmlns=""`)
-
 // read checks a body, and demotes properties into its empty nodes.
 func (d *document) read(properties message.Properties, body []byte) error {
 	if limit := cmp.Or(d.options.Limits.DocumentSize, xmlscan.DefaultDocumentSize); int64(len(body)) > limit {
 		return message.Failf(message.LimitExceeded, "%s", xmlscan.TooLarge(limit))
 	}
 	d.properties, d.body, d.own, d.edits, d.demoted, d.failure = properties, body, d.own[:0], d.edits[:0], false, nil
-	d.source.Reset(body)
-	s := xmlscan.New(&d.source, xmlscan.Options{Limits: d.options.Limits})
-	defer s.Close()
-	for d.scanner = s; d.failure == nil && s.Next() == xmlscan.Start; {
+	if d.scanner == nil {
+		d.scanner = xmlscan.New(nil, xmlscan.Options{Limits: d.options.Limits})
+	}
+	s := d.scanner
+	for s.Restart(body); d.failure == nil && s.Next() == xmlscan.Start; {
 		d.root()
 	}
 	if s.Err() != nil || d.failure == nil {
 		return ScanError(s.Err())
 	}
 	return d.failure
+}
+
+func (d *document) close() {
+	if d.scanner != nil {
+		d.scanner.Close()
+		d.scanner = nil
+	}
 }
 
 func (d *document) root() {
@@ -104,35 +108,49 @@ func (d *document) root() {
 		}
 	}
 	// A body that starts with its root is plain UTF-8, so the scanner need not keep a copy.
-	start, bare := s.TagStart(), d.body[0] == '<' && d.body[1] > '?'
-	source := func(from, to xmlscan.Offset) []byte { return d.body[from-start : to-start] }
-	if !bare {
+	start, bare := s.TagStart(), xmlscan.StartsWithTag(d.body)
+	if d.buffer = d.buffer[:0]; !bare {
 		s.Hold()
 		defer s.Release()
-		source = s.Source
+		if !d.options.DropInstructions {
+			d.buffer = s.AppendInstructions(d.buffer)
+		}
 	}
-	if d.buffer = d.buffer[:0]; !d.options.DropInstructions {
-		d.buffer = s.AppendInstructions(d.buffer)
-	}
+	undeclareAt := start
 	if d.wouldInheritNamespace() {
-		afterName := start + xmlscan.Offset(len("<")+len(s.QualifiedName()))
-		d.edits = append(d.edits, edit{afterName, afterName, noDefaultNamespace})
+		undeclareAt += xmlscan.Offset(len("<") + len(s.QualifiedName()))
 	}
 	d.found.reset(len(d.plan.promotions))
 	if !d.element(d.matcher.root(d.plan.paths, s.Name())) {
 		return
 	}
-	if bare && len(d.edits) == 0 {
+	source := func(from, to xmlscan.Offset) []byte {
+		if bare {
+			return d.body[from-start : to-start]
+		}
+		return s.Source(from, to)
+	}
+	if bare && len(d.edits) == 0 && undeclareAt == start {
 		d.text = source(start, s.TagEnd())
 		return
 	}
-	slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
-	from := start
-	for _, e := range d.edits {
-		d.buffer, from = append(append(d.buffer, source(from, e.from)...), e.text...), e.to
+	text, from := d.buffer, start
+	if undeclareAt != start {
+		text, from = append(append(text, source(from, undeclareAt)...), ` xmlns=""`...), undeclareAt
 	}
-	d.buffer = append(d.buffer, source(from, s.TagEnd())...)
+	if len(d.edits) > 1 { // attributes are filled in the order of their promotions
+		slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Compare(a.from, b.from) })
+	}
+	for _, e := range d.edits {
+		text, from = append(append(text, source(from, e.from)...), e.text...), e.to
+	}
+	d.buffer = append(text, source(from, s.TagEnd())...)
 	d.text = d.buffer
+}
+
+func (d *document) owns(property message.Name) bool {
+	_, found := d.own.Lookup(property)
+	return found
 }
 
 func (d *document) wouldInheritNamespace() bool {

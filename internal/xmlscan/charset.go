@@ -82,8 +82,7 @@ func (w *window) openSource() {
 	} else if err != nil {
 		w.source = stoppedReader{err}
 	}
-	// A start tag leaves nothing to detect, and small documents come by the million.
-	if n > 1 && w.head[0] == '<' && w.head[1] > '?' && w.charset == "" {
+	if w.charset == "" && StartsWithTag(w.head[:n]) {
 		w.unread, w.charset = w.head[:n], "UTF-8"
 		return
 	}

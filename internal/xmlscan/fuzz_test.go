@@ -59,6 +59,18 @@ func TestMutants(t *testing.T) {
 	}
 }
 
+func TestRestartAgreesWithNew(t *testing.T) {
+	s := New(nil, Options{})
+	defer s.Close()
+	for _, input := range append(samples(), mutants(5_000)...) {
+		want, wantErr := tokens(strings.NewReader(input), Options{}, true)
+		s.Restart([]byte(input))
+		if got, err := tokensOf(s, true); got != want || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("%q:\nnew:       %s, %v\nrestarted: %s, %v", input, want, wantErr, got, err)
+		}
+	}
+}
+
 // checkInput requires the same result however the input is read, and the same
 // tokens as encoding/xml gives.
 func checkInput(t *testing.T, input []byte) {

@@ -105,15 +105,16 @@ func (s *Scanner) resolve(n *node, at int) bool {
 // resolveAttrs applies the declarations in s.attrs, takes them out, and names
 // the prefixed attributes.
 func (s *Scanner) resolveAttrs(element *node) bool {
-	kept := s.attrs[:0]
+	kept := 0
 	for i := range s.attrs {
 		if a := &s.attrs[i]; a.node.role != roleDeclaration {
-			kept = append(kept, *a)
+			s.attrs[kept].set(a.node, a.from, a.to, a.escaped)
+			kept++
 		} else if !s.declare(element, a) {
 			return false
 		}
 	}
-	s.attrs = kept
+	s.attrs = s.attrs[:kept]
 
 	var first *prefix
 	mixed := false

@@ -9,6 +9,7 @@
 package xmlscan
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"sync"
@@ -23,6 +24,7 @@ const (
 	Start
 	End
 	unread // nothing has been scanned yet
+	atRoot // nor need a prolog be, as the input starts with a tag
 )
 
 // Default limits.
@@ -55,8 +57,16 @@ type Options struct {
 type Scanner struct {
 	window
 	names
+	progress
 	limits Limits
 
+	attrs      []Attr
+	attrSerial uint64 // counts attribute lists, to find a repeated name in O(1)
+	decoded    []byte // backs what Text and Value return when they must decode
+}
+
+// progress is the part of a scanner that starts afresh with each document.
+type progress struct {
 	kind       Kind
 	err        error
 	cur        *node // the element of the current token
@@ -71,11 +81,8 @@ type Scanner struct {
 	held, heldSince Offset
 	overflow        io.Writer
 
-	attrs      []Attr
-	attrSerial uint64   // counts attribute lists, to find a repeated name in O(1)
 	attrRoles  attrRole // of all in attrs
 	dtd        *doctype
-	decoded    []byte // backs what Text and Value return when they must decode
 	decodedFor Offset
 }
 
@@ -93,22 +100,46 @@ func New(r io.Reader, options Options) *Scanner {
 	if s.limits != limits {
 		s.names = newNames() // depth is checked when a name is learnt
 	}
+	s.limits = limits
+	s.start(r, options)
+	return s
+}
+
+func (s *Scanner) start(r io.Reader, options Options) {
 	s.window.reset(r, options)
 	s.top.offset = s.base
-	*s = Scanner{
-		window: s.window, names: s.names, limits: limits,
-		kind: unread, cur: s.top, pos: blockSize, held: notHeld, heldSince: notHeld,
-		attrs: s.attrs[:0], attrSerial: s.attrSerial, decoded: s.decoded[:0],
+	s.progress = progress{kind: unread, cur: s.top, pos: blockSize, held: notHeld, heldSince: notHeld}
+	s.attrs = s.attrs[:0]
+}
+
+// Restart turns to another document, under the same limits. For small ones
+// that come by the million, it is much cheaper than Close and New.
+func (s *Scanner) Restart(document []byte) {
+	s.unbindAll()
+	if !StartsWithTag(document) {
+		s.start(bytes.NewReader(document), Options{readSize: s.readSize})
+		return
 	}
-	return s
+	s.start(endedReader{}, Options{Charset: "UTF-8", readSize: s.readSize})
+	s.kind, s.unread = atRoot, document
+	s.fill(s.readSize)
+}
+
+// StartsWithTag reports whether nothing stands before a document's root, which makes it UTF-8.
+func StartsWithTag(document []byte) bool {
+	return len(document) > 1 && document[0] == '<' && document[1] > '?'
+}
+
+func (s *Scanner) unbindAll() {
+	for n := s.cur; n != nil; n = n.parent {
+		s.unbind(n)
+	}
 }
 
 // Close releases the scanner. It does not close the reader.
 func (s *Scanner) Close() {
-	for n := s.cur; n != nil; n = n.parent {
-		s.unbind(n)
-	}
-	s.source, s.dtd, s.overflow = nil, nil, nil
+	s.unbindAll()
+	s.source, s.unread, s.dtd, s.overflow = nil, nil, nil, nil
 	if len(s.buf) <= 8*defaultReadSize {
 		scanners.Put(s)
 	}

@@ -20,6 +20,10 @@ import (
 func tokens(r io.Reader, options Options, withPlaces bool) (string, error) {
 	s := New(r, options)
 	defer s.Close()
+	return tokensOf(s, withPlaces)
+}
+
+func tokensOf(s *Scanner, withPlaces bool) (string, error) {
 	var out strings.Builder
 	for kind := s.Next(); kind != Done; kind = s.Next() {
 		if s.Depth() > 1 || kind == End {

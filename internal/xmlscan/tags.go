@@ -23,6 +23,7 @@ func (s *Scanner) advance(until *node) Kind {
 		if p = s.prolog(); p == failed {
 			return Done
 		}
+	case atRoot:
 	case Done:
 		return Done
 	}
