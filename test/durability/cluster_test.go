@@ -36,11 +36,14 @@ func TestThreeNodes(t *testing.T) {
 	c.replenish() // they race to make the tables
 	stopLoad := c.load(time.Second)
 	for range *clusterRounds {
-		c.cutCommits()
-		c.restartPostgres()
-		c.pauseHolders()
-		c.killHolders()
+		for _, fault := range []func(){c.cutCommits, c.restartPostgres, c.pauseHolders, c.killHolders} {
+			for _, n := range c.living() {
+				n.skipLog()
+			}
+			fault()
+		}
 	}
+	c.killAtRandom(4 * *clusterRounds)
 	stopLoad()
 	c.finish()
 }
@@ -65,7 +68,7 @@ func (c cluster) cutCommits() {
 		}
 	}
 	for _, n := range c.living() {
-		if n.logged("taking over") && len(c.nodes) == 3 {
+		if n.logged("taking over") {
 			c.Errorf("%s took over from a living node", n.name)
 		}
 	}
@@ -102,6 +105,15 @@ func (c cluster) killHolders() {
 	c.takeOverFrom(syscall.SIGKILL)
 	c.replenish()
 	c.awaitAnswers(6)
+}
+
+// killAtRandom does not wait for one takeover before it causes the next.
+func (c cluster) killAtRandom(times int) {
+	for range times {
+		c.awaitAnswers(1 + c.random.IntN(4))
+		c.living()[c.random.IntN(3)].kill()
+		c.replenish()
+	}
 }
 
 // takeOverFrom signals the node that is sending for the ordered port and the

@@ -3,11 +3,14 @@
 package durability
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -94,6 +97,43 @@ func TestAFaultOfTheStoreAcknowledgesNothing(t *testing.T) {
 	}
 }
 
+func TestRecoveryOnAFullDiskFailsWithoutHarm(t *testing.T) {
+	t.Parallel()
+	v := smallVolume(t)
+	s := newSite(t, settings{Store: filepath.Join(v.path, "data")})
+	n := s.start("engine")
+	s.holdOrdered()
+	n.kill()
+	free := v.fill()
+
+	output, err := exec.CommandContext(t.Context(), s.binary, "run", "--until-idle", "--config", s.config).CombinedOutput()
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 2 || !strings.Contains(string(output), "free some disk space") {
+		t.Errorf("starting on a full disk: %v\n%s", err, output)
+	}
+	free()
+	s.start("engine")
+	s.finish()
+}
+
+// Its staging fills the disk, and has to be swept from a disk that is full.
+func TestAFileTooLargeForTheDiskHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	v := smallVolume(t)
+	s := newSite(t, settings{Store: filepath.Join(v.path, "data")})
+	v.resize("40m")
+	n := s.start("engine")
+	huge, body := s.offer(dropStandard, slices.Repeat([]plan{{"bulk", 2 << 20}}, 12))
+	s.drop(huge, body)
+	n.awaitLog("stays in its folder", huge.name+".xml", "space")
+	for range 3 {
+		s.postUntilAnswered(s.offer(postStandard, eachRoute()))
+		s.dropAndWait(s.offer(dropStandard, eachRoute()))
+	}
+	s.await("the others are delivered", func() bool { return s.status().Queued == 0 })
+	v.resize("256m")
+	s.finish()
+}
+
 var destinationFaults = []fault{
 	{"full disk", func(t *testing.T) (*site, startFault) {
 		v := smallVolume(t)
@@ -130,8 +170,7 @@ func TestAFaultOfADestinationDelaysItsMessages(t *testing.T) {
 
 var faultRounds = flag.Int("fault-rounds", 2, "how many engines TestPassingFaultsUnderLoad uses up")
 
-// Faults here come and go within one piece of work, and meet the recovery from
-// the last kill too.
+// Faults here come and go within one piece of work, and each engine is killed among them.
 func TestPassingFaultsUnderLoad(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, settings{})
@@ -140,11 +179,11 @@ func TestPassingFaultsUnderLoad(t *testing.T) {
 	for range *faultRounds {
 		n := s.start("engine")
 		end := n.inject([]string{
-			syncCalls + ":error=EIO:when=" + s.every(12),
+			syncCalls + ":error=EIO:when=" + s.every(8),
 			"pwrite64:error=ENOSPC:when=" + s.every(2000),
 			"renameat,renameat2,unlinkat:error=EIO:when=" + s.every(20),
 		})
-		s.awaitAnswers(30)
+		s.awaitAnswers(12)
 		n.kill()
 		injected += end()
 		s.glance()

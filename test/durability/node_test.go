@@ -25,6 +25,8 @@ type node struct {
 
 	mu  sync.Mutex
 	log []logLine
+	// read counts the lines that logged no longer looks at.
+	read int
 	// urls holds the addresses of the HTTP locations.
 	urls map[location]string
 	// away keeps senders from a node that is paused, or is meant to end.
@@ -136,9 +138,16 @@ func (n *node) stop() {
 func (n *node) logged(words ...string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.ContainsFunc(n.log, func(line logLine) bool {
+	return slices.ContainsFunc(n.log[n.read:], func(line logLine) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(line.text, word) })
 	})
+}
+
+// skipLog makes logged look only at what is written from now on.
+func (n *node) skipLog() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.read = len(n.log)
 }
 
 func (n *node) awaitLog(words ...string) {

@@ -38,6 +38,8 @@ func smallVolume(t *testing.T) *volume {
 	return mountVolume(t, "-t", "tmpfs", "-o", "size=128m", "tmpfs")
 }
 
+func (v *volume) resize(size string) { run(v.t, "mount", "-o", "remount,size="+size, v.path) }
+
 // fill takes all the free space, until it is given back.
 func (v *volume) fill() (free func()) {
 	ballast, err := os.Create(filepath.Join(v.path, "ballast"))
