@@ -25,6 +25,8 @@ type dialect struct {
 	setUp func(ctx context.Context, migrate func(*tx) error) error
 	// admit takes whatever lock an engine needs on the whole store.
 	admit func() (release func() error, err error)
+	// checkRoom refuses new messages while space is short.
+	checkRoom func(*tx) error
 	// shrink gives free space back.
 	shrink func(context.Context) error
 	// listen passes on other nodes' notifications until it fails. It is nil unless shared.
@@ -36,8 +38,11 @@ type fault int
 const (
 	otherFault fault = iota
 	diskFull
+	diskFailed
 	corrupt
 )
+
+const freeSpaceAdvice = "free some disk space, and work will go on"
 
 // translate expands macros and, for PostgreSQL, numbers the placeholders.
 func (d *dialect) translate(query string) string {
@@ -60,7 +65,9 @@ func (d *dialect) explain(err error) error {
 	advice := ""
 	switch d.diagnose(err) {
 	case diskFull:
-		advice = "; free some disk space, and work will go on"
+		advice = "; " + freeSpaceAdvice
+	case diskFailed:
+		advice = "; check the disk, its free space and any quota or limit on file size, and work will go on once it can be read and written"
 	case corrupt:
 		advice = "; the database is damaged, so keep a copy of it and restore a backup"
 	case otherFault:

@@ -90,11 +90,12 @@ func (s *Store) openPostgres(address string) error {
 			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",
 			"{int}", "BIGINT", "{bytes}", "BYTEA", "{clustered}", "",
 		),
-		tuning:   postgresTuning,
-		list:     func(ids []int64) any { return ids },
-		diagnose: diagnosePostgres,
-		setUp:    s.setUpPostgres,
-		admit:    func() (func() error, error) { return func() error { return nil }, nil },
+		tuning:    postgresTuning,
+		list:      func(ids []int64) any { return ids },
+		diagnose:  diagnosePostgres,
+		setUp:     s.setUpPostgres,
+		admit:     func() (func() error, error) { return func() error { return nil }, nil },
+		checkRoom: func(*tx) error { return nil }, // the server's disk cannot be seen from here
 		shrink: func(ctx context.Context) error {
 			_, err := s.writeDB.ExecContext(ctx, "VACUUM (SKIP_LOCKED) piece, chunk, delivery")
 			return s.dialect.explain(err)

@@ -64,10 +64,11 @@ func (s *Store) openSQLite(folder string, create bool) error {
 			text, _ := json.Marshal(ids) // numbers cannot fail
 			return string(text)
 		},
-		diagnose: diagnoseSQLite,
-		setUp:    f.setUp,
-		admit:    f.admit,
-		shrink:   f.shrink,
+		diagnose:  diagnoseSQLite,
+		setUp:     f.setUp,
+		admit:     f.admit,
+		checkRoom: f.checkRoom,
+		shrink:    f.shrink,
 	}
 	return nil
 }
@@ -153,6 +154,8 @@ func diagnoseSQLite(err error) fault {
 		switch e.Code() & 0xff {
 		case sqlite3.SQLITE_FULL:
 			return diskFull
+		case sqlite3.SQLITE_IOERR:
+			return diskFailed
 		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 			return corrupt
 		}

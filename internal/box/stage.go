@@ -117,6 +117,9 @@ func (s *stage) write(load []stagedPiece) error {
 		}
 		// One at a time: a driver copies a statement's values again and again as it gathers them.
 		for piece := range slices.Chunk(pieces, pieceColumns) {
+			if err := t.dialect.checkRoom(t); err != nil {
+				return err
+			}
 			if err := t.insert(insertPiece, pieceColumns, piece, ""); err != nil {
 				return err
 			}

@@ -50,11 +50,11 @@ var storeFaults = []fault{
 	}, "free some disk space"},
 	{"failed write", func(t *testing.T) (*site, startFault) {
 		return newSite(t, settings{}), limitFileSize
-	}, "disk I/O error"},
+	}, "check the disk"},
 	{"failed sync", func(t *testing.T) (*site, startFault) {
 		s := newSite(t, settings{})
 		return s, injecting(syncCalls+":error=EIO", filepath.Join(s.Store, "postroom.db-wal"))
-	}, "disk I/O error"},
+	}, "check the disk"},
 }
 
 func TestAFaultOfTheStoreAcknowledgesNothing(t *testing.T) {
@@ -115,14 +115,15 @@ func TestRecoveryOnAFullDiskFailsWithoutHarm(t *testing.T) {
 	s.finish()
 }
 
-// Its staging fills the disk, and has to be swept from a disk that is full.
+// If its staging could fill the disk, there would be no room to sweep it away.
 func TestAFileTooLargeForTheDiskHoldsUpNoOther(t *testing.T) {
 	t.Parallel()
 	v := smallVolume(t)
 	s := newSite(t, settings{Store: filepath.Join(v.path, "data")})
-	v.resize("40m")
+	v.resize("112m")
 	n := s.start("engine")
-	huge, body := s.offer(dropStandard, slices.Repeat([]plan{{"bulk", 2 << 20}}, 12))
+	// It fails at its first document, and so goes into the store as it is.
+	huge, body := s.offer(dropStandard, append([]plan{{invalid, 200}}, slices.Repeat([]plan{{"bulk", 8 << 20}}, 14)...))
 	s.drop(huge, body)
 	n.awaitLog("stays in its folder", huge.name+".xml", "space")
 	for range 3 {
@@ -130,6 +131,9 @@ func TestAFileTooLargeForTheDiskHoldsUpNoOther(t *testing.T) {
 		s.dropAndWait(s.offer(dropStandard, eachRoute()))
 	}
 	s.await("the others are delivered", func() bool { return s.status().Queued == 0 })
+	if s.taken(huge) {
+		t.Fatal("the file has left its folder")
+	}
 	v.resize("256m")
 	s.finish()
 }

@@ -1,0 +1,32 @@
+package box
+
+import (
+	"errors"
+	"fmt"
+)
+
+// reserve is the disk space that publications leave to a SQLite store. Even a
+// deletion needs room in the log, so a store that had filled its disk could
+// neither sweep the staging that did it, nor record deliveries, nor purge.
+const reserve = 64 << 20
+
+var errNoRoom = fmt.Errorf("its disk is nearly full, and the last %d MiB are kept for sending what it holds; %s", reserve>>20, freeSpaceAdvice)
+
+// checkRoom fails if the store should take no more messages.
+func (f sqliteFolder) checkRoom(t *tx) error {
+	free, err := freeSpace(f.path)
+	// Some file systems cannot say. A write that does not fit still fails.
+	if errors.Is(err, errors.ErrUnsupported) || err == nil && free >= reserve {
+		return nil
+	} else if err != nil {
+		return t.dialect.explain(err)
+	}
+	var unused uint64
+	if err := t.query("SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size").scan(&unused); err != nil {
+		return err
+	}
+	if free+unused < reserve {
+		return t.dialect.explain(errNoRoom)
+	}
+	return nil
+}
