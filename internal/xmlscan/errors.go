@@ -68,9 +68,9 @@ func (s *Scanner) failAtEnd() int {
 	case s.cur.depth > 0:
 		line, _ := s.Position()
 		return s.failf(s.end, Truncated, "the input ends before <%s> from line %d is closed; it is incomplete, so have it sent again", shorten(s.cur.text), line)
-	case s.kind == unread && s.base == s.top.offset && s.solid.next(blockSize) == s.end:
+	case s.kind >= unread && s.base == s.top.offset && s.solid.next(blockSize) == s.end:
 		return s.failf(s.end, Empty, "the input is empty; have it sent again")
-	case s.kind == unread:
+	case s.kind >= unread:
 		return s.failf(s.end, Truncated, "the input ends before its root element; it is incomplete, so have it sent again")
 	}
 	return s.failf(s.end, Truncated, "the input ends in the middle of markup; it is incomplete, so have it sent again")
