@@ -34,6 +34,8 @@ type Engine struct {
 	tempDir string
 	// alone is set on SQLite, where there can be no other node.
 	alone bool
+	// afterCrash is set if the engine is alone and the last one did not stop cleanly.
+	afterCrash bool
 
 	plan atomic.Pointer[plan]
 	// planning is held to replace the plan, and guards watched and stamp.
@@ -69,6 +71,7 @@ func Open(ctx context.Context, app *config.App, o Options) (*Engine, error) {
 	if e.store, err = box.Open(ctx, app.Store); err != nil {
 		return nil, err
 	}
+	e.afterCrash = e.followsCrash(ctx)
 	if e.node, err = e.store.Join(ctx, box.NodeOptions{Name: o.Node, Version: o.Version, ConfigHash: app.Fingerprint(), Log: o.Log}); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}

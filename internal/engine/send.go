@@ -47,6 +47,9 @@ type port struct {
 	quick bool
 	// working is set from a claim until the queue is found empty.
 	working bool
+	// tidied is set once nothing is left of a crash; tidyTried is when that last had to wait.
+	tidied    bool
+	tidyTried time.Time
 	// inFlight counts the claims that are not yet settled.
 	inFlight sync.WaitGroup
 	// halt ends the port's loop with an error, after which it starts afresh.
@@ -118,9 +121,11 @@ func (p *port) claimAll() {
 			p.send(claim)
 		case last:
 			p.idle()
+			p.tidy(true)
 			return
 		default:
 			p.idle()
+			p.tidy(false)
 			p.await(ready)
 		}
 	}
