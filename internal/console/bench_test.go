@@ -49,7 +49,7 @@ func timePages(b *testing.B, s *site) {
 		"/messages?code=invalid-document", "/messages?code=send-failed", "/messages?until=1h", "/messages?source=orders-3.xml", "/messages?source=absent*",
 		"/messages?where=DocumentId%3DA-123", "/messages?where=Region%3DMars&state=queued", "/messages?where=Total>5",
 		"/find?q=A-123", "/find?q=123", "/messages/ID", "/messages/ID/edit", "/messages/HUGE", "/messages/HUGE/edit",
-		"/interchanges", "/interchanges/ID", "/resume?all=true&interchange=ID", "/resume?all=true&since=7d",
+		"/interchanges", "/interchanges/ID", "/resume?all=true&interchange=ID", "/resume?all=true&since=7d", "/resume?all=true&where=Region%3DMars",
 		"/ports", "/schemas", "/try", "/nodes", "/audit", "/metrics", "/api/v1/status",
 	} {
 		b.Run(strings.ReplaceAll(path, "/", "|"), func(b *testing.B) {

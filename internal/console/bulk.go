@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"time"
 
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -38,6 +37,8 @@ type confirmView struct {
 	Back   string
 	// Grown is set where the count is no longer the one that was agreed to.
 	Grown bool
+	// Thorough addresses this page with its count, if it has none yet.
+	Thorough string
 }
 
 // actionFrom refuses a form whose boxes were left unticked: the rest of its
@@ -50,22 +51,24 @@ func actionFrom(v *visit, values url.Values) (ops.Action, error) {
 	return action, nil
 }
 
-func (b bulkAction) confirm(v *visit) error { return b.ask(v, v.URL.Query(), false) }
+// confirm does not keep the browser waiting for a count that has to read messages.
+func (b bulkAction) confirm(v *visit) error {
+	values := v.URL.Query()
+	if q := ops.QueryFrom(values); q.Where+q.Source+q.Since == "" || values.Has("thorough") {
+		return b.ask(v.Context(), v, values, false)
+	}
+	ctx, cancel := context.WithTimeout(v.Context(), patience)
+	defer cancel()
+	if err := b.ask(ctx, v, values, false); err == nil || ctx.Err() == nil {
+		return err
+	}
+	return b.console.render(v, http.StatusOK, "confirm", confirmView{bulkAction: b, Thorough: v.thorough()})
+}
 
-func (b bulkAction) ask(v *visit, values url.Values, grown bool) error {
+func (b bulkAction) ask(ctx context.Context, v *visit, values url.Values, grown bool) error {
 	action, err := actionFrom(v, values)
 	if err != nil {
 		return err
-	}
-	action.DryRun = true
-	outcome, err := b.apply(v.Context(), action)
-	if err != nil {
-		return err
-	}
-	view := confirmView{b, outcome, action.Query, action.Query.Values(), localPath(cmp.Or(values.Get("back"), "/suspended")), grown}
-	view.Query.State = cmp.Or(view.Query.State, "suspended")
-	if action.All {
-		view.Fields.Set("all", "true")
 	}
 	if action.All && b.Final && action.Query.Until == "" {
 		// What arrives while the operator reads the page is not what they agreed to lose.
@@ -73,7 +76,16 @@ func (b bulkAction) ask(v *visit, values url.Values, grown bool) error {
 		if err != nil {
 			return err
 		}
-		view.Fields.Set("until", status.Time.Add(time.Millisecond).Format("2006-01-02T15:04:05.000Z07:00"))
+		action.Query.Until = status.Time.Format("2006-01-02T15:04:05.000Z07:00")
+	}
+	view := confirmView{bulkAction: b, Query: action.Query, Fields: action.Query.Values(), Back: localPath(cmp.Or(values.Get("back"), "/suspended")), Grown: grown}
+	view.Query.State = cmp.Or(view.Query.State, "suspended")
+	if action.All {
+		view.Fields.Set("all", "true")
+	}
+	action.DryRun = true
+	if view.Outcome, err = b.apply(ctx, action); err != nil {
+		return err
 	}
 	return b.console.render(v, http.StatusOK, "confirm", view)
 }
@@ -95,7 +107,7 @@ func (b bulkAction) perform(v *visit) error {
 			return err
 		}
 		if agreed, _ := strconv.Atoi(form.Get("count")); now.Count > agreed {
-			return b.ask(v, form, true)
+			return b.ask(v.Context(), v, form, true)
 		}
 		action.DryRun = false
 	}

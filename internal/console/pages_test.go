@@ -266,3 +266,16 @@ func TestNodesFlagAnotherConfiguration(t *testing.T) {
 	}
 	b.get("/").expect(http.StatusOK, "Needs attention", "differ from those here")
 }
+
+func TestThoroughSearchesPageOn(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.receive("drop", "many.xml", batch(slices.Repeat([]string{order("A-1", "Mars", "1")}, 60)...))
+	b := s.signIn(operatorToken)
+	first := b.get("/messages?where=Total>0&thorough=true").expect(http.StatusOK, "#60<", "#11<")
+	next := html.UnescapeString(regexp.MustCompile(`href="([^"]*)" rel="next"`).FindStringSubmatch(first.body)[1])
+	if last := b.get(next+"&thorough=true").expect(http.StatusOK, "#10<", "#1<", "First page"); strings.Contains(last.body, "#11<") || strings.Contains(last.body, "Next page") {
+		t.Errorf("the last page is:\n%s", last.body)
+	}
+	b.get("/resume?all=true&where=Total>0&thorough=true").expect(http.StatusOK, "Resume 60 messages?")
+}

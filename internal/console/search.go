@@ -71,12 +71,18 @@ func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.P
 		return c.render(v, http.StatusBadRequest, name, view)
 	}
 	if view.Unfinished {
-		values.Set("thorough", "true")
-		view.Thorough = withValues(v.URL.Path, values)
+		view.Thorough = v.thorough()
 	} else {
 		view.First, view.Next = neighbours(v, view.Progress.Next)
 	}
 	return c.render(v, http.StatusOK, name, view)
+}
+
+// thorough addresses the same page with no limit on its patience.
+func (v *visit) thorough() string {
+	values := v.URL.Query()
+	values.Set("thorough", "true")
+	return withValues(v.URL.Path, values)
 }
 
 // neighbours addresses the first and the next page of the list that is being shown.
