@@ -178,6 +178,9 @@ func (p *packer) pack(sources []string) error {
 	for _, name := range p.batch.Miscounts() {
 		say(p.cmd.ErrOrStderr(), "warning: the envelope's %[1]s is not the number of documents packed; give --count %[1]s if it should be", name)
 	}
+	if warning := p.batch.RoomWarning(); warning != "" {
+		say(p.cmd.ErrOrStderr(), "warning: %s", warning)
+	}
 	err := p.batch.Close()
 	if failure, ok := errors.AsType[*message.Failure](err); ok {
 		p.note("closing the envelope", failure)

@@ -108,6 +108,11 @@ func (l *loader) resolveBatch(k key, port *SendPort) {
 	if !port.Send.HasEnvelope() && !l.garbled(k[:2]) {
 		l.errorf(k, "a batch needs an envelope to go in; add pipeline: {envelopes: [NAME]}")
 	}
+	if most := port.Send.Capacity(); most > 0 && port.Batch.Count > most {
+		l.errorf(k.child("count"), "the envelope's maxOccurs allows only %d documents; lower this, or leave it out", most)
+	} else {
+		port.Batch.Count = cmp.Or(port.Batch.Count, most)
+	}
 	if !port.Batch.ByInterchange {
 		// Without an age, the last few documents would wait for ever.
 		port.Batch.Age = cmp.Or(port.Batch.Age, adapter.Duration(time.Minute))

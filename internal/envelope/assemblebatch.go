@@ -24,6 +24,8 @@ type Batch struct {
 	// open holds the envelopes being written, outermost first.
 	open  []*filling
 	count int
+	// crowded is an envelope that holds more than its schema allows.
+	crowded *form
 	// err is the first fault after which the output cannot be completed.
 	err error
 }
@@ -33,7 +35,8 @@ type Batch struct {
 type filling struct {
 	form   *form
 	values []fieldValue
-	count  int
+	// count is of the documents at any depth, and children of what is directly within.
+	count, children int
 	// out is the envelope around it, or the batch's output.
 	out     io.Writer
 	waiting *spool.Buffer
@@ -77,6 +80,11 @@ func (b *Batch) Add(properties message.Properties, body []byte) error {
 	kept, err := b.agreeing()
 	if err != nil {
 		return err
+	}
+	if kept = b.withRoom(kept); kept == 0 && b.count > 0 {
+		full := b.open[0].form
+		return message.Failf(message.AssemblyFailed, "%s is full, as its maxOccurs allows %d; pack fewer documents at a time, or raise that in %s",
+			full.envelope.Name, full.room.most, full.envelope.File)
 	}
 	if b.count == 0 || kept < len(b.open) {
 		fresh, err := b.newFillings(kept, 1)
@@ -228,6 +236,9 @@ func (b *Batch) next() (io.Writer, error) {
 		return b.encoded, nil
 	}
 	f := b.open[len(b.open)-1]
+	if f.children++; f.children > f.form.room.most {
+		b.crowded = f.form
+	}
 	_, err := f.Write(f.separator)
 	return f, err
 }

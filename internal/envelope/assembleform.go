@@ -22,6 +22,7 @@ type form struct {
 	fields   []*field
 	// outside and inside are the surroundings of the root and of the documents.
 	outside, inside surroundings
+	room            room
 }
 
 // surroundings is what an element's markup depends on.
@@ -75,7 +76,7 @@ type part struct {
 }
 
 func newForm(t *catalog.Type) *form {
-	f := &form{envelope: t}
+	f := &form{envelope: t, room: room{xsd.Unbounded, true}}
 	for _, p := range t.Promotions {
 		f.fields = append(f.fields, &field{property: p.Name, path: p.Path})
 	}
@@ -171,6 +172,9 @@ func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []
 	case p.isBody && !holdsDocuments: // whatever it declares stands for the documents
 		e.children = append(e.children, b.documents())
 	case content.Content != nil:
+		if p.isBody {
+			b.room = b.roomIn(content.Content)
+		}
 		e.children = append(e.children, b.particle(content.Content, p))
 	}
 	return e

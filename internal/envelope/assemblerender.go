@@ -89,7 +89,7 @@ func (r *renderer) content(p *part, in surroundings) {
 	case documentsPart:
 		r.documentsAt = len(r.out)
 	case unknownPart:
-		r.fail(`the envelope's %s requires an element that only an xs:any describes, so it cannot be made; give that xs:any minOccurs="0"`, p.path)
+		r.fail("%s", missingValue(p).Message)
 	case attributePart: // written with the start tag
 	}
 }
@@ -171,14 +171,50 @@ func (r *renderer) text(node *part) string {
 	case found:
 		r.fail("the envelope's %s cannot hold the value: %v", node.path, err)
 	default:
-		example := "VALUE"
-		if node.simple.Builtin.Calendar() {
-			example = timeMacro
-		}
-		r.fail("the envelope's %[1]s is required and has no value; give it one with --set %[1]s=%[2]s, or with set in a send pipeline",
-			node.path, example)
+		r.fail("%s", missingValue(node).Message)
 	}
 	return text
+}
+
+func missingValue(p *part) *message.Failure {
+	if p.kind == unknownPart {
+		return message.Failf(message.AssemblyFailed,
+			`the envelope's %s requires an element that only an xs:any describes, so it cannot be made; give that xs:any minOccurs="0"`, p.path)
+	}
+	example := "VALUE"
+	if p.simple.Builtin.Calendar() {
+		example = timeMacro
+	}
+	return message.Failf(message.AssemblyFailed,
+		"the envelope's %[1]s is required and has no value; give it one with --set %[1]s=%[2]s, or with set in a send pipeline", p.path, example)
+}
+
+// Unfillable reports a part of an envelope that would fail every message,
+// because the schema requires it and nothing can give it a value.
+func (a *Assembler) Unfillable() error {
+	for _, f := range a.forms {
+		if p := unfillable(f.root); p != nil {
+			return missingValue(p)
+		}
+	}
+	return nil
+}
+
+func unfillable(p *part) *part {
+	switch {
+	case !p.required || p.nillable && !holdsDocuments(p):
+		return nil
+	case p.kind == unknownPart, p.simple != nil && len(p.fields) == 0 && p.constant == nil && p.simple.Check("") != nil:
+		return p
+	case p.kind == choicePart && slices.ContainsFunc(p.children, func(branch *part) bool { return unfillable(branch) == nil }):
+		return nil
+	}
+	for _, child := range p.children {
+		if found := unfillable(child); found != nil {
+			return found
+		}
+	}
+	return nil
 }
 
 func appendNewLine(out []byte, depth int) []byte {

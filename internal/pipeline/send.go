@@ -46,6 +46,9 @@ func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
 		if s.assembler, err = envelope.NewAssembler(cat, options); err != nil {
 			return nil, err
 		}
+		if err := s.assembler.Unfillable(); err != nil {
+			return nil, fmt.Errorf("envelopes: %w", err)
+		}
 	}
 	return s, nil
 }
@@ -100,11 +103,22 @@ func (s *Send) charsetOf(properties message.Properties) string {
 // small, so buffer w.
 func (s *Send) NewBatch(w io.Writer, tempDir string) *Batch { return s.assembler.NewBatch(w, tempDir) }
 
+// Capacity is the most documents that the schemas allow in one batch, or 0 for any number.
+func (s *Send) Capacity() int {
+	if !s.HasEnvelope() {
+		return 0
+	}
+	return s.assembler.Capacity()
+}
+
 // BatchWarnings says what may be wrong in the envelopes of batches that are
 // grouped by those properties, or by interchange.
 func (s *Send) BatchWarnings(by []message.Name, byInterchange bool) (warnings []string) {
 	if !s.HasEnvelope() {
 		return nil
+	}
+	if warning := s.assembler.RoomWarning(); warning != "" {
+		warnings = append(warnings, warning)
 	}
 	var borrowed []string
 	for _, name := range s.assembler.Borrowed() {

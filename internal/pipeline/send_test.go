@@ -286,6 +286,58 @@ func TestBatch(t *testing.T) {
 	}
 }
 
+func TestMaxOccurs(t *testing.T) {
+	holding := func(name, group, most string) string {
+		return sendRoot(name, "/"+name, "", `<xs:sequence maxOccurs="`+group+`"><xs:any processContents="skip" maxOccurs="`+most+`"/></xs:sequence>`)
+	}
+	cat, file := sendCatalog(t, sendSchema("", holding("One", "1", "1")+holding("Two", "1", "2")+holding("Four", "2", "2")+holding("Any", "unbounded", "unbounded")))
+	for envelopes, c := range map[string]struct {
+		capacity, packed int
+		warns            bool
+		want             string
+	}{
+		"One":     {0, 5, true, "<One>.....</One>"},
+		"Two":     {2, 2, false, "<Two>..</Two>"},
+		"Four":    {4, 4, false, "<Four>....</Four>"},
+		"Two Two": {4, 4, false, "<Two><Two>..</Two><Two>..</Two></Two>"},
+		"Any Two": {0, 5, false, "<Any><Two>..</Two><Two>..</Two><Two>.</Two></Any>"},
+	} {
+		send, err := pipeline.NewSend(cat, pipeline.SendSettings{Envelopes: strings.Fields(envelopes), OmitDeclaration: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var out bytes.Buffer
+		batch := send.NewBatch(&out, t.TempDir())
+		for i := range 5 {
+			if err := batch.Add(values(), []byte("<Doc/>")); err != nil || i >= c.packed {
+				expect(t, outcome(nil, err), "error: is full, as its maxOccurs allows")
+			}
+		}
+		if send.Capacity() != c.capacity || (batch.RoomWarning() != "") != c.warns || (send.BatchWarnings(nil, false) != nil) != c.warns {
+			t.Errorf("%s: capacity %d; %q, %q", envelopes, send.Capacity(), batch.RoomWarning(), send.BatchWarnings(nil, false))
+		}
+		err = batch.Close()
+		if expect(t, outcome(out.Bytes(), err), strings.ReplaceAll(c.want, ".", "<Doc/>")); !c.warns {
+			testkit.XMLLint(t, file, out.Bytes())
+		}
+	}
+}
+
+func TestAnEnvelopeThatNoMessageCouldFillIsRefusedAtOnce(t *testing.T) {
+	const date = `<xs:element name="D" type="xs:date"/>`
+	for content, refused := range map[string]bool{
+		date: true,
+		`<xs:choice>` + date + `<xs:element name="P" type="xs:date"/></xs:choice>`: false,
+		`<xs:sequence minOccurs="0">` + date + `</xs:sequence>`:                    false,
+		`<xs:element name="P" type="xs:date"/>`:                                    false,
+	} {
+		cat, _ := sendCatalog(t, sendSchema("", sendRoot("Env", "/Env/Body", "When=Env/P", "<xs:sequence>"+content+bodyElement+"</xs:sequence>")))
+		if _, err := pipeline.NewSend(cat, pipeline.SendSettings{Envelopes: []string{"Env"}}); (err != nil) != refused {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}
+
 func TestCountInAHeaderWaitsForALargeBatch(t *testing.T) {
 	var out bytes.Buffer
 	batch := batchPipeline(t, pipeline.SendSettings{Envelopes: []string{"In"}, Count: "/In/@n"}).NewBatch(&out, t.TempDir())
