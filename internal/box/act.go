@@ -70,7 +70,7 @@ func (s *Store) attach(ctx context.Context, to *home, body io.Reader) (e extent,
 	e.Size, err = cutSegments(body, func(data []byte) error {
 		values := appendSegment(nil, to.owner, to.part, next, data)
 		next++
-		return s.write(ctx, func(t *tx) error { return t.insert(insertPiece, pieceColumns, values, "") })
+		return s.grow(ctx, func(t *tx) error { return t.insert(insertPiece, pieceColumns, values, "") })
 	})
 	return e, err
 }

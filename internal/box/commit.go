@@ -127,10 +127,7 @@ func (c *committer) commitGroup(group []*submission) {
 
 func (s *Store) commit(ctx context.Context, group []*submission) error {
 	a := newArrival(group)
-	err := s.write(ctx, func(t *tx) error {
-		if err := t.dialect.checkRoom(t); err != nil {
-			return err
-		}
+	err := s.grow(ctx, func(t *tx) error {
 		for _, s := range group {
 			location := locationQueue(s.intake.Location)
 			t.tally[counter{queue: location, state: interchangesReceived}]++

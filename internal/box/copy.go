@@ -135,7 +135,7 @@ func (c *copier) copyTable(table string) error {
 		if err != nil || len(values) == 0 {
 			return c.source.dialect.explain(err)
 		}
-		if err := c.target.write(c.source.ctx, func(t *tx) error { return t.insert(into, len(columns), values, "") }); err != nil {
+		if err := c.target.grow(c.source.ctx, func(t *tx) error { return t.insert(into, len(columns), values, "") }); err != nil {
 			return err
 		}
 		c.bytes += size

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"context"
 	"errors"
 	"fmt"
 )
@@ -11,6 +12,16 @@ import (
 const reserve = 64 << 20
 
 var errNoRoom = fmt.Errorf("its disk is nearly full, and the last %d MiB are kept for sending what it holds; %s", reserve>>20, freeSpaceAdvice)
+
+// grow is write for a transaction that brings in new bytes.
+func (s *Store) grow(ctx context.Context, work func(*tx) error) error {
+	return s.write(ctx, func(t *tx) error {
+		if err := s.dialect.checkRoom(t); err != nil {
+			return err
+		}
+		return work(t)
+	})
+}
 
 // checkRoom fails if the store should take no more messages.
 func (f sqliteFolder) checkRoom(t *tx) error {

@@ -106,7 +106,7 @@ func (s *stage) write(load []stagedPiece) error {
 			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight)
 		}
 	}
-	err := s.node.store.write(s.ctx, func(t *tx) error {
+	err := s.node.store.grow(s.ctx, func(t *tx) error {
 		// Once a sweep has begun, anything more would be left behind for ever.
 		var held lease
 		if err := t.query("SELECT lease FROM staging WHERE owner = ? {for share}", s.owner).scan(&held); err != nil {
@@ -117,9 +117,6 @@ func (s *stage) write(load []stagedPiece) error {
 		}
 		// One at a time: a driver copies a statement's values again and again as it gathers them.
 		for piece := range slices.Chunk(pieces, pieceColumns) {
-			if err := t.dialect.checkRoom(t); err != nil {
-				return err
-			}
 			if err := t.insert(insertPiece, pieceColumns, piece, ""); err != nil {
 				return err
 			}
