@@ -41,12 +41,12 @@ var build = sync.OnceValues(func() (string, error) {
 	return filepath.Join(folder, "postroom"), nil
 })
 
-// Missing skips a test that needs a program which is not installed. In CI it
+// Missing skips a test that needs a program or a right which it lacks. In CI it
 // fails the test instead.
 func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") != "" {
-		t.Fatalf("%s is not installed, and this test may not skip in CI", what)
+		t.Fatalf("%s is not available, and this test may not skip in CI", what)
 	}
-	t.Skipf("%s is not installed", what)
+	t.Skipf("%s is not available", what)
 }

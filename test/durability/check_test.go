@@ -14,8 +14,6 @@ type evidence struct {
 	arrivals map[string][]arrival
 	// records holds what the store lists, by an entry's key or an interchange's name.
 	records map[string][]record
-	// journalRepeats lets the appending port deliver at least once, not just once.
-	journalRepeats bool
 }
 
 // arrival is one entry at a destination. Its key is empty if it could not be read.
@@ -234,7 +232,7 @@ func (c *checker) follow(e *entry) {
 		case !p.takes(e):
 		case copies == nil:
 			c.add(lost, "%s never wrote %s", p.name, e.key)
-		case len(copies) > 1 && !p.http && (p.name != "journal" || !c.journalRepeats):
+		case len(copies) > 1 && !p.http:
 			c.add(doubled, "%s left %d copies of %s", p.name, len(copies), e.key)
 		case slices.ContainsFunc(copies, func(a arrival) bool { return a.id != copies[0].id || a.envelope != copies[0].envelope }):
 			c.add(doubled, "%s repeated %s under another ID, or in a changed batch", p.name, e.key)

@@ -31,8 +31,6 @@ func TestThreeNodes(t *testing.T) {
 	postgres := testkit.StartPostgres(t)
 	proxy := startProxy(t, postgres.Address)
 	c := cluster{newSite(t, settings{Store: strings.Replace(postgres.NewDatabase(t), postgres.Address, proxy.address, 1)}), postgres, proxy}
-	// A node that is paused just before an append makes it when it wakes.
-	c.journalRepeats = true
 	c.replenish() // they race to make the tables
 	stopLoad := c.load(time.Second)
 	for range *clusterRounds {

@@ -44,7 +44,7 @@ func (s *site) report(found findings) {
 // gather collects the evidence from the destinations and from the store.
 func (s *site) gather() evidence {
 	s.mu.Lock()
-	ev := evidence{arrivals: maps.Clone(s.posted), journalRepeats: s.journalRepeats}
+	ev := evidence{arrivals: maps.Clone(s.posted)}
 	s.mu.Unlock()
 	for _, p := range ports {
 		if p.http {

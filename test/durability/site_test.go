@@ -55,8 +55,6 @@ type site struct {
 	binary, config string
 	random         *mathrand.Rand
 	client         *http.Client
-	// journalRepeats is passed on to the evidence.
-	journalRepeats bool
 
 	// onOrdered, if set, runs before the partner answers a request from the ordered port.
 	onOrdered atomic.Pointer[func(node string)]

@@ -51,7 +51,7 @@ func (n *node) inject(rules []string, paths ...string) (end func() int) {
 	s.Cleanup(func() { end() })
 	if !strings.Contains(first, "attached") {
 		s.Log(first)
-		testkit.Missing(s, "an strace that may attach to a process (try as root)")
+		testkit.Missing(s, "the right to trace a process")
 	}
 	return end
 }

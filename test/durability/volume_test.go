@@ -27,7 +27,7 @@ func mountVolume(t *testing.T, source ...string) *volume {
 	v := &volume{t, t.TempDir(), source}
 	if output, err := exec.Command("mount", append(source, v.path)...).CombinedOutput(); err != nil {
 		t.Logf("mount: %v: %s", err, output)
-		testkit.Missing(t, "a mount command that this user may run (try as root)")
+		testkit.Missing(t, "the right to mount a file system")
 	}
 	t.Cleanup(func() { _ = unix.Unmount(v.path, unix.MNT_DETACH) }) // TempDir reports a failure
 	return v
