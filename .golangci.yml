@@ -22,7 +22,7 @@ linters:
     depguard:
       rules:
         no-test-code-in-the-product:
-          files: ["!$test", "!**/internal/testkit/**"]
+          files: ["!$test", "!**/internal/testkit/**", "!**/bench/**"]
           deny:
             - pkg: testing
             - pkg: github.com/postroom-io/postroom/internal/testkit

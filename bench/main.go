@@ -12,6 +12,9 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"time"
+
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 // bench is one run's settings.
@@ -20,7 +23,9 @@ type bench struct {
 	scratch  string
 	scale    float64
 	runs     int
+	posters  int
 	inputs   *regexp.Regexp
+	postgres *testkit.Postgres // nil until a group needs it
 }
 
 type group struct {
@@ -33,14 +38,31 @@ var groups = []group{
 	{"validate", (*bench).validate},
 	{"interfaces", (*bench).interfaces},
 	{"memory", (*bench).memory},
+	{"schemas", (*bench).schemas},
+	{"publish", (*bench).publish},
+	{"growth", (*bench).growth},
+	{"subscriptions", (*bench).subscriptions},
+	{"file-receive", (*bench).fileReceive},
+	{"file-send", (*bench).fileSend},
+	{"batching", (*bench).batching},
+	{"http-receive", (*bench).httpReceive},
+	{"http-send", (*bench).httpSend},
+	{"latency", (*bench).latency},
+	{"nodes", (*bench).nodes},
+	{"search", (*bench).search},
 }
 
 func main() {
 	log.SetFlags(0)
+	if delay := os.Getenv(bareVariable); delay != "" {
+		serveBare(must(time.ParseDuration(delay)))
+		return
+	}
 	b := new(bench)
 	flag.StringVar(&b.postroom, "postroom", "../bin/postroom", "the binary to time")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the size of every workload")
 	flag.IntVar(&b.runs, "runs", 3, "how often to run each command; the best counts")
+	flag.IntVar(&b.posters, "posters", clients, "the clients that fill a store one by one; with 1, no two messages share a commit")
 	inputs := flag.String("inputs", "", "a regular expression that picks inputs by name")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, "usage: bench [flags] [GROUP...]\ngroups:")
@@ -61,11 +83,14 @@ func main() {
 	b.postroom = must(filepath.Abs(b.postroom))
 	b.scratch = must(os.MkdirTemp("", "postroom-bench-"))
 	defer os.RemoveAll(b.scratch)
+	defer b.stopPostgres()
 
 	fmt.Printf("%s/%s, %d cores, %s, best of %d\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.runs)
 	for _, g := range groups {
 		if flag.NArg() == 0 || slices.Contains(flag.Args(), g.name) {
+			start := time.Now()
 			g.run(b)
+			log.Printf("%s took %.0f s", g.name, time.Since(start).Seconds())
 		}
 	}
 }
@@ -78,6 +103,13 @@ func (b *bench) scaled(count int) int { return max(1, int(float64(count)*b.scale
 func check(err error) {
 	if err != nil {
 		panic(err)
+	}
+}
+
+// expect checks that the work was really done.
+func expect(what string, got, want int) {
+	if got != want {
+		panic(fmt.Sprintf("%s: %d, want %d", what, got, want))
 	}
 }
 

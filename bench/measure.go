@@ -24,13 +24,28 @@ type command struct {
 	before        func() // runs before each run, untimed
 }
 
-// best runs the commands in turn, so that drift in the machine's speed touches
+// trial is something that can be timed again and again.
+type trial interface{ run() usage }
+
+// steps is a trial that prepares, times and checks itself.
+type steps func() usage
+
+func (s steps) run() usage { return s() }
+
+// timed gives the wall time of work that is done in this process.
+func timed(work func()) usage {
+	start := time.Now()
+	work()
+	return usage{wall: time.Since(start)}
+}
+
+// best runs the trials in turn, so that drift in the machine's speed touches
 // all alike, and returns each one's lowest times.
-func (b *bench) best(commands ...command) []usage {
-	lowest := make([]usage, len(commands))
+func (b *bench) best(trials ...trial) []usage {
+	lowest := make([]usage, len(trials))
 	for run := range b.runs {
-		for i, c := range commands {
-			u := c.run()
+		for i, t := range trials {
+			u := t.run()
 			if run > 0 {
 				u = usage{min(u.wall, lowest[i].wall), min(u.cpu, lowest[i].cpu)}
 			}
@@ -38,6 +53,24 @@ func (b *bench) best(commands ...command) []usage {
 		}
 	}
 	return lowest
+}
+
+// withRuns is for trials that are too long to repeat, or too short to run only a few times.
+func (b *bench) withRuns(runs int) *bench {
+	other := *b
+	other.runs = runs
+	return &other
+}
+
+func (c command) output() []byte {
+	process := exec.Command(c.args[0], c.args[1:]...)
+	var stderr bytes.Buffer
+	process.Stderr = &stderr
+	output, err := process.Output()
+	if err != nil {
+		panic(fmt.Sprintf("%.200v: %v\n%.2000s", c.args, err, &stderr))
+	}
+	return output
 }
 
 func (c command) run() usage {
@@ -75,6 +108,17 @@ func (b *bench) peakMB(c command) (usage, float64) {
 	return u, must(strconv.ParseFloat(strings.TrimSpace(string(must(os.ReadFile(report)))), 64)) * 1024 / 1e6
 }
 
+// compare prints each store's rate beside a peer's.
+func (b *bench) compare(title, peerName string, count int, ours func(store) usage, peer trial) {
+	heading(title, "Program", "Documents/s", "Times the peer's rate")
+	u := b.best(append(onEachStore(ours), peer)...)
+	theirs := u[len(stores)]
+	row(peerName, rate(count, theirs), "")
+	for i, s := range stores {
+		row("Postroom on "+string(s), rate(count, u[i]), fmt.Sprintf("%.2f", theirs.wall.Seconds()/u[i].wall.Seconds()))
+	}
+}
+
 func heading(title string, columns ...string) {
 	fmt.Printf("\n### %s\n\n| %s |\n|---%s|\n", title, strings.Join(columns, " | "), strings.Repeat("|--:", len(columns)-1))
 }
@@ -84,6 +128,11 @@ func row(cells ...string) { fmt.Printf("| %s |\n", strings.Join(cells, " | ")) }
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 func millis(d time.Duration) string  { return fmt.Sprintf("%.1f", d.Seconds()*1000) }
 func whole(n float64) string         { return fmt.Sprintf("%.0f", n) }
+
+func rate(count int, u usage) string { return whole(float64(count) / u.wall.Seconds()) }
+
+// share gives our rate as a percentage of the peer's.
+func share(ours, peer usage) string { return whole(100*peer.wall.Seconds()/ours.wall.Seconds()) + "%" }
 
 // times says how many times faster ours is.
 func times(ours, peer time.Duration) string {

@@ -55,7 +55,7 @@ func goods(random *rand.Rand) string {
 }
 
 var orders = documentType{
-	root: "Order", id: "@id", status: "Status",
+	root: "Order", id: "@id", status: "Status", promoted: []string{"Total"},
 	content: sequence(fields("xs:date", "Date"), fields("Status", "Status"),
 		record("Customer", "", sequence(fields("xs:string", "Name", "Street", "City"))+attributes("xs:string", "code")),
 		record("Lines", "", sequence(record("Line", repeated,

@@ -16,6 +16,13 @@ func (b *bench) splitCommand(w workload, flags ...string) command {
 	return command{args: slices.Concat([]string{b.postroom, "split", "--schemas", w.schemas, w.input}, flags)}
 }
 
+// packCommand first splits the workload into the lines that it packs.
+func (b *bench) packCommand(w workload) command {
+	lines := filepath.Join(w.folder, "documents.jsonl")
+	command{args: b.splitCommand(w, "--json").args, stdout: lines}.run()
+	return command{args: []string{b.postroom, "pack", "--schemas", w.schemas, "--envelope", "Batch", lines}}
+}
+
 func xmllint(w workload, flags ...string) command {
 	return command{args: slices.Concat([]string{"xmllint", "--sax", "--noout"}, flags, []string{w.input})}
 }
@@ -59,18 +66,17 @@ func (b *bench) interfaces() {
 	heading(fmt.Sprintf("Each interface, on %d orders (%.0f MB)", w.count, w.megabytes), "Interface", "Wall s", "CPU s", "Documents/s")
 	report := func(name string, c command) {
 		u := b.best(c)[0]
-		row(name, seconds(u.wall), seconds(u.cpu), whole(float64(w.count)/u.wall.Seconds()))
+		row(name, seconds(u.wall), seconds(u.cpu), rate(w.count, u))
 	}
 	report("`split`", b.splitCommand(w))
 	report("`split -` from a pipe", command{args: []string{b.postroom, "split", "--schemas", w.schemas, "-"}, stdin: w.input})
 	report("`split --json`", b.splitCommand(w, "--json"))
 
-	lines, out := filepath.Join(w.folder, "documents.jsonl"), filepath.Join(w.folder, "out")
-	command{args: b.splitCommand(w, "--json").args, stdout: lines}.run()
-	report("`pack` of those lines", command{args: []string{b.postroom, "pack", "--schemas", w.schemas, "--envelope", "Batch", lines}})
+	report("`pack` of those lines", b.packCommand(w))
 	report("`validate`", command{args: []string{b.postroom, "validate", "--schemas", w.envelopeSchema(), w.input}})
 	library := b.library(w)
 	row("the library's `Split`", seconds(library), "", whole(float64(w.count)/library.Seconds()))
+	out := filepath.Join(w.folder, "out")
 	toFiles := b.splitCommand(w, "--out", out)
 	toFiles.before = func() {
 		// Files are moved aside, as creating them is slow just after a mass deletion.
@@ -90,16 +96,15 @@ func (b *bench) library(w workload) time.Duration {
 			found++
 		}
 		walls = append(walls, time.Since(start))
-		if check(file.Close()); found != w.count {
-			panic(fmt.Sprint("the library gave ", found, " documents"))
-		}
+		check(file.Close())
+		expect("documents from the library", found, w.count)
 	}
 	return slices.Min(walls)
 }
 
 func (b *bench) smallInputs() {
-	small := *b
-	small.scale, small.runs = 1, 10*b.runs
+	small := b.withRuns(10 * b.runs)
+	small.scale = 1
 	w := small.generate(shape{count: 2, documentType: orders})
 	defer w.remove()
 	heading("Small inputs, whole process", "Input", "Postroom wall ms", "xmllint wall ms")
@@ -109,9 +114,7 @@ func (b *bench) smallInputs() {
 	files := make([]string, b.scaled(10_000))
 	for i := range files {
 		files[i] = filepath.Join(w.folder, fmt.Sprint(i, ".xml"))
-		file := must(os.Create(files[i]))
-		reference.writeEnvelope(file, 1)
-		check(file.Close())
+		check(os.WriteFile(files[i], reference.single(i), 0o666))
 	}
 	u = b.best(b.splitCommand(w, files...), xmllint(w, files...))
 	row(fmt.Sprint(len(files), " one-document files"), millis(u[0].wall), millis(u[1].wall))
@@ -121,9 +124,7 @@ func (b *bench) smallInputs() {
 func (b *bench) memory() {
 	heading("Growth", "Command", "Input MB", "CPU s", "Peak MB")
 	for _, factor := range []int{1, 11} {
-		s := reference
-		s.count *= factor
-		w := b.generate(s)
+		w := b.generate(reference.withCount(factor * reference.count))
 		for _, flags := range [][]string{nil, {"--json"}, {"--validate", "--validate-envelope"}} {
 			u, peak := b.peakMB(b.splitCommand(w, flags...))
 			row("`"+strings.Join(append([]string{"split"}, flags...), " ")+"`", whole(w.megabytes), seconds(u.cpu), whole(peak))

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -11,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
+
+	"github.com/postroom-io/postroom"
 )
 
 // shape describes a workload: an envelope of many documents of one type.
@@ -28,15 +32,16 @@ type shape struct {
 // documentType is a document's schema and its generator. All are in the
 // namespace urn:bench:doc, and promote Id and Status.
 type documentType struct {
-	root, content string // the global element's name and the inside of its complexType
-	id, status    string // the paths promoted
+	root, content string   // the global element's name and the inside of its complexType
+	id, status    string   // the paths promoted
+	promoted      []string // further children, promoted under their own names
 	write         func(w io.Writer, random *rand.Rand, number int)
 }
 
 // workload is a shape on disk.
 type workload struct {
 	folder, input, schemas string
-	count                  int
+	count, bad             int
 	megabytes              float64
 }
 
@@ -44,29 +49,57 @@ func (w workload) remove() { check(os.RemoveAll(w.folder)) }
 
 func (w workload) envelopeSchema() string { return filepath.Join(w.schemas, "Batch.xsd") }
 
+// documents returns the bodies ready cut, for a peer that opens no envelopes.
+func (w workload) documents() (bodies [][]byte) {
+	file := must(os.Open(w.input))
+	defer file.Close()
+	splitter := must(postroom.NewSplitter(must(postroom.LoadSchemas(w.schemas)), postroom.SplitOptions{AllowUnrecognized: true}))
+	for document, err := range splitter.Split(context.Background(), file) {
+		check(err)
+		bodies = append(bodies, bytes.Clone(document.Body))
+	}
+	return bodies
+}
+
+// single returns an envelope that holds one document.
+func (s shape) single(number int) []byte {
+	var envelope bytes.Buffer
+	s.writeEnvelope(&envelope, number, 1)
+	return envelope.Bytes()
+}
+
+func (s shape) withCount(count int) shape {
+	s.count = count
+	return s
+}
+
 func (b *bench) generate(s shape) workload {
 	folder := must(os.MkdirTemp(b.scratch, "input-"))
 	w := workload{folder: folder, input: filepath.Join(folder, "input.xml"), schemas: filepath.Join(folder, "schemas"), count: b.scaled(s.count)}
+	if s.badEvery > 0 {
+		w.bad = (w.count + s.badEvery - 1) / s.badEvery
+	}
 	check(os.Mkdir(w.schemas, 0o777))
 	for name, text := range s.schemas() {
 		check(os.WriteFile(filepath.Join(w.schemas, name), []byte(text), 0o666))
 	}
 	file := must(os.Create(w.input))
-	s.writeEnvelope(file, w.count)
+	s.writeEnvelope(file, 0, w.count)
 	check(file.Sync()) // or writing it back would slow what is timed next
 	w.megabytes = float64(must(file.Stat()).Size()) / 1e6
 	check(file.Close())
 	return w
 }
 
-func (s shape) writeEnvelope(to io.Writer, count int) {
+// writeEnvelope numbers its documents from first.
+func (s shape) writeEnvelope(to io.Writer, first, count int) {
 	charset := "UTF-8"
 	if s.encoding != nil {
 		encoder := transform.NewWriter(to, s.encoding.NewEncoder())
 		defer func() { check(encoder.Close()) }()
 		charset, to = s.charset, encoder
 	}
-	out := bufio.NewWriterSize(to, 1<<20)
+	out := bufio.NewWriterSize(to, min(count, 1024)<<10)
 	open := func(id int) {
 		fmt.Fprintf(out, `<e:Batch xmlns:e="urn:bench:batch" xmlns:o="urn:bench:doc"><e:BatchId>B-%04d</e:BatchId><e:Body>`+"\n", id)
 	}
@@ -78,17 +111,17 @@ func (s shape) writeEnvelope(to io.Writer, count int) {
 	}
 	fmt.Fprintf(out, "<?xml version=\"1.0\" encoding=%q?>\n", charset)
 	open(0)
-	random := rand.New(rand.NewPCG(1, 1))
+	random := rand.New(rand.NewPCG(1, 1+uint64(first)))
 	for n := range count {
 		if s.perEnvelope > 0 && n%s.perEnvelope == 0 {
 			open(1 + n/s.perEnvelope)
 		}
 		if s.badEvery > 0 && n%s.badEvery == 0 {
 			fmt.Fprint(out, "<o:Memo>")
-			s.write(out, random, n)
+			s.write(out, random, first+n)
 			fmt.Fprint(out, "</o:Memo>")
 		} else {
-			s.write(out, random, n)
+			s.write(out, random, first+n)
 		}
 		if s.perEnvelope > 0 && ((n+1)%s.perEnvelope == 0 || n+1 == count) {
 			end()
@@ -121,12 +154,12 @@ func (s shape) schemas() map[string]string {
 	}
 	const imports = `<b:imports><b:namespace prefix="p" uri="urn:bench:props" location=".\Properties.xsd"/></b:imports>`
 	documentPromotions := promote("urn:bench:doc", "Id", s.root+"/"+s.id) + promote("urn:bench:doc", "Status", s.root+"/"+s.status)
-	if s.root == orders.root {
-		documentPromotions += promote("urn:bench:doc", "Total", "Order/Total")
+	for _, name := range s.promoted {
+		documentPromotions += promote("urn:bench:doc", name, s.root+"/"+name)
 	}
 	return map[string]string{
 		"Properties.xsd": schema("urn:bench:props", `<b:schemaInfo schema_type="property"/>`,
-			fields("xs:string", "BatchId", "Result", "Id", "Status")+fields("xs:decimal", "Total")),
+			fields("xs:string", "BatchId", "Result", "Id", "Status")+fields("xs:decimal", "Total")+fields("xs:date", "Due")),
 		"Document.xsd": schema("urn:bench:doc", imports, simpleTypes+root(s.root, "<b:properties>"+documentPromotions+"</b:properties>", s.content)),
 		"Batch.xsd": schema("urn:bench:batch", `<b:schemaInfo is_envelope="yes"/>`+imports,
 			`<xs:import namespace="urn:bench:doc" schemaLocation="Document.xsd"/>`+root("Batch",

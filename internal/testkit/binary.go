@@ -1,5 +1,5 @@
 // Package testkit gives tests the real things that they run against: the
-// built binary and real servers. Only tests import it.
+// built binary and real servers. Only tests and bench/ import it.
 package testkit
 
 import (

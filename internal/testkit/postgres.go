@@ -6,8 +6,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -133,16 +135,29 @@ func (p *Postgres) Close() {
 // NewDatabase creates an empty database and returns its URL.
 func (p *Postgres) NewDatabase(t testing.TB) string {
 	t.Helper()
-	ctx, name := context.Background(), "test"+strconv.FormatInt(p.databases.Add(1), 10)
+	name := "test" + strconv.FormatInt(p.databases.Add(1), 10)
+	p.administer(t, "CREATE DATABASE "+name+" TEMPLATE template0")
+	return p.url(name)
+}
+
+// DropDatabase removes the database at a URL that NewDatabase returned.
+func (p *Postgres) DropDatabase(t testing.TB, url string) {
+	t.Helper()
+	name, _, _ := strings.Cut(path.Base(url), "?")
+	p.administer(t, "DROP DATABASE "+name+" WITH (FORCE)")
+}
+
+func (p *Postgres) administer(t testing.TB, statement string) {
+	t.Helper()
+	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, p.url("postgres"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, "CREATE DATABASE "+name+" TEMPLATE template0"); err != nil {
+	if _, err := conn.Exec(ctx, statement); err != nil {
 		t.Fatal(err)
 	}
-	return p.url(name)
 }
 
 func (p *Postgres) url(database string) string {
