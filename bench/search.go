@@ -149,9 +149,11 @@ func (a *application) idOf(args string) string {
 func (e *engine) get(page string) {
 	request := must(http.NewRequest(http.MethodGet, strings.TrimSuffix(e.console, "/")+page, nil))
 	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := http.DefaultTransport.RoundTrip(request)
+	response, err := http.DefaultClient.Do(request)
 	check(err)
 	defer response.Body.Close()
 	must(io.Copy(io.Discard, response.Body))
-	expect("the status of "+page, response.StatusCode, http.StatusOK)
+	if response.StatusCode != http.StatusOK || response.Request.URL.Path == "/sign-in" {
+		panic(fmt.Sprint(page, " gave ", response.Status, " at ", response.Request.URL))
+	}
 }

@@ -44,11 +44,7 @@ func (s *Store) Accounts(ctx context.Context, ids []message.ID) ([]*Account, err
 }
 
 func (s *Store) accounts(ctx context.Context, ids []message.ID) ([]*Account, *finder, error) {
-	var choices []message.Property
-	for _, id := range ids {
-		choices = append(choices, message.InterchangeID.With(id.String()))
-	}
-	f, err := s.find(ctx, Query{AnyOf: [][]message.Property{choices}}, true, false, 0)
+	f, err := s.find(ctx, Query{interchanges: ids}, true, false, 0)
 	if err != nil {
 		return nil, nil, err
 	}

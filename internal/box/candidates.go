@@ -1,10 +1,6 @@
 package box
 
-import (
-	"database/sql"
-	"slices"
-	"time"
-)
+import "time"
 
 // span is the chunk numbers that a search has still to visit, and its direction.
 type span struct {
@@ -34,6 +30,16 @@ func (s span) after(id int64) span {
 	return s.from(id + 1)
 }
 
+// firstBlocks returns the part of s that lies in its first few blocks.
+func (s span) firstBlocks(n int64) span {
+	if s.descending {
+		s.low = max(s.low, (s.high/blockChunks-n+1)*blockChunks)
+	} else {
+		s.high = min(s.high, (s.low/blockChunks+n)*blockChunks-1)
+	}
+	return s
+}
+
 func (s span) before(a, b int64) bool { return a != b && a < b != s.descending }
 
 func (s span) order() string {
@@ -43,38 +49,45 @@ func (s span) order() string {
 	return ""
 }
 
-// A seeker returns the first chunk of a span that may match, or 0. Each span
-// that it is given lies within the one before.
-type seeker func(span) (int64, error)
+// candidate is the messages of a chunk that may match. Chunk 0 stands for none.
+type candidate struct {
+	chunk   int64
+	members members
+}
 
-// buffered makes a seeker from a function that returns the first few chunks of a span.
-func buffered(fill func(span) ([]int64, error)) seeker {
-	var ids []int64
+// A seeker returns the first candidate in a span. Each span that it is given
+// lies within the one before.
+type seeker func(span) (candidate, error)
+
+// buffered makes a seeker from a function that returns the first few candidates in a span.
+func buffered(fill func(span) ([]candidate, error)) seeker {
+	var ahead []candidate
 	var done bool
-	return func(s span) (id int64, err error) {
-		for len(ids) > 0 && !s.has(ids[0]) {
-			ids = ids[1:]
+	return func(s span) (_ candidate, err error) {
+		for len(ahead) > 0 && !s.has(ahead[0].chunk) {
+			ahead = ahead[1:]
 		}
-		if len(ids) == 0 && !done && !s.empty() {
-			ids, err = fill(s)
-			done = len(ids) == 0
+		if len(ahead) == 0 && !done && !s.empty() {
+			ahead, err = fill(s)
+			done = len(ahead) == 0
 		}
-		if len(ids) == 0 {
-			return 0, err
+		if len(ahead) == 0 {
+			return candidate{}, err
 		}
-		return ids[0], err
+		return ahead[0], err
 	}
 }
 
 func anyOf(seekers []seeker) seeker {
-	return func(s span) (first int64, err error) {
+	return func(s span) (first candidate, err error) {
 		for _, seek := range seekers {
-			id, err := seek(s)
-			if err != nil {
-				return 0, err
-			}
-			if id != 0 && (first == 0 || s.before(id, first)) {
-				first = id
+			switch c, err := seek(s); {
+			case err != nil:
+				return candidate{}, err
+			case c.chunk == first.chunk:
+				first.members = first.members.or(c.members)
+			case c.chunk != 0 && (first.chunk == 0 || s.before(c.chunk, first.chunk)):
+				first = c
 			}
 		}
 		return first, nil
@@ -83,23 +96,28 @@ func anyOf(seekers []seeker) seeker {
 
 // bothOf lets each seeker skip what the other has ruled out.
 func bothOf(a, b seeker) seeker {
-	return func(s span) (int64, error) {
+	return func(s span) (candidate, error) {
 		for {
 			first, err := a(s)
-			if first == 0 || err != nil {
-				return 0, err
+			if first.chunk == 0 || err != nil {
+				return candidate{}, err
 			}
-			second, err := b(s.from(first))
-			if second == first || second == 0 || err != nil {
-				return second, err
+			second, err := b(s.from(first.chunk))
+			if second.chunk == 0 || err != nil {
+				return candidate{}, err
 			}
-			s = s.from(second)
+			if s = s.from(second.chunk); second.chunk == first.chunk {
+				if second.members = second.members.and(first.members); !second.members.empty() {
+					return second, nil
+				}
+				s = s.after(second.chunk)
+			}
 		}
 	}
 }
 
 // candidates returns the seeker for a query.
-func (r runner) candidates(q *Query, within span) (seeker, error) {
+func (r runner) candidates(q *Query) (seeker, error) {
 	var seekers []seeker
 	if q.byDelivery() {
 		seek, err := r.byDeliveries(q)
@@ -108,8 +126,8 @@ func (r runner) candidates(q *Query, within span) (seeker, error) {
 		}
 		seekers = append(seekers, seek)
 	}
-	if wanted := q.needs(); len(wanted) > 0 {
-		seek, err := r.byTerms(wanted, within)
+	if needs := q.needs(); len(needs) > 0 {
+		seek, err := r.byTerms(needs)
 		if err != nil {
 			return nil, err
 		}
@@ -121,21 +139,45 @@ func (r runner) candidates(q *Query, within span) (seeker, error) {
 	case 2:
 		return bothOf(seekers[0], seekers[1]), nil
 	}
-	return buffered(func(s span) ([]int64, error) {
-		return column[int64](r.query("SELECT id FROM chunk WHERE id BETWEEN ? AND ? ORDER BY id"+s.order()+" LIMIT 256", s.low, s.high))
+	return buffered(func(s span) ([]candidate, error) {
+		c := candidate{members: everyMember()}
+		return collect(r.query("SELECT id FROM chunk WHERE id BETWEEN ? AND ? ORDER BY id"+s.order()+" LIMIT 256", s.low, s.high), &c, &c.chunk)
 	}), nil
+}
+
+// following reads the deliveries that an index gives. It reads further ahead
+// while the search goes on from where it stopped, and less when that leaps.
+func (r runner) following(where string, a, b string) seeker {
+	const least, most = 32, 2048
+	limit, reached, covered := least, int64(0), int64(0)
+	return buffered(func(s span) (found []candidate, err error) {
+		if leap := max(s.low-reached, reached-s.high); leap <= covered {
+			limit = min(2*limit, most)
+		} else {
+			limit = least
+		}
+		var c candidate
+		rows := 0
+		err = r.query("SELECT chunk, members FROM delivery WHERE "+where+" AND chunk BETWEEN ? AND ? ORDER BY chunk"+s.order()+" LIMIT ?",
+			a, b, s.low, s.high, limit).each(func() {
+			if rows++; len(found) == 0 || found[len(found)-1].chunk != c.chunk {
+				found = append(found, candidate{chunk: c.chunk})
+			}
+			found[len(found)-1].members = found[len(found)-1].members.or(c.members)
+		}, &c.chunk, &c.members)
+		if rows == limit { // the last chunk may have more rows
+			found[len(found)-1].members = everyMember()
+			reached, covered = c.chunk, max(c.chunk-found[0].chunk, found[0].chunk-c.chunk)
+		}
+		return found, err
+	})
 }
 
 // byDeliveries follows an index for each queue and state that the counters show to be in use.
 func (r runner) byDeliveries(q *Query) (seeker, error) {
 	counts, err := r.counts()
 	var seekers []seeker
-	follow := func(where string, a, b string) {
-		seekers = append(seekers, buffered(func(s span) ([]int64, error) {
-			return column[int64](r.query("SELECT chunk FROM delivery WHERE "+where+" AND chunk BETWEEN ? AND ? ORDER BY chunk"+s.order()+" LIMIT 64",
-				a, b, s.low, s.high))
-		}))
-	}
+	follow := func(where string, a, b string) { seekers = append(seekers, r.following(where, a, b)) }
 	for _, c := range counts {
 		if !q.acceptsQueue(c.queue) || !q.acceptsCode(c.code) {
 			continue
@@ -155,51 +197,6 @@ func (r runner) byDeliveries(q *Query) (seeker, error) {
 		}
 	}
 	return anyOf(seekers), err
-}
-
-// byTerms takes a damaged filter or list of terms to match.
-func (r runner) byTerms(wanted needs, within span) (seeker, error) {
-	blocks, err := r.matchingBlocks(wanted, within)
-	var terms []term
-	return buffered(func(s span) (ids []int64, err error) {
-		for ; len(blocks) > 0 && len(ids) == 0 && err == nil; blocks = blocks[1:] {
-			low, high := max(s.low, blocks[0]*blockChunks), min(s.high, (blocks[0]+1)*blockChunks-1)
-			if low > high {
-				continue
-			}
-			err = r.eachTerms(low, high, func(id int64, frame []byte) {
-				var damage error
-				if terms, damage = appendTerms(terms[:0], frame); damage != nil || wanted.metByTerms(terms) {
-					ids = append(ids, id)
-				}
-			})
-		}
-		if s.descending {
-			slices.Reverse(ids)
-		}
-		return ids, err
-	}), err
-}
-
-// matchingBlocks includes the blocks that have no filter yet.
-func (r runner) matchingBlocks(wanted needs, s span) (blocks []int64, err error) {
-	var id int64
-	var frame sql.RawBytes
-	first, last := s.low/blockChunks, s.high/blockChunks
-	unindexed := first
-	err = r.query("SELECT id, bloom FROM block WHERE id BETWEEN ? AND ? ORDER BY id", first, last).each(func() {
-		if filter, _ := openFrame(frame); wanted.metByFilter(filter) {
-			blocks = append(blocks, id)
-		}
-		unindexed = id + 1
-	}, &id, &frame)
-	for ; unindexed <= last; unindexed++ {
-		blocks = append(blocks, unindexed)
-	}
-	if s.descending {
-		slices.Reverse(blocks)
-	}
-	return blocks, err
 }
 
 // spanOf returns the chunks that were published in a period. Either end may be zero.

@@ -51,7 +51,7 @@ const (
 // run is one publication's share of a chunk, before compression.
 type run struct {
 	heads, bodies []byte
-	terms         []term
+	terms         terms
 	count         int
 	routes        map[route]*members
 
@@ -59,6 +59,8 @@ type run struct {
 	nextSlot  int
 	envelopes map[int]bool
 	lastType  string
+
+	typeColumn, idColumn int
 }
 
 // route is where messages start: queued for a send port, or suspended at a receive port.
@@ -72,7 +74,8 @@ type slot struct {
 	name  message.Name
 	typ   datatype.Type
 	flags byte
-	field field
+	// column is the index of its terms.
+	column int
 }
 
 var runs = sync.Pool{New: func() any { return &run{routes: map[route]*members{}, envelopes: map[int]bool{}} }}
@@ -106,8 +109,11 @@ func (r *run) addIntake(in *Intake) {
 	r.text(in.Location)
 	r.text(in.Source)
 	r.number(int64(in.Found))
-	r.context(in.Interchange.Context)
-	r.terms = append(r.terms, interchangeTerm(in.Interchange.ID), receivePortField.term(in.Port), sourceTerm(in.Source))
+	r.context(in.Interchange.Context, lastPosition)
+	r.terms.add(interchangeField, posting{last: lastPosition, value: interchangeTerm(in.Interchange.ID)})
+	r.terms.add(receivePortField, posting{last: lastPosition, value: in.Port})
+	r.terms.add(sourceField, posting{last: lastPosition, value: in.Source})
+	r.typeColumn, r.idColumn = r.terms.column(propertyField(message.MessageType.Name)), r.terms.column(messageField)
 }
 
 // addEnvelope writes e and its parents unless the run has them, and returns its number.
@@ -122,7 +128,7 @@ func (r *run) addEnvelope(e *message.Envelope) int64 {
 		r.number(int64(e.Number))
 		r.number(parent)
 		r.text(e.Type)
-		r.context(e.Context)
+		r.context(e.Context, lastPosition)
 	}
 	return int64(e.Number)
 }
@@ -145,14 +151,14 @@ func (r *run) addMessage(in *Intake, m *message.Message, body extent) {
 	if newType {
 		r.lastType = m.Type
 		r.text(m.Type)
-		r.terms = append(r.terms, propertyField(message.MessageType.Name).valueTerm(m.Type))
 	}
 	if m.Failure != nil {
 		failure, _ := json.Marshal(m.Failure) // plain data cannot fail
 		r.text(string(failure))
 	}
-	r.context(m.Context)
-	r.terms = append(r.terms, messageTerm(in.Interchange.ID.Message(m.Sequence)))
+	r.context(m.Context, r.count)
+	r.terms[r.typeColumn].add(posting{first: r.count, last: r.count, value: m.Type})
+	r.terms[r.idColumn].add(posting{first: r.count, last: r.count, value: messageTerm(in.Interchange.ID.Message(m.Sequence))})
 	r.count++
 }
 
@@ -163,18 +169,19 @@ func flagIf(set bool, flag byte) byte {
 	return 0
 }
 
-func (r *run) context(c message.Context) {
+// context writes values that messages may have from the next one up to last.
+func (r *run) context(c message.Context, last int) {
 	r.number(int64(len(c)))
 	for i := range c {
-		field := r.slot(&c[i])
+		column := r.slot(&c[i])
 		r.text(c[i].Value)
-		r.terms = append(r.terms, field.valueTerm(c[i].Value))
+		r.terms[column].add(posting{first: r.count, last: last, value: c[i].Value})
 	}
 }
 
 // slot writes p's slot. Documents repeat their properties in order, so the
 // search starts after the last one found.
-func (r *run) slot(p *message.Property) field {
+func (r *run) slot(p *message.Property) (column int) {
 	flags := flagIf(p.Promoted, flagPromoted) | flagIf(p.Inherited, flagInherited)
 	for range r.slots {
 		if r.nextSlot >= len(r.slots) {
@@ -184,16 +191,16 @@ func (r *run) slot(p *message.Property) field {
 		r.nextSlot++
 		if s.name == p.Name && s.typ == p.Type && s.flags == flags {
 			r.number(int64(r.nextSlot - 1))
-			return s.field
+			return s.column
 		}
 	}
 	r.number(int64(len(r.slots)))
 	r.text(p.Name.Namespace())
 	r.text(p.Name.Local())
 	r.heads = append(r.heads, byte(p.Type), flags)
-	field := propertyField(p.Name)
-	r.slots = append(r.slots, slot{p.Name, p.Type, flags, field})
-	return field
+	column = r.terms.column(propertyField(p.Name))
+	r.slots = append(r.slots, slot{p.Name, p.Type, flags, column})
+	return column
 }
 
 // send puts the message at that position on a route.
@@ -210,7 +217,7 @@ func (r *run) send(position int, to route) {
 func (r *run) absorb(other *run) {
 	r.heads = append(r.heads, other.heads...)
 	r.bodies = append(r.bodies, other.bodies...)
-	r.terms = append(r.terms, other.terms...)
+	r.terms.absorb(other.terms, r.count, other.count)
 	for to, set := range other.routes {
 		for position := range set.all() {
 			r.send(r.count+position, to)
@@ -239,7 +246,7 @@ const (
 
 // appendPiece compresses the run into the values for insertPiece.
 func (r *run) appendPiece(values []any, owner key, part int) []any {
-	return append(values, owner, part, 0, termsFrame(r.terms), compressedFrame(r.heads), compressedFrame(r.bodies))
+	return append(values, owner, part, 0, r.terms.frame(), compressedFrame(r.heads), compressedFrame(r.bodies))
 }
 
 func appendSegment(values []any, owner key, part int, number int64, data []byte) []any {

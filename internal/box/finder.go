@@ -54,7 +54,7 @@ func (s *Store) find(ctx context.Context, q Query, heads, descending bool, from 
 	if f.left.descending = descending; from != 0 {
 		f.left = f.left.from(from)
 	}
-	f.seek, err = f.candidates(&f.query, f.left)
+	f.seek, err = f.candidates(&f.query)
 	return f, err
 }
 
@@ -93,15 +93,15 @@ func (f *finder) skipPublication(c *chunk) {
 func (f *finder) readAhead() error {
 	var ids []int64
 	for len(ids) < f.stride && !f.left.empty() {
-		id, err := f.seek(f.left)
+		c, err := f.seek(f.left)
 		if err != nil {
 			return err
 		}
-		if id == 0 {
+		if c.chunk == 0 {
 			f.left.high = -1
 			break
 		}
-		ids, f.left = append(ids, id), f.left.after(id)
+		ids, f.left = append(ids, c.chunk), f.left.after(c.chunk)
 	}
 	f.stride = min(2*f.stride, maxStride)
 	hits, err := f.matchHeads(ids)

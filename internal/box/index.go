@@ -3,58 +3,19 @@ package box
 import (
 	"context"
 	"database/sql"
-	"iter"
+	"maps"
 	"math"
+	"slices"
 )
 
-// A search reads a Bloom filter for each block of chunks, and the chunks' own
-// terms only in the blocks that pass. Its cost then follows the number of
-// distinct values, whether chunks hold one message or 256. Chunks after the
-// last block are searched by their terms alone.
-const (
-	blockChunks = 256
-	bitsPerTerm = 16
-	bloomProbes = 8
-)
+// A block regroups the terms of consecutive chunks into one row for each field.
+// A search then reads only the fields that it asks about, in few rows, whether
+// chunks hold one message or 256. Chunks after the last block are searched by
+// their own terms. Every block has a row for everyField.
+const blockChunks = 256
 
-// bloom is a Bloom filter. An empty one may hold anything.
-type bloom []byte
-
-// bloomFrame builds a filter.
-func bloomFrame(terms []term) []byte {
-	frame := make([]byte, frameHeader+8+len(terms)*bitsPerTerm/8)
-	b := bloom(frame[frameHeader:])
-	for _, t := range terms {
-		for bit := range b.bits(t) {
-			b[bit/8] |= 1 << (bit % 8)
-		}
-	}
-	return sealFrame(frame, codecPlain)
-}
-
-func (b bloom) bits(t term) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		hash := uint64(t)
-		for range bloomProbes {
-			hash = hash*0x9E3779B97F4A7C15 + 1
-			if !yield(hash >> 32 * uint64(len(b)*8) >> 32) {
-				return
-			}
-		}
-	}
-}
-
-func (b bloom) mayHold(t term) bool {
-	if len(b) == 0 {
-		return true
-	}
-	for bit := range b.bits(t) {
-		if b[bit/8]&(1<<(bit%8)) == 0 {
-			return false
-		}
-	}
-	return true
-}
+// maxWindow is how many blocks a search sifts at once.
+const maxWindow = 64
 
 // eachTerms gives visit the terms frame of each chunk from first to last.
 func (r runner) eachTerms(first, last int64, visit func(chunk int64, frame []byte)) error {
@@ -64,23 +25,32 @@ func (r runner) eachTerms(first, last int64, visit func(chunk int64, frame []byt
 		WHERE c.id BETWEEN ? AND ? ORDER BY c.id`, first, last).each(func() { visit(id, frame) }, &id, &frame)
 }
 
-// index builds the filters of the blocks that have filled, in order.
+// firstUnindexed returns the number of the chunk that follows the last block.
+func (r runner) firstUnindexed() (chunk int64, err error) {
+	err = r.query("SELECT coalesce(max(id) + 1, 0) * ? FROM block WHERE field = 0", blockChunks).scan(&chunk)
+	return chunk, err
+}
+
+// index builds the blocks that have filled, in order.
 func (s *Store) index(ctx context.Context) error {
 	r := s.read(ctx)
 	for {
+		from, err := r.firstUnindexed()
+		if err != nil {
+			return err
+		}
 		next, last := int64(math.MaxInt32*blockChunks), int64(0)
-		err := r.query(`SELECT id, (SELECT last_chunk FROM head) FROM chunk
-			WHERE id >= (SELECT coalesce(max(id) + 1, 0) * ? FROM block) ORDER BY id LIMIT 1`, blockChunks).scan(&next, &last)
+		err = r.query("SELECT id, (SELECT last_chunk FROM head) FROM chunk WHERE id >= ? ORDER BY id LIMIT 1", from).scan(&next, &last)
 		block := next / blockChunks
 		if err != nil || last < (block+1)*blockChunks-1 {
 			return err
 		}
-		frame, err := r.buildBlock(block)
+		rows, err := r.buildBlock(block)
 		if err != nil {
 			return err
 		}
 		err = s.write(ctx, func(t *tx) error {
-			return t.run("INSERT INTO block (id, bloom) VALUES (?, ?) ON CONFLICT DO NOTHING", block, frame)
+			return t.insert("INSERT INTO block (field, id, terms)", 3, rows, "ON CONFLICT DO NOTHING")
 		})
 		if err != nil {
 			return err
@@ -88,16 +58,82 @@ func (s *Store) index(ctx context.Context) error {
 	}
 }
 
-func (r runner) buildBlock(block int64) ([]byte, error) {
-	var terms []term
-	whole := true
-	err := r.eachTerms(block*blockChunks, (block+1)*blockChunks-1, func(_ int64, frame []byte) {
-		var damage error
-		terms, damage = appendTerms(terms, frame)
-		whole = whole && damage == nil
+// buildBlock returns the rows in a fixed order, so that two nodes cannot deadlock.
+func (r runner) buildBlock(block int64) (rows []any, err error) {
+	byField := map[field][]byte{everyField: nil}
+	err = r.eachTerms(block*blockChunks, (block+1)*blockChunks-1, func(chunk int64, frame []byte) {
+		for c := range termColumns(frame, 1) {
+			c.place = int(chunk % blockChunks)
+			byField[c.field] = c.appendTo(byField[c.field])
+		}
 	})
-	if !whole || r.dialect.diagnose(err) == corrupt {
-		return sealFrame(make([]byte, frameHeader), codecPlain), nil
+	if r.dialect.diagnose(err) == corrupt {
+		return []any{int64(everyField), block, []byte{0}}, nil // as a damaged frame, it rules nothing out
 	}
-	return bloomFrame(thin(terms)), err
+	for _, f := range slices.Sorted(maps.Keys(byField)) {
+		rows = append(rows, int64(f), block, compressedFrame(byField[f]))
+	}
+	return rows, err
+}
+
+// byTerms sifts more blocks at a time as a search goes on.
+func (r runner) byTerms(needs []need) (seeker, error) {
+	unindexed, err := r.firstUnindexed()
+	blocks := int64(1)
+	return buffered(func(s span) (found []candidate, err error) {
+		for len(found) == 0 && err == nil && !s.empty() {
+			window := s.firstBlocks(blocks)
+			found, err = r.sift(needs, window, unindexed)
+			s, blocks = s.after(window.low).after(window.high), min(2*blocks, maxWindow)
+		}
+		return found, err
+	}), err
+}
+
+// sift returns the messages of a window that may meet all the needs.
+func (r runner) sift(needs []need, window span, unindexed int64) (found []candidate, err error) {
+	left := slices.Repeat([]members{everyMember()}, int(window.high-window.low+1))
+	for _, n := range needs {
+		met := make([]members, len(left))
+		try := func(firstChunk int64, frame []byte, chunks int) {
+			for c := range termColumns(frame, chunks) {
+				if chunk := firstChunk + int64(c.place); window.has(chunk) {
+					n.try(c, &left[chunk-window.low], &met[chunk-window.low])
+				}
+			}
+		}
+		if err := r.eachFrame(n.fields(), window, unindexed, try); err != nil {
+			return nil, err
+		}
+		for i := range left {
+			left[i] = left[i].and(met[i])
+		}
+		if !slices.ContainsFunc(left, func(m members) bool { return !m.empty() }) {
+			return nil, nil
+		}
+	}
+	for i, some := range left {
+		if !some.empty() {
+			found = append(found, candidate{window.low + int64(i), some})
+		}
+	}
+	if window.descending {
+		slices.Reverse(found)
+	}
+	return found, nil
+}
+
+// eachFrame visits frames that together hold those fields for every chunk of a span.
+func (r runner) eachFrame(fields []int64, s span, unindexed int64, visit func(firstChunk int64, frame []byte, chunks int)) error {
+	if s.low < unindexed {
+		var id int64
+		var frame sql.RawBytes
+		err := r.query("SELECT id, terms FROM block WHERE field {in list} AND id BETWEEN ? AND ?",
+			r.dialect.list(fields), s.low/blockChunks, min(s.high, unindexed-1)/blockChunks,
+		).each(func() { visit(id*blockChunks, frame, blockChunks) }, &id, &frame)
+		if err != nil || s.high < unindexed {
+			return err
+		}
+	}
+	return r.eachTerms(max(s.low, unindexed), s.high, func(chunk int64, frame []byte) { visit(chunk, frame, 1) })
 }

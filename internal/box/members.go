@@ -12,6 +12,13 @@ type members [chunkMessages / 64]uint64
 
 func (m *members) add(position int) { m[position/64] |= 1 << (position % 64) }
 
+func (m *members) addRange(first, last int) {
+	for word := first / 64; word <= last/64; word++ {
+		from, to := max(first-word*64, 0), min(last-word*64, 63)
+		m[word] |= ^uint64(0) << from & (^uint64(0) >> (63 - to))
+	}
+}
+
 func (m members) has(position int) bool { return m[position/64]&(1<<(position%64)) != 0 }
 
 func (m members) empty() bool { return m == members{} }

@@ -58,7 +58,7 @@ const writerSettings = "SET idle_in_transaction_session_timeout = '5s'"
 // and the queue leaves dead rows however large the table has grown.
 const postgresTuning = `
 	ALTER TABLE piece ALTER terms SET STORAGE EXTERNAL, ALTER heads SET STORAGE EXTERNAL, ALTER bodies SET STORAGE EXTERNAL;
-	ALTER TABLE block ALTER bloom SET STORAGE EXTERNAL;
+	ALTER TABLE block ALTER terms SET STORAGE EXTERNAL;
 	ALTER TABLE delivery SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000)`
 
 func (s *Store) openPostgres(address string) error {

@@ -2,11 +2,9 @@ package box
 
 import (
 	"path"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/message"
 )
 
@@ -31,9 +29,12 @@ type Query struct {
 
 	// Match decides on the context, inherited values included. The body is not loaded.
 	Match func(*message.Message) bool
-	// AnyOf holds lists of case-sensitive equalities, one of each of which Match
-	// requires. They let the search use its index, not read every context.
-	AnyOf [][]message.Property
+	// AnyOf holds lists of conditions, one of each of which Match requires.
+	// They let the search use its index, not read every context.
+	AnyOf [][]message.Condition
+
+	// interchanges narrows the chunks that are read, but not the messages found in them.
+	interchanges []message.ID
 }
 
 // byDelivery reports whether the query asks anything of deliveries.
@@ -94,83 +95,4 @@ func (q *Query) acceptsSource(source string) bool {
 	return matched && q.sourceIsPattern()
 }
 
-// needs is what a chunk must hold to be worth reading: a term from each list.
-// Each list is sorted.
-type needs [][]term
-
-func (q *Query) needs() (all needs) {
-	var ids []term
-	for _, id := range q.IDs {
-		ids = append(ids, messageTerm(id))
-	}
-	if slices.Sort(ids); len(ids) > 0 {
-		all = append(all, slices.Compact(ids))
-	}
-	if q.Interchange != (message.ID{}) {
-		all = append(all, []term{interchangeTerm(q.Interchange)})
-	}
-	if q.ReceivePort != "" && q.Side != ReceiveSide {
-		all = append(all, []term{receivePortField.term(q.ReceivePort)})
-	}
-	if q.Source != "" && !q.sourceIsPattern() {
-		all = append(all, []term{sourceTerm(q.Source)})
-	}
-	for _, choices := range q.AnyOf {
-		all = all.andOneOf(choices)
-	}
-	return all
-}
-
-// andOneOf adds nothing unless the index can answer for every choice.
-func (n needs) andOneOf(choices []message.Property) needs {
-	var terms []term
-	for _, p := range choices {
-		t, indexed := equalityTerm(p)
-		if !indexed {
-			return n
-		}
-		terms = append(terms, t)
-	}
-	if slices.Sort(terms); len(terms) == 0 {
-		return n
-	}
-	return append(n, terms)
-}
-
-// equalityTerm reports false where equal values may have different terms.
-func equalityTerm(p message.Property) (term, bool) {
-	switch p.Name { // these come from a message's fields, not from its context
-	case message.MessageID.Name, message.InterchangeID.Name:
-		id, err := message.ParseID(p.Value)
-		return interchangeTerm(id), err == nil
-	case message.InterchangeSequenceNumber.Name, message.LastInterchangeMessage.Name:
-		return 0, false
-	}
-	primitive := p.Type.Primitive()
-	oneSpelling := p.Type == datatype.String ||
-		(primitive == datatype.String || primitive == datatype.AnyURI) && !strings.ContainsAny(p.Value, " \t\r\n") ||
-		primitive == datatype.Decimal && strings.Trim(p.Value, "+-.0123456789") == ""
-	return propertyField(p.Name).valueTerm(p.Value), oneSpelling
-}
-
-func (n needs) metByFilter(b bloom) bool {
-	for _, anyOf := range n {
-		if !slices.ContainsFunc(anyOf, b.mayHold) {
-			return false
-		}
-	}
-	return true
-}
-
-func (n needs) metByTerms(terms []term) bool {
-	for _, anyOf := range n {
-		wanted := func(t term) bool {
-			_, found := slices.BinarySearch(anyOf, t)
-			return found
-		}
-		if len(anyOf) == 1 && !slices.Contains(terms, anyOf[0]) || len(anyOf) > 1 && !slices.ContainsFunc(terms, wanted) {
-			return false
-		}
-	}
-	return true
-}
+func baseName(source string) string { return source[strings.LastIndexAny(source, `/\`)+1:] }

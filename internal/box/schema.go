@@ -27,8 +27,8 @@ CREATE TABLE piece (
 CREATE TABLE chunk (
 	id {int} PRIMARY KEY, owner {bytes} NOT NULL, part {int} NOT NULL, parts {int} NOT NULL, published {int} NOT NULL);
 
--- A Bloom filter over the terms of 256 consecutive chunks.
-CREATE TABLE block (id {int} PRIMARY KEY, bloom {bytes} NOT NULL);
+-- One field's search terms from 256 consecutive chunks.
+CREATE TABLE block (field {int} NOT NULL, id {int} NOT NULL, terms {bytes} NOT NULL, PRIMARY KEY (field, id));
 
 -- The messages of one chunk that are in one state in one queue.
 CREATE TABLE delivery (

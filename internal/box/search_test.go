@@ -3,7 +3,9 @@ package box
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -32,16 +34,24 @@ func (f *fixture) pages(q Query, paging Paging) (all []string) {
 
 // having asks for a property, with the hint that operators' queries give.
 func having(p message.Property) Query {
-	return Query{AnyOf: [][]message.Property{{p}}, Match: func(m *message.Message) bool {
-		own, found := m.Lookup(p.Name)
-		a, _ := own.Type.ParseString(own.Value)
-		b, _ := p.Type.ParseString(p.Value)
-		return found && a.Equal(b)
+	want, _ := p.Type.ParseString(p.Value)
+	return meeting(message.Condition{Name: p.Name, Only: p.Value, Accepts: func(text string) bool {
+		value, _ := p.Type.ParseString(text)
+		return value.Equal(want)
+	}})
+}
+
+func meeting(choices ...message.Condition) Query {
+	return Query{AnyOf: [][]message.Condition{choices}, Match: func(m *message.Message) bool {
+		return slices.ContainsFunc(choices, func(c message.Condition) bool {
+			own, found := m.Lookup(c.Name)
+			return found && c.Accepts(own.Value)
+		})
 	}}
 }
 
 func either(a, b message.Property) Query {
-	return Query{AnyOf: [][]message.Property{{a, b}}, Match: func(m *message.Message) bool { return having(a).Match(m) || having(b).Match(m) }}
+	return meeting(having(a).AnyOf[0][0], having(b).AnyOf[0][0])
 }
 
 func TestSearchByEachField(t *testing.T) {
@@ -154,18 +164,69 @@ func TestSearchUsesBlocksAndTheUnindexedTail(t *testing.T) {
 		for _, body := range all {
 			f.publish([]string{body}, "out")
 		}
-		f.eventually("the full blocks are indexed", func() bool { return f.rowCount("block") == 2 })
+		f.eventually("the full blocks are indexed", func() bool { return f.rowCount("block WHERE field = 0") == 2 })
 		for _, i := range []int{0, 8, 9, 100, blockChunks + 8, blockChunks + 9, len(all) - 1} {
 			f.equal("found", f.pages(having(orderID.With(all[i])), Paging{}), all[i:i+1])
 		}
 		absent := having(orderID.With("absent"))
-		blocks, err := f.read(f.ctx).matchingBlocks(absent.needs(), span{low: 1, high: 2*blockChunks + 10})
-		f.must(err)
-		f.equal("blocks read for an absent value", blocks, []int64{2})
+		absent.Match = func(*message.Message) bool { f.Error("a context was read for an absent value"); return false }
+		f.found(absent)
 
-		f.sql("UPDATE block SET bloom = ?", make([]byte, 100))
+		f.sql("UPDATE block SET terms = ?", make([]byte, 100))
 		f.sql("UPDATE piece SET terms = ?", make([]byte, 100))
 		f.equal("found with a damaged index", f.found(having(orderID.With("m7"))), []string{"m7"})
+	})
+}
+
+// Random publications, some sharing chunks, are searched with the index and without.
+func TestIndexChangesNoResultAndReadsOnlyChunksThatMatch(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		random := rand.New(rand.NewPCG(1, 2))
+		values := []string{"", "1", "2", "30", strings.Repeat("4", tooLong-1), strings.Repeat("5", tooLong), strings.Repeat("6", 2*tooLong)}
+		some := func(d message.Definition) message.Context {
+			return message.Context{d.With(values[random.IntN(len(values))])}[:random.IntN(2)]
+		}
+		f.sql("UPDATE head SET last_chunk = ?", blockChunks-8)
+		for range 12 {
+			var group []*submission
+			for range 1 + random.IntN(4) {
+				in := intake(1)
+				in.Interchange.Context = some(region)
+				p, envelope := f.Begin(f.ctx, in), &message.Envelope{}
+				for i := range []int{1, 3, 70, 300}[random.IntN(4)] {
+					if i%50 == 0 {
+						envelope = &message.Envelope{Number: envelope.Number + 1, Context: some(region)}
+					}
+					m := order(in, i+1, fmt.Sprint(random.Int()))
+					if m.Envelope, m.Context = envelope, append(some(region), orderID.With("good")); random.IntN(5) == 0 {
+						m.Failure, m.Context = message.Failf(message.NoSubscriber, "nobody"), m.Context.Set(orderID.With("bad"))
+					}
+					f.must(p.Add(m, []string{"out"}))
+				}
+				f.must(p.finish())
+				group = append(group, p.submission())
+			}
+			f.must(f.commit(f.ctx, group))
+		}
+		f.must(f.index(f.ctx))
+		for _, value := range values {
+			for _, paging := range []Paging{{Limit: 400}, {Limit: 400, OldestFirst: true}} {
+				q := having(region.With(value))
+				if paging.OldestFirst {
+					q.State = Suspended
+				}
+				indexed := f.pages(q, paging)
+				q.AnyOf = nil
+				f.equal("found", indexed, f.pages(q, paging))
+			}
+		}
+		neverQueued := having(orderID.With("bad"))
+		neverQueued.State = Queued
+		seek, err := f.read(f.ctx).candidates(&neverQueued)
+		f.must(err)
+		first, err := seek(span{low: blockChunks - 7, high: blockChunks + 7})
+		f.must(err)
+		f.equal("a chunk to read for a value and a state that never meet", first.chunk, int64(0))
 	})
 }
 

@@ -83,9 +83,13 @@ func (o *operand) appendKey(dst []byte, text string) (key []byte, ok bool) {
 
 func (c *clause) match(properties message.Properties) bool {
 	text, found := c.read(properties)
+	return found && c.accepts(text)
+}
+
+func (c *clause) accepts(text string) bool {
 	switch {
-	case !found || c.operator == exists:
-		return found
+	case c.operator == exists:
+		return true
 	case c.ignoreCase:
 		return c.operator.accepts(compareFolded(text, c.literal))
 	case isText(c.definition.Type):
@@ -94,6 +98,20 @@ func (c *clause) match(properties message.Properties) bool {
 		value, ok := c.parse(text)
 		return ok && c.operator.accepts(value.Compare(c.value))
 	}
+}
+
+// condition is for trying on millions of values, so it has short cuts for equality.
+func (c *clause) condition() message.Condition {
+	condition := message.Condition{Name: c.definition.Name, Accepts: c.accepts}
+	switch {
+	case c.operator != equal || c.ignoreCase:
+	case isText(c.definition.Type):
+		condition.Only, condition.Accepts = c.literal, func(text string) bool { return text == c.literal }
+	case c.definition.Type.Primitive() == datatype.Decimal:
+		inEverySpelling := strings.Trim(datatype.Trim(c.literal), "+-.0")
+		condition.Accepts = func(text string) bool { return strings.Contains(text, inEverySpelling) && c.accepts(text) }
+	}
+	return condition
 }
 
 func compareFolded(a, b string) datatype.Order {

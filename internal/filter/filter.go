@@ -77,21 +77,21 @@ func (n *node) decide(properties message.Properties, known func(message.Name) bo
 	}
 }
 
-// Required returns lists of values, and every matching message has a value of
-// each list. A search narrows its candidates with them, by an index, before it
-// calls Match. A value is equal to the message's by its type: 1.0 stands for 1 as well.
-func (f *Filter) Required() [][]message.Property { return f.root.required() }
+// Required returns lists of conditions, and every matching message meets one of
+// each list. A search narrows its candidates with them before it calls Match.
+func (f *Filter) Required() [][]message.Condition { return f.root.required() }
 
-func (n *node) required() (lists [][]message.Property) {
-	switch c := n.clause; {
-	case c != nil && c.operator == equal && !c.ignoreCase:
-		return [][]message.Property{{c.definition.With(c.literal)}}
-	case n.kind == allOf:
+func (n *node) required() (lists [][]message.Condition) {
+	switch n.kind {
+	case leaf:
+		return [][]message.Condition{{n.clause.condition()}}
+	case negation: // a message that lacks the property can meet it
+	case allOf:
 		for _, operand := range n.operands {
 			lists = append(lists, operand.required()...)
 		}
-	case n.kind == anyOf:
-		var choices []message.Property
+	case anyOf:
+		var choices []message.Condition
 		for _, operand := range n.operands {
 			own := operand.required()
 			if len(own) == 0 {
@@ -99,7 +99,7 @@ func (n *node) required() (lists [][]message.Property) {
 			}
 			choices = append(choices, own[0]...)
 		}
-		return [][]message.Property{choices}
+		return [][]message.Condition{choices}
 	}
 	return lists
 }

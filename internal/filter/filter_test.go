@@ -164,8 +164,22 @@ func TestQuery(t *testing.T) {
 	if err != nil || !q.Match(order) {
 		t.Fatalf("no match; error %v", err)
 	}
-	want := [][]message.Property{{message.FileReceivedFileName.With("a.xml")}, {total.With("1000.5")}, {region.With("EU"), total.With("8")}}
-	if diff := cmp.Diff(want, q.Required(), cmp.Comparer(func(a, b message.Name) bool { return a == b })); diff != "" {
+	var got []string
+	for _, choices := range q.Required() {
+		list := ""
+		for _, c := range choices {
+			list += c.Name.Local() + "[" + c.Only + "]"
+			for _, text := range []string{"EU", "+01000.50", "1000.55", "7", "8.0", "9"} {
+				if c.Accepts(text) {
+					list += " " + text
+				}
+			}
+			list += ";"
+		}
+		got = append(got, list)
+	}
+	want := []string{"ReceivedFileName[a.xml];", "Total[] +01000.50;", "Region[EU] EU;Total[] 8.0;", "Count[] 7;Count[] +01000.50 1000.55 9;"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -62,6 +62,15 @@ type Property struct {
 	Inherited bool
 }
 
+// Condition is a test of one property's text, which a message without the property fails.
+type Condition struct {
+	Name Name
+	// Accepts must not keep the text.
+	Accepts func(text string) bool
+	// Only, if set, is the one text that it accepts.
+	Only string
+}
+
 // Context is a list of properties with distinct names. Contexts are short, so
 // a slice beats a map.
 type Context []Property
