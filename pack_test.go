@@ -160,23 +160,6 @@ func TestPackStopsAtABadDocumentAndSaysWhich(t *testing.T) {
 	}
 }
 
-func BenchmarkPack(b *testing.B) {
-	schemas, _ := packSchemas(b)
-	packer, err := postroom.NewPacker(schemas, postroom.PackOptions{Envelopes: []string{"Out"}})
-	if err != nil {
-		b.Fatal(err)
-	}
-	document := postroom.Document{Body: []byte("<Doc>" + strings.Repeat(`<Line no="1">Hex bolt M8</Line>`, 30) + "<Text>a</Text></Doc>")}
-	documents := slices.Repeat([]postroom.Document{document}, 1000)
-	b.SetBytes(int64(len(documents) * len(document.Body)))
-	b.ReportAllocs()
-	for b.Loop() {
-		if err := packer.Pack(b.Context(), io.Discard, each(documents)); err != nil {
-			b.Fatal(err)
-		}
-	}
-}
-
 func ExamplePacker_Pack() {
 	schemas, err := postroom.LoadSchemas("testdata/orders")
 	if err != nil {

@@ -23,7 +23,6 @@ type bench struct {
 	scratch  string
 	scale    float64
 	runs     int
-	posters  int
 	inputs   *regexp.Regexp
 	postgres *testkit.Postgres // nil until a group needs it
 }
@@ -62,7 +61,6 @@ func main() {
 	flag.StringVar(&b.postroom, "postroom", "../bin/postroom", "the binary to time")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies the size of every workload")
 	flag.IntVar(&b.runs, "runs", 3, "how often to run each command; the best counts")
-	flag.IntVar(&b.posters, "posters", clients, "the clients that fill a store one by one; with 1, no two messages share a commit")
 	inputs := flag.String("inputs", "", "a regular expression that picks inputs by name")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, "usage: bench [flags] [GROUP...]\ngroups:")

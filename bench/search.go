@@ -103,7 +103,7 @@ func (b *bench) searchIn(s store, w workload, singly bool) (slowest []time.Durat
 	e := a.start()
 	defer e.stop()
 	if singly {
-		load{newLeanClient, b.posters, w.count, payments.single}.sendTo(e.web)
+		load{newLeanClient, clients, w.count, payments.single}.sendTo(e.web)
 	}
 	cancelled := (w.count + 9) / 10
 	a.expect(counts{Queued: w.count - cancelled, Suspended: cancelled + 1})

@@ -42,22 +42,18 @@ func fill(m *message.Message, number int) *message.Message {
 
 var out = []string{"out"}
 
-// publishOrders suspends every tenth order if asked to.
-func (f *fixture) publishOrders(n int, suspend bool) message.ID {
+func (f *fixture) publishOrders(n int) {
 	in := intake(n)
 	p := f.Begin(f.ctx, in)
 	var m message.Message
 	for i := range n {
-		if m.Sequence, m.Failure = i+1, nil; suspend && i%10 == 0 {
-			m.Failure = refused
-		}
+		m.Sequence = i + 1
 		if err := p.Add(fill(&m, i), out); err != nil {
 			f.Fatal(err)
 		}
 	}
 	_, err := p.Commit()
 	f.must(err)
-	return in.Interchange.ID
 }
 
 func singleOrder(n *Node, number int, failure *message.Failure) *Publication {
@@ -76,7 +72,7 @@ func BenchmarkLargeInterchange(b *testing.B) {
 		const documents = 200_000
 		sampleBodies()
 		for b.Loop() {
-			f.publishOrders(documents, false)
+			f.publishOrders(documents)
 		}
 		b.ReportMetric(float64(b.N*documents)/b.Elapsed().Seconds(), "documents/s")
 	})
@@ -114,7 +110,7 @@ func BenchmarkPublishClaimSettle(b *testing.B) {
 
 func BenchmarkDrain(b *testing.B) {
 	benchmarkBoth(b, func(b *testing.B, f *fixture) {
-		f.publishOrders(b.N, false)
+		f.publishOrders(b.N)
 		b.ResetTimer()
 		for c, _ := f.take("out", ClaimOptions{}); c != nil; c, _ = f.take("out", ClaimOptions{}) {
 			f.settle(c, Sent())
@@ -146,24 +142,14 @@ func (f *fixture) publishOneByOne(n int) (first message.ID) {
 	return first
 }
 
-// BenchmarkQueries asks among a million messages, 100,000 of them suspended.
+// BenchmarkQueries asks among a million messages, 100,000 of them suspended,
+// each in a chunk of its own. Through the binary, that store would take too long to fill.
 func BenchmarkQueries(b *testing.B) {
-	const messages = 1_000_000
-	for _, shape := range []struct {
-		name string
-		load func(*fixture) message.ID
-	}{
-		{"batched", func(f *fixture) message.ID { return f.publishOrders(messages, true) }},
-		{"one-by-one", func(f *fixture) message.ID { return f.publishOneByOne(messages) }},
-	} {
-		b.Run(shape.name, func(b *testing.B) {
-			benchmarkBoth(b, func(b *testing.B, f *fixture) {
-				first := shape.load(f)
-				f.must(f.index(f.ctx))
-				benchmarkQueries(b, f, first)
-			})
-		})
-	}
+	benchmarkBoth(b, func(b *testing.B, f *fixture) {
+		first := f.publishOneByOne(1_000_000)
+		f.must(f.index(f.ctx))
+		benchmarkQueries(b, f, first)
+	})
 }
 
 func benchmarkQueries(b *testing.B, f *fixture, first message.ID) {
@@ -179,6 +165,7 @@ func benchmarkQueries(b *testing.B, f *fixture, first message.ID) {
 		{"unique", search(having(orderID.With("123456")), Paging{})},
 		{"absent", search(having(orderID.With("none")), Paging{})},
 		{"common-and-suspended", search(suspendedInEurope, Paging{})},
+		{"decimal", search(having(total.With("1000000")), Paging{})},
 		{"source", search(Query{Source: "77.xml"}, Paging{})},
 		{"interchanges", search(Query{}, Paging{OnePerInterchange: true})},
 		{"get", func() (any, error) { return f.Get(f.ctx, first.Message(1)) }},

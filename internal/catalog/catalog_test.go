@@ -242,20 +242,3 @@ func TestWildcardRules(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkLoad(b *testing.B) {
-	for _, count := range []int{3, 500} {
-		all := files{"p.xsd": properties}
-		for i := range count - 1 {
-			all[fmt.Sprintf("%d.xsd", i)] = schema(fmt.Sprint("urn:", i), imports, root("A", promote("p:Region", "/A/Region"), order))
-		}
-		folder := testkit.Folder(b, all)
-		b.Run(fmt.Sprint(count, " schemas"), func(b *testing.B) {
-			for b.Loop() {
-				if _, err := catalog.Load([]string{folder}); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
-}

@@ -204,15 +204,6 @@ func TestFilesShareComponentsAcrossGoroutines(t *testing.T) {
 	group.Wait()
 }
 
-func BenchmarkLoad500(b *testing.B) {
-	writeRing(b, 500)
-	for b.Loop() {
-		for _, f := range load(b, ".").Files() {
-			sound(b, f.Schema())
-		}
-	}
-}
-
 func TestAMissingNameSpoilsOnlyWhatNeedsIt(t *testing.T) {
 	schema := compileText(t, `<xs:element name="early"><xs:complexType><xs:group ref="G"/></xs:complexType></xs:element>
 		<xs:group name="G"><xs:sequence><xs:element ref="bad" minOccurs="0"/></xs:sequence></xs:group>

@@ -342,12 +342,3 @@ func TestSubmitLeavesTheFileAndNoticesAChange(t *testing.T) {
 	}
 	store.Holds(t, "<a/>")
 }
-
-func BenchmarkReceiveSmallFiles(b *testing.B) {
-	r, dir := newReceiver(b, folder.ReceiveSettings{})
-	for i := range b.N {
-		at.Write(b, dir, fmt.Sprint(i, ".xml"), "<a>"+strings.Repeat("x", 1000)+"</a>")
-	}
-	b.ResetTimer()
-	check(b, r.Drain(b.Context(), (&at.Store{}).Sink))
-}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -221,27 +220,4 @@ func TestTidyRemovesTheNotesOfAnEngineThatDiedAfterSettling(t *testing.T) {
 	}
 	senderOn(t, config, disk(config.Folder)).(adapter.Tidier).Tidy(t.Context())
 	at.FolderHolds(t, config.Folder, map[string]string{"a.xml": "<a/>"})
-}
-
-// BenchmarkSend sets durable sending of 1 KiB files beside the plain way.
-func BenchmarkSend(b *testing.B) {
-	for _, name := range []string{"%MessageID%.xml", "%Region%.xml"} {
-		b.Run(strings.ReplaceAll(name, "%", ""), func(b *testing.B) {
-			sender, _ := newSender(b, name, "")
-			all := messages(b.N)
-			b.ResetTimer()
-			for batch := range slices.Chunk(all, sender.Appetite().Batch) {
-				deliver(b, sender, false, batch...)
-			}
-		})
-	}
-	b.Run("write-fsync-rename", func(b *testing.B) {
-		dir, body := b.TempDir(), make([]byte, 1024)
-		for i := range b.N {
-			file, err := os.Create(filepath.Join(dir, "temp"))
-			check(b, err)
-			_, err = file.Write(body)
-			check(b, errors.Join(err, file.Sync(), file.Close(), os.Rename(file.Name(), filepath.Join(dir, fmt.Sprint(i)))))
-		}
-	})
 }

@@ -285,23 +285,3 @@ func TestFaultySettingsNameTheirKey(t *testing.T) {
 		}
 	}
 }
-
-// BenchmarkReceive sets the adapter, with no store, beside a bare handler.
-func BenchmarkReceive(b *testing.B) {
-	bare := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		w.WriteHeader(http.StatusAccepted)
-	}))
-	defer bare.Close()
-	accepted := adapter.Answer{Verdict: adapter.Accepted, Interchange: message.NewID()}
-	ours, _ := listen(b, ReceiveConfig{}, func(context.Context, *adapter.Item) (adapter.Answer, error) { return accepted, nil })
-	for name, address := range map[string]string{"bare": bare.URL, "adapter": ours} {
-		b.Run(name, func(b *testing.B) {
-			body := strings.Repeat("x", 1024)
-			b.ReportAllocs()
-			for b.Loop() {
-				post(b, address, strings.NewReader(body), "Content-Type: text/xml").is(b, 202, "")
-			}
-		})
-	}
-}
