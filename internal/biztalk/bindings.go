@@ -75,9 +75,7 @@ func (b *bindings) add(path string, root *xmlscan.Element) error {
 			return fmt.Errorf("%s also defines the port %q; choose one by naming it as well as the folder: postroom import FOLDER FILE --out DIR", earlier, name.name)
 		}
 		b.definedIn[name] = path
-		b.maps = append(b.maps, names(port, "FullName", "Transforms", "Transform")...)
-		b.maps = append(b.maps, names(port, "FullName", "InboundTransforms", "Transform")...)
-		b.maps = append(b.maps, names(port, "FullName", "OutboundTransforms", "Transform")...)
+		b.maps = append(b.maps, mapsOf(port)...)
 	}
 	b.receivePorts = append(b.receivePorts, receivePorts...)
 	b.sendPorts = append(b.sendPorts, sendPorts...)
@@ -98,6 +96,13 @@ func (b *bindings) add(path string, root *xmlscan.Element) error {
 		}
 	}
 	return nil
+}
+
+func mapsOf(port *xmlscan.Element) (maps []string) {
+	for _, list := range []string{"Transforms", "InboundTransforms", "OutboundTransforms"} {
+		maps = append(maps, names(port, "FullName", list, "Transform")...)
+	}
+	return maps
 }
 
 // names collects an attribute from the elements at the end of a path.

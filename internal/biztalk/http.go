@@ -40,7 +40,9 @@ func httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
 		route += "/" + plainPost(s)
 		c.SuspendFailed = s.flag("SuspendMessageOnFailure", false)
 		c.MaxSize = adapter.Size(s.number("MaxReceivedMessageSize", 0))
-		s.refuse(security, "TransportClientCredentialType")
+		if scheme := credentialType(s); scheme != "" {
+			p.lack(security, "its senders sign in by %s; give it auth", scheme)
+		}
 	} else {
 		c.SuspendFailed = s.flag("SuspendFailedRequests", false)
 	}
@@ -48,6 +50,14 @@ func httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
 	p.note("only this machine can post to it; set listen, auth and tls to take over from IIS")
 	s.finish(e.adapter, httpImmaterial...)
 	return c
+}
+
+// credentialType is empty where WCF asks for no credentials.
+func credentialType(s settings) string {
+	if scheme := s.text("TransportClientCredentialType"); scheme != "None" && s.text("SecurityMode") != "None" {
+		return scheme
+	}
+	return ""
 }
 
 // plainPost disables a WCF-WebHttp port that does more than post to one fixed
@@ -94,9 +104,7 @@ func (im *importer) httpSend(s settings, e endpoint) *httpx.SendConfig {
 		if suffix := plainPost(s); suffix != "" {
 			address = strings.TrimSuffix(address, "/") + "/" + suffix
 		}
-		if scheme = s.text("TransportClientCredentialType"); s.text("SecurityMode") == "None" {
-			scheme = "" // WCF then ignores the credential type
-		}
+		scheme = credentialType(s)
 		c.ContentType = "application/xml"
 		if timeout, err := time.Parse(time.TimeOnly, s.text("SendTimeout")); err == nil {
 			c.Timeout = adapter.Duration(timeout.Sub(timeout.Truncate(24 * time.Hour)))

@@ -43,6 +43,7 @@ type importer struct {
 	schemasComplete bool
 	folders         *folders
 	variables       map[string]bool
+	pipelinesRead   map[string]bool
 
 	receivePorts []*receivePort
 	sendPorts    []*sendPort
@@ -53,7 +54,7 @@ type importer struct {
 // Import reads binding files and project folders, and writes an application in
 // dir, which must be new or empty. After an error dir holds nothing new.
 func Import(sources []string, dir string) (report *Report, err error) {
-	im := &importer{variables: map[string]bool{}, report: Report{Dir: dir}}
+	im := &importer{variables: map[string]bool{}, pipelinesRead: map[string]bool{}, report: Report{Dir: dir}}
 	if im.source, err = readSources(sources); err != nil {
 		return nil, err
 	}
@@ -131,6 +132,15 @@ func (im *importer) convertPorts() {
 	for _, name := range b.parties {
 		im.report.leaveOut("party", name, "Postroom does not resolve parties")
 	}
+	var unused []string
+	for _, path := range im.source.designs {
+		if !im.pipelinesRead[path] {
+			unused = append(unused, filepath.Base(path))
+		}
+	}
+	if unused != nil {
+		im.report.Warnings = append(im.report.Warnings, "maps, and pipelines that no port uses, are not carried over: "+strings.Join(unused, ", "))
+	}
 }
 
 // writeCheckedConfig writes the configuration and loads it as `check` would.
@@ -154,7 +164,7 @@ func (im *importer) writeCheckedConfig() error {
 		for _, problem := range app.Problems {
 			port := doc.owners[problem.Line]
 			if !problem.Warning && problem.File == path && port != nil && (port.Status() != Disabled || slices.Contains(faulted, port)) {
-				port.lack(badSetting, "%s", problem.Message)
+				port.lack(badSetting, "%s", im.relative(problem.Message))
 				faulted = append(faulted, port)
 			}
 		}

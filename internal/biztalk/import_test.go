@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 func TestPlainPortsWork(t *testing.T) {
@@ -48,6 +50,8 @@ func TestPortsThatCouldGoWrongAreDisabled(t *testing.T) {
 		{"Quay/Drop", adapterFeature, receive("", at("SFTP", "sftp://h/", `<RetainAfterDownload vt="11">-1</RetainAfterDownload>`))},
 		{"Quay/Drop", badSetting, receive("", at("FILE", `D:\In\*.a;*.b`, ""))},
 		{"Ship", transform, shipWith(aMap)},
+		{"Ship", transform, shipWith(strings.ReplaceAll(aMap, "Transforms", "OutboundTransforms"))},
+		{"Quay/Drop", security, receive("", at("WCF-WebHttp", "/in.svc", "<SecurityMode>Transport</SecurityMode><TransportClientCredentialType>Basic</TransportClientCredentialType>"))},
 		{"Ship", orchestration, orchestrationUsing("SendPortRef", "Ship") + quay + ship},
 		{"Ship", twoWay, quay + strings.Replace(ship, `"false"`, `"true"`, 1)},
 		{"Ship", dynamic, quay + strings.Replace(ship, `"true"`, `"false"`, 1)},
@@ -89,6 +93,8 @@ func TestIdlePortsAreNotCalledWorking(t *testing.T) {
 		{noSource, false, receive(`<Transforms><Transform FullName="M"/></Transforms>`, "") + ship},
 		{noSource, true, receive("", "<Enable>false</Enable>") + ship},
 		{noSource, false, receive("", "") + send("Ship", "<Filter/>") + groupOf("All", filterOf("BTS.Operation 6"))},
+		{noSource, false, receive("", `<ReceivePipeline Name="PassThruReceive"/>`) + send("Ship", filterOf("Ferry.Props.Harbour 6")) + send("Raw", "")},
+		{noSource, false, receive("", "") + send("Ship", filterOf("ErrorReport.ErrorType 6")) + send("Raw", "")},
 		{noFilter, false, receive("", "") + send("Ship", "<Filter/>")},
 		{remoteAddress, true, receive("", "") + send("Ship", primary("FILE", `\\nas\out\%MessageID%.xml`, ""))},
 		{remoteAddress, true, receive("", "") + send("Ship", transport("SecondaryTransport", "HTTP", "http://localhost/", "", ""))},
@@ -101,7 +107,7 @@ func TestIdlePortsAreNotCalledWorking(t *testing.T) {
 }
 
 func TestLocationWithNoEnabledSubscriberIsNotCalledWorking(t *testing.T) {
-	im := importFerry(t, receive("", ""), send("Ship", primary("MSMQ", "queue", "")), send("Other", filterOf("BTS.ReceivePortName 0 Pier")))
+	im := importFerry(t, receive("<RouteFailedMessage>true</RouteFailedMessage>", ""), send("Ship", primary("MSMQ", "queue", "")), send("Other", filterOf("BTS.ReceivePortName 0 Pier", "ErrorReport.ErrorType 6")))
 	if !im.port(t, "Quay/Drop").awaitsAny(noTaker) || len(im.port(t, "Ship").Notes) != 1 {
 		t.Errorf("report:\n%v", im.Report)
 	}
@@ -121,9 +127,9 @@ func TestFilters(t *testing.T) {
 	im := importFerry(t, send("Ship", filterOf(
 		`Ferry.Props.Harbour 5 "Le" #1: Havre\, Ferry.Props.Tonnes 4 40, Ferry.Props.Tonnes 1 90`,
 		"Ferry.Props.Tonnes 2 1, Ferry.Props.Tonnes 3 0", "Ferry.Props.Harbour 6",
-		"BTS.LastInterchangeMessage 0 True", "ErrorReport.FailureCode 0 0xC0C01658")))
+		"BTS.LastInterchangeMessage 0 True", "ErrorReport.FailureCode 0 0xC0C01658", "Ferry.Props.Due 3 2031-03-09")))
 	want := `(Harbour != """Le"" #1: Havre\" and Tonnes >= 40 and Tonnes < 90) or (Tonnes <= 1 and Tonnes > 0) or exists Harbour` +
-		` or BTS.LastInterchangeMessage == true or ErrorReport.FailureCode == "0xC0C01658"`
+		` or BTS.LastInterchangeMessage == true or ErrorReport.FailureCode == "0xC0C01658" or Due > 2031-03-09T00:00:00`
 	if port := im.app.SendPort("Ship"); port.Filter != want || port.Disabled != "" {
 		t.Errorf("got %s; disabled: %s", port.Filter, port.Disabled)
 	}
@@ -146,6 +152,58 @@ func TestSendPortSettings(t *testing.T) {
 	}
 }
 
+func TestFileAddresses(t *testing.T) {
+	for _, c := range []struct{ address, properties, want string }{
+		{`Out\50%_%SourceFileName%`, "", "Out/50%%_%SourceFileName%"},
+		{`Out\%My Name%_%time%%DATETIME.TZ%`, "", "Out/%%My Name%%_%time%%DATETIME.TZ%"},
+		{`Out`, "<FileName>%MessageID%.txt</FileName>", "Out/%MessageID%.txt"},
+		{`Out\`, "<FileName>a.txt</FileName>", "Out/a.txt"},
+		{`Out\log`, "<FileName>LOG</FileName>", "Out/log"},
+		{`Out\log`, `<FileName>..\..\..\x</FileName>`, "Out/log"},
+		{`Out\a.xml`, "<FileName>b.xml</FileName>", "Out/a.xml"},
+	} {
+		im := importFerry(t, receive("", ""), send("Ship", primary("FILE", `D:\Ferry\`+c.address, c.properties)))
+		if p := im.port(t, "Ship"); !strings.HasSuffix(p.Now, "/"+c.want) || p.Status() != Working {
+			t.Errorf("%s should become %s:\n%v", c.address, c.want, im.Report)
+		}
+	}
+}
+
+// The SQL adapter's wizard puts an envelope and its rows in one schema file.
+func TestPipelinesNameASchemaOfSeveralRoots(t *testing.T) {
+	root := func(name, annotation string) string {
+		return `<element name="` + name + `"><annotation><appinfo><b:recordInfo ` + annotation + `/></appinfo></annotation></element>`
+	}
+	importWith := func(roots string, parts ...string) imported {
+		return importFrom(t, testkit.Folder(t, map[string]string{
+			"b.xml":      export(parts...),
+			"Sql.btproj": `<Project><RootNamespace>Sql</RootNamespace><Schema Include="Poll.xsd"/></Project>`,
+			"Poll.xsd": `<schema xmlns="http://www.w3.org/2001/XMLSchema" xmlns:b="http://schemas.microsoft.com/BizTalk/2003">
+				<annotation><appinfo><b:schemaInfo is_envelope="yes"/></appinfo></annotation>` + roots + `</schema>`,
+		}))
+	}
+	roots := root("Rows", `body_xpath="/Rows"`) + root("a-row", `rootTypeName="a_row"`)
+	quay := receive("", overrides("ReceivePipelineData", disassembler, "<EnvelopeSpecNames>Sql.Poll</EnvelopeSpecNames><DocumentSpecNames>Sql.Poll+a_row</DocumentSpecNames>"))
+	ship := send("Ship", `<TransmitPipeline Name="XMLTransmit"/>`+
+		overrides("SendPipelineData", assembler, "<EnvelopeDocSpecNames>Sql.Poll</EnvelopeDocSpecNames><TargetCharset>(None)</TargetCharset>"))
+	im := importWith(roots, quay, ship)
+	im.has(t, "envelopes: - Rows documents: - a-row", "assemble: true envelopes: - Rows count: none byte_order_mark: true")
+	if len(im.with(Working)) != 2 {
+		t.Errorf("report:\n%v", im.Report)
+	}
+	// To build both would nest one in the other.
+	if im = importWith(roots+root("More", `body_xpath="/More"`), quay, ship); len(im.with(Disabled)) != 1 || im.port(t, "Ship").Status() != Disabled {
+		t.Errorf("report:\n%v", im.Report)
+	}
+}
+
+func TestWhatNoPortNeedsIsStillReported(t *testing.T) {
+	im := importFerry(t, receive("", `<ReceivePipeline Name="Ferry.Pipes.Unload"/>`), send("Ship", "<Tracking>8</Tracking>"))
+	if report := im.Report.String(); !strings.Contains(report, "not carried over: Flat.btp\n") || !strings.Contains(report, "tracking options") || !im.Complete() {
+		t.Errorf("report:\n%s", report)
+	}
+}
+
 func TestPipelines(t *testing.T) {
 	im := importFerry(t,
 		receive("", `<ReceivePipeline Name="Ferry.Pipes.Unload"/>`+overrides("ReceivePipelineData", disassembler,
@@ -155,7 +213,7 @@ func TestPipelines(t *testing.T) {
 			<TargetCharset>Western-European (1252)</TargetCharset><TargetCodePage>1252</TargetCodePage>`)))
 	im.has(t,
 		`recoverable: true validate: true envelopes: - "urn:ferry#Manifest" documents: - "urn:ferry#Crate"`,
-		`assemble: true envelopes: - "urn:ferry#Manifest" charset: windows-1252 byte_order_mark: true omit_declaration: true`)
+		`assemble: true envelopes: - "urn:ferry#Manifest" count: none charset: windows-1252 byte_order_mark: true omit_declaration: true`)
 	if len(im.with(Working)) != 2 {
 		t.Errorf("report:\n%v", im.Report)
 	}

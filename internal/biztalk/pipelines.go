@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/envelope"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -84,6 +85,7 @@ func (im *importer) designedComponents(p *Port, reference *xmlscan.Element) (com
 	if problem != "" {
 		return nil, problem
 	}
+	im.pipelinesRead[file] = true
 	root, err := readTree(file)
 	if err != nil {
 		return nil, fmt.Sprintf("cannot be read: %v", err)
@@ -131,8 +133,8 @@ func (im *importer) disassembler(c component, to *pipeline.ReceiveSettings) {
 		Recoverable:       c.flag("RecoverableInterchangeProcessing", false),
 		Validate:          c.flag("ValidateDocument", false),
 		AllowUnrecognized: c.flag("AllowUnrecognizedMessage", false),
-		Envelopes:         im.typeNames(c.port, c.text("EnvelopeSpecNames")),
-		Documents:         im.typeNames(c.port, c.text("DocumentSpecNames")),
+		Envelopes:         im.typeNames(c.port, c.text("EnvelopeSpecNames"), envelopeRoots),
+		Documents:         im.typeNames(c.port, c.text("DocumentSpecNames"), allRoots),
 	}
 	if to.Validate && to.Envelopes != nil {
 		c.port.note("it validates documents but not envelopes; validate_envelope adds that, and enforces xs:any rules that BizTalk may not have")
@@ -141,7 +143,7 @@ func (im *importer) disassembler(c component, to *pipeline.ReceiveSettings) {
 
 // narrow applies a second list of allowed types to the first. An empty list allows all.
 func (im *importer) narrow(p *Port, allowed []string, list string) []string {
-	also := im.typeNames(p, list)
+	also := im.typeNames(p, list, allRoots)
 	if allowed == nil || also == nil {
 		return append(allowed, also...)
 	}
@@ -187,7 +189,9 @@ func (im *importer) sendPipeline(p *Port, port *xmlscan.Element) (to pipeline.Se
 func (im *importer) assembler(c component, to *pipeline.SendSettings) {
 	const replaceInstructions, removeInstructions, envelopeScope = 1, 2, 1
 	to.Assemble = true
-	to.Envelopes = im.typeNames(c.port, c.text("EnvelopeDocSpecNames"))
+	if to.Envelopes = im.typeNames(c.port, c.text("EnvelopeDocSpecNames"), oneEnvelope); to.Envelopes != nil {
+		to.Count = envelope.NoCount // BizTalk demotes a count like any other value
+	}
 	to.Documents = im.narrow(c.port, to.Documents, c.text("DocumentSpecNames"))
 	to.OmitDeclaration = !c.flag("AddXmlDeclaration", true)
 	to.ByteOrderMark = c.flag("PreserveBom", true)
@@ -206,6 +210,9 @@ func (im *importer) assembler(c component, to *pipeline.SendSettings) {
 // charset prefers the name, which a port can override, unless it is one of the
 // designer's captions, such as "Western-European (1252)".
 func charset(name string, codePage int) string {
+	if name == "(None)" {
+		return ""
+	}
 	if _, known := xmlscan.LookupCharset(name); known || name == "" || codePage == 0 {
 		return name
 	}

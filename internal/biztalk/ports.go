@@ -48,7 +48,7 @@ func (im *importer) newPort(kind, name string, e, owner *xmlscan.Element) *Port 
 	if service, bound := im.source.bindings.boundTo[nameOf(owner)]; bound {
 		p.lack(orchestration, "the orchestration %s is bound to it", service)
 	}
-	if maps := names(owner, "FullName", "Transforms", "Transform"); maps != nil {
+	if maps := mapsOf(owner); maps != nil {
 		p.lack(transform, "its messages must be mapped by %s", strings.Join(maps, ", "))
 	}
 	if isTwoWay := strings.ToLower(owner.Attr("IsTwoWay")); isTwoWay == "true" || isTwoWay == "1" {
@@ -56,6 +56,9 @@ func (im *importer) newPort(kind, name string, e, owner *xmlscan.Element) *Port 
 	}
 	if certificate := e.Child("EncryptionCert"); certificate.Attr("ThumbPrint") != "" || certificate.Attr("LongName") != "" {
 		p.lack(security, "it has an encryption certificate")
+	}
+	if inUse(owner.Child("Tracking")) {
+		p.note("its tracking options are not carried over; every message is kept for the store's retention")
 	}
 	return p
 }

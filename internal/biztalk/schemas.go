@@ -10,6 +10,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 // copySchemas copies the schemas byte for byte, in their own layout so that
@@ -115,31 +116,70 @@ func (im *importer) warnOfSchemas() {
 	}
 }
 
+// rootsWanted says which roots of a schema file a pipeline's list means.
+type rootsWanted uint8
+
+const (
+	allRoots rootsWanted = iota
+	envelopeRoots
+	oneEnvelope
+)
+
 // typeNames turns a pipeline's list of .NET schema names into message types.
-func (im *importer) typeNames(p *Port, list string) (names []string) {
+func (im *importer) typeNames(p *Port, list string, wanted rootsWanted) (names []string) {
 	for written := range strings.SplitSeq(list, "|") {
 		reference := parseTypeReference(written)
 		if reference.name == "" {
 			continue
 		}
 		file, problem := im.source.resolve(reference, ".xsd")
-		before := len(names)
-		for _, t := range im.catalog.Types() {
-			if t.File != filepath.Join(im.dir, im.copies[file]) || reference.root != "" && reference.root != t.Root.Local() {
-				continue
+		types := im.typesIn(file, reference.root)
+		if problem == "" && len(types) == 0 {
+			problem = "was left out, or does not have that root"
+		}
+		if wanted != allRoots && problem == "" {
+			switch types = slices.DeleteFunc(types, func(t *catalog.Type) bool { return t.Body == nil }); {
+			case len(types) == 0:
+				problem = "is not an envelope"
+			case len(types) > 1 && wanted == oneEnvelope:
+				problem = "has several envelopes; keep the one to build"
 			}
+		}
+		if problem != "" {
+			p.lack(missingSchema, "its pipeline lists the schema %s, which %s", reference.name, problem)
+		}
+		if len(types) == 0 {
+			names = append(names, reference.name) // so that the list never comes to allow everything
+		}
+		for _, t := range types {
 			name := t.Name
 			if len(im.catalog.Lookup(t.Root)) > 1 {
 				name = filepath.ToSlash(im.copies[file]) + "+" + t.Root.Local()
 			}
 			names = append(names, name)
 		}
-		if len(names) == before {
-			if problem == "" {
-				problem = "was left out, or does not have that root"
-			}
-			p.lack(missingSchema, "its pipeline lists the schema %s, which %s", reference.name, problem)
-			names = append(names, reference.name) // so that the list never comes to allow everything
+	}
+	return names
+}
+
+// typesIn lists the types of a source file, or the one whose root has that .NET name.
+func (im *importer) typesIn(file, root string) (types []*catalog.Type) {
+	for _, t := range im.catalog.Types() {
+		if t.File == filepath.Join(im.dir, im.copies[file]) && (root == "" || slices.Contains(elementsCalled(file, root), t.Root)) {
+			types = append(types, t)
+		}
+	}
+	return types
+}
+
+// elementsCalled finds a schema's global elements by their .NET name, which is
+// their own unless rootTypeName gives another.
+func elementsCalled(file, dotNetName string) (names []xmlscan.Name) {
+	schema, _ := readTree(file) // the catalog has read the same bytes
+	for _, element := range schema.ChildrenNamed("element") {
+		annotations := slices.Concat(find(element, "annotation", "appinfo", "fieldInfo"), find(element, "annotation", "appinfo", "recordInfo"))
+		if element.Attr("name") == dotNetName || slices.ContainsFunc(annotations, hasAttr("rootTypeName", dotNetName)) {
+			names = append(names, xmlscan.NewName(schema.Attr("targetNamespace"), element.Attr("name")))
 		}
 	}
 	return names
@@ -153,16 +193,10 @@ func (im *importer) userProperties(dotNetName string) (names []message.Name) {
 		if _, inUse := im.copies[a.path]; !inUse || !inNamespace {
 			continue
 		}
-		schema, err := readTree(a.path)
-		if err != nil {
-			continue // the catalog has read the same bytes
-		}
-		for _, element := range schema.ChildrenNamed("element") {
-			name := message.NewName(schema.Attr("targetNamespace"), element.Attr("name"))
-			renamed := slices.ContainsFunc(find(element, "annotation", "appinfo", "fieldInfo"), hasAttr("rootTypeName", local))
-			declared := slices.ContainsFunc(im.catalog.Properties(), func(d message.Definition) bool { return d.Name == name })
-			if (name.Local() == local || renamed) && declared && !slices.Contains(names, name) {
-				names = append(names, name)
+		for _, element := range elementsCalled(a.path, local) {
+			name := message.NewName(element.Space(), element.Local())
+			if slices.ContainsFunc(im.catalog.Properties(), func(d message.Definition) bool { return d.Name == name }) {
+				names = appendNew(names, name)
 			}
 		}
 	}

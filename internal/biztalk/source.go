@@ -13,8 +13,10 @@ import (
 
 // source is what was found in the files and folders to import. Paths are absolute.
 type source struct {
-	bindings  *bindings
-	schemas   []string
+	bindings *bindings
+	schemas  []string
+	// designs are the maps and pipelines.
+	designs   []string
 	artifacts []artifact
 	leftOut   []Omission
 
@@ -109,6 +111,8 @@ func (s *source) addFile(path string) {
 		s.schemas = append(s.schemas, path)
 	case ".btproj":
 		s.projects = append(s.projects, path)
+	case ".btm", ".btp":
+		s.designs = append(s.designs, path)
 	case ".odx":
 		s.leaveOut("orchestration file", filepath.Base(path), "Postroom runs no orchestrations")
 	case ".xml":

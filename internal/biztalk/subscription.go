@@ -19,10 +19,29 @@ type subscription struct {
 	// comparesText asks for ignore_case. SQL Server compares for BizTalk, and
 	// its usual collations ignore letter case.
 	comparesText bool
-	// sources has, for each alternative of the filter, the receive port that it
-	// insists on, or "" if any will do.
-	sources []string
+	// demands has an entry for each alternative of the filter.
+	demands []demand
 }
+
+// demand is what an alternative of a filter needs of a message's origin.
+type demand struct {
+	// receivePort is empty if any will do.
+	receivePort string
+	// opened asks for properties that only a disassembler gives, and failed for an error report.
+	opened, failed bool
+}
+
+func (d *demand) add(statement *xmlscan.Element) {
+	switch property := statement.Attr("Property"); {
+	case !isSystem(statement) || property == "BTS.MessageType":
+		d.opened = true
+	case strings.HasSuffix(property, ".ReceivePortName") && statement.Attr("Operator") == "0":
+		d.receivePort = tidyName(statement.Attr("Value"))
+	}
+	d.failed = d.failed || strings.HasPrefix(statement.Attr("Property"), "ErrorReport.")
+}
+
+const midnight = "T00:00:00"
 
 // operators is indexed by BizTalk's operator codes. The code after them is Exists.
 var operators = [...]string{"==", "<", "<=", ">", ">=", "!="}
@@ -35,15 +54,13 @@ func (im *importer) subscription(p *Port, port *xmlscan.Element) (s subscription
 	var alternatives [][]string
 	for _, group := range root.ChildrenNamed("Group") {
 		var clauses []string
-		var source string
+		var needs demand
 		for _, statement := range group.ChildrenNamed("Statement") {
 			clauses = append(clauses, im.clause(p, &s, statement))
-			if strings.HasSuffix(statement.Attr("Property"), ".ReceivePortName") && isSystem(statement) && statement.Attr("Operator") == "0" {
-				source = tidyName(statement.Attr("Value"))
-			}
+			needs.add(statement)
 		}
 		if clauses != nil {
-			alternatives, s.sources = append(alternatives, clauses), append(s.sources, source)
+			alternatives, s.demands = append(alternatives, clauses), append(s.demands, needs)
 		}
 	}
 	texts := make([]string, len(alternatives))
@@ -87,6 +104,9 @@ func (im *importer) clause(p *Port, s *subscription, statement *xmlscan.Element)
 		}
 	}
 
+	if d.Type == datatype.DateTime && datatype.DateTime.ValidString(value+midnight) {
+		value += midnight // as .NET reads a date alone
+	}
 	switch code, err := strconv.Atoi(statement.Attr("Operator")); {
 	case err == nil && code == len(operators):
 		return "exists " + name

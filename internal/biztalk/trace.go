@@ -14,7 +14,7 @@ func (im *importer) traceSubscriptions() {
 	}
 	taken := map[*location]bool{}
 	for _, p := range im.sendPorts {
-		hasFilter, sources := p.filter != "", p.sources
+		hasFilter, demands := p.filter != "", p.demands
 		for _, g := range im.groups {
 			if g.filter == "" || !slices.Contains(g.settings.Members, p.Name) {
 				continue
@@ -23,15 +23,17 @@ func (im *importer) traceSubscriptions() {
 				p.note("a message that matches both its filter and its group's is sent once; BizTalk sends it twice")
 			}
 			if hasFilter = true; g.Status() != Disabled {
-				sources = slices.Concat(sources, g.sources)
+				demands = slices.Concat(demands, g.demands)
 			}
 		}
-		for _, l := range im.trace(p.Port, hasFilter, sources) {
+		im.trace(p.Port, hasFilter, demands)
+		// A port that takes only failures is no sign that anything is delivered.
+		for _, l := range im.feeding(slices.DeleteFunc(slices.Clone(demands), func(d demand) bool { return d.failed })) {
 			taken[l] = taken[l] || p.Status() != Disabled
 		}
 	}
 	for _, g := range im.groups {
-		im.trace(g.Port, g.filter != "", g.sources)
+		im.trace(g.Port, g.filter != "", g.demands)
 	}
 	for _, port := range im.receivePorts {
 		for _, l := range port.locations {
@@ -42,18 +44,26 @@ func (im *importer) traceSubscriptions() {
 	}
 }
 
-// trace returns the enabled locations whose messages a subscriber may match.
-func (im *importer) trace(p *Port, hasFilter bool, sources []string) (feeding []*location) {
+// feeding returns the enabled locations whose messages may meet one of the demands.
+func (im *importer) feeding(demands []demand) (found []*location) {
+	sendsReportFailures := slices.ContainsFunc(im.sendPorts, func(p *sendPort) bool { return p.settings.RouteFailed && p.Status() != Disabled })
 	for _, port := range im.receivePorts {
-		if !slices.ContainsFunc(sources, func(source string) bool { return source == "" || strings.EqualFold(source, port.name) }) {
-			continue
-		}
 		for _, l := range port.locations {
-			if l.Status() != Disabled {
-				feeding = append(feeding, l)
+			meets := func(d demand) bool {
+				return (d.receivePort == "" || strings.EqualFold(d.receivePort, port.name)) &&
+					(!d.opened || !l.settings.Pipeline.PassThrough) && (!d.failed || port.routeFailed || sendsReportFailures)
+			}
+			if l.Status() != Disabled && slices.ContainsFunc(demands, meets) {
+				found = append(found, l)
 			}
 		}
 	}
+	return found
+}
+
+// trace says why a subscriber would stand idle, or miss messages.
+func (im *importer) trace(p *Port, hasFilter bool, demands []demand) {
+	feeding := im.feeding(demands)
 	switch {
 	case p.Status() == Disabled && feeding != nil:
 		p.note("while it is disabled, messages that other ports take are not kept for it")
@@ -62,5 +72,4 @@ func (im *importer) trace(p *Port, hasFilter bool, sources []string) (feeding []
 	case !slices.ContainsFunc(feeding, func(l *location) bool { return l.Status() == Working }):
 		p.await(noSource, "no working receive location feeds it")
 	}
-	return feeding
 }

@@ -2,7 +2,6 @@ package biztalk
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"regexp"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/adapter/sftp"
 	"github.com/postroom-io/postroom/internal/config"
-	"github.com/postroom-io/postroom/internal/message"
 )
 
 // The adapters that have a counterpart here.
@@ -47,9 +45,8 @@ func (im *importer) receiveTransport(l *location, e endpoint) {
 	case !ok:
 	case e.is(fileAdapter):
 		c := &file.ReceiveConfig{}
-		c.Folder, c.Mask = im.localFolder(s, e.address)
-		c.Mask = cmp.Or(c.Mask, s.text("FileMask"))
-		s.finish(fileAdapter, "FileMask", "FilePath", "PollingInterval", "BatchSize", "BatchSizeInBytes", "RenameReceivedFiles",
+		c.Folder, c.Mask = im.localFolder(s, e.address, "FileMask")
+		s.finish(fileAdapter, "FilePath", "PollingInterval", "BatchSize", "BatchSizeInBytes", "RenameReceivedFiles",
 			"FileNetFailRetryCount", "FileNetFailRetryInt", "RemoveReceivedFileRetryCount", "RemoveReceivedFileDelay", "RemoveReceivedFileMaxInterval")
 		l.settings.File, l.Now = c, c.Folder+"/"+c.Mask
 	case e.is(sftpAdapter):
@@ -77,7 +74,17 @@ func (im *importer) sendTransport(p *Port, e endpoint) (t config.Transport, addr
 	}
 }
 
-func (im *importer) localFolder(s settings, address string) (folder, file string) {
+// localFolder takes the file's name or mask from the address, as an export has
+// it. A hand-written address may be the folder alone, with the rest in a property.
+func (im *importer) localFolder(s settings, address, property string) (folder, file string) {
+	_, last := splitAddress(address)
+	switch apart := s.text(property); {
+	case apart == "" || strings.EqualFold(apart, last):
+	case !strings.ContainsAny(last, "*?%.") && !strings.ContainsAny(apart, `/\`):
+		address += "/" + apart
+	default:
+		s.port.note("its %s, %s, differs from its address, which is what counts", property, apart)
+	}
 	folder, file = im.folders.place(address)
 	if isShare(address) {
 		s.port.await(remoteAddress, "it arrives stopped, with a local folder in place of the share; mount the share, set folder, and start it")
@@ -88,8 +95,8 @@ func (im *importer) localFolder(s settings, address string) (folder, file string
 func (im *importer) fileSend(s settings, address string) *file.SendConfig {
 	const appendMode, createMode, overwriteMode = 0, 1, 2
 	c := &file.SendConfig{}
-	c.Folder, c.Name = im.localFolder(s, address)
-	c.Name = nameTemplate(s.port, cmp.Or(c.Name, s.text("FileName")))
+	c.Folder, c.Name = im.localFolder(s, address, "FileName")
+	c.Name = nameTemplate(s.port, c.Name)
 	switch mode := s.number("CopyMode", createMode); mode {
 	case appendMode:
 		c.Mode = folder.Append
@@ -99,23 +106,23 @@ func (im *importer) fileSend(s settings, address string) *file.SendConfig {
 	default:
 		s.port.lack(badSetting, "CopyMode is %d, which is none of BizTalk's three", mode)
 	}
-	s.finish(fileAdapter, "FileName", "FilePath", "UseTempFileOnWrite", "AllowCacheOnWrite")
+	s.finish(fileAdapter, "FilePath", "UseTempFileOnWrite", "AllowCacheOnWrite")
 	return c
 }
 
-// nameTemplate keeps BizTalk's macros. Anything else between percent signs is
-// plain text there and would name a property here, so its signs are doubled.
+// nameTemplate keeps BizTalk's macros. Any other percent sign is plain text
+// there and could start a property's name here, so it is doubled.
 func nameTemplate(p *Port, name string) string {
-	macrosOnly := adapter.Setup{Property: func(string) (message.Name, error) { return message.Name{}, errors.ErrUnsupported }}
-	return regexp.MustCompile(`%[^%\s]*%`).ReplaceAllStringFunc(name, func(reference string) string {
-		if _, err := adapter.ParseTemplate(reference, macrosOnly); err != nil || reference == "%%" {
-			p.note("%s is not one of BizTalk's macros, so it stays in the file name as it is", reference)
-			return "%" + reference + "%"
+	const macros = `MessageID|SourceFileName|datetime|datetime_bts2000|(date)?time\.tz|time|(Source|Destination)Party(Qualifier)?`
+	return regexp.MustCompile(`(?i)%((`+macros+`)%)?`).ReplaceAllStringFunc(name, func(found string) string {
+		if found == "%" {
+			p.note("a %% in its file name is not part of one of BizTalk's macros, so it stays as text")
+			return "%%"
 		}
-		if strings.Contains(strings.ToLower(reference), "party") {
-			p.lack(adapterFeature, "its file name has %s, and Postroom does not resolve parties", reference)
+		if strings.Contains(strings.ToLower(found), "party") {
+			p.lack(adapterFeature, "its file name has %s, and Postroom does not resolve parties", found)
 		}
-		return reference
+		return found
 	})
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-// noCount, as the Count option, turns inferCount off.
-const noCount = "none"
+// NoCount, as the Count option, turns inferCount off.
+const NoCount = "none"
 
 // inferCount finds the count where the options name none. A trailer's count
 // reaches each document as a property, and copied into another envelope it

@@ -203,7 +203,7 @@ func (o *override) setting() string {
 
 func (a *Assembler) overrides() ([]*override, error) {
 	var all []*override
-	if a.options.Count != "" && a.options.Count != noCount {
+	if a.options.Count != "" && a.options.Count != NoCount {
 		all = append(all, &override{key: a.options.Count, isCount: true})
 	}
 	for _, key := range slices.Sorted(maps.Keys(a.options.Set)) {
