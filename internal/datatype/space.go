@@ -1,6 +1,9 @@
 package datatype
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // WhiteSpace is a value of the whiteSpace facet. A greater one is stricter.
 type WhiteSpace uint8
@@ -43,7 +46,7 @@ func (w WhiteSpace) Normalize(text []byte, scratch *[]byte) []byte {
 	for i, c := range text {
 		// Trimmed text does not end in a space, so i+1 is in range.
 		if isSpace(c) && (c != ' ' || w == Collapse && isSpace(text[i+1])) {
-			*scratch = w.appendNormalized(append((*scratch)[:0], text[:i]...), text[i:])
+			*scratch = w.appendNormalized(append(slices.Grow((*scratch)[:0], len(text)), text[:i]...), text[i:])
 			return *scratch
 		}
 	}

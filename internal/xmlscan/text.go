@@ -2,6 +2,7 @@ package xmlscan
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -116,7 +117,7 @@ func (s *Scanner) decode(raw []byte, isValue bool) []byte {
 		s.decoded, s.decodedFor = s.decoded[:0], s.textTo
 	}
 	start := len(s.decoded)
-	s.decoded = s.appendDecoded(s.decoded, raw, isValue)
+	s.decoded = s.appendDecoded(slices.Grow(s.decoded, len(raw)), raw, isValue)
 	return s.decoded[start:len(s.decoded):len(s.decoded)]
 }
 

@@ -134,3 +134,13 @@ func TestBrokenSchemaKeepsItsModel(t *testing.T) {
 		t.Errorf("got %v with error %v, want %s", got, schema.Err(), want)
 	}
 }
+
+func TestAUnionCannotDoubleWithoutEnd(t *testing.T) {
+	declarations := `<xs:simpleType name="t0"><xs:restriction base="xs:int"/></xs:simpleType>`
+	for i := range 70 {
+		declarations += fmt.Sprintf(`<xs:simpleType name="t%d"><xs:union memberTypes="t%d t%[2]d"/></xs:simpleType>`, i+1, i)
+	}
+	if err := compileText(t, declarations).Err(); err == nil || !strings.Contains(err.Error(), "more than 10000 members") {
+		t.Errorf("got %v", err)
+	}
+}

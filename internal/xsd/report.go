@@ -60,11 +60,32 @@ func (v *Validator) reportUndeclared(s *xmlscan.Scanner) {
 	if len(v.open) > 0 {
 		why = ", and the xs:any that admits it is strict"
 	}
-	hint := v.schema.hint(elementKind, s.Name())
+	hint := v.hint(elementKind, s.Name())
 	if hint == "" && len(v.open) == 0 {
 		hint = v.schema.roots()
 	}
 	v.report(s, "element %s is not declared%s%s", describeName(s.Name()), why, hint)
+}
+
+// hintKey is an undeclared name as one schema sees it.
+type hintKey struct {
+	schema *Schema
+	symbol
+}
+
+// hint remembers what it has said: a hint searches every name, and a sender's
+// one mistake is in every document of the batch.
+func (v *Validator) hint(kind kind, name xmlscan.Name) string {
+	key := hintKey{v.schema, symbol{kind, name}}
+	hint, known := v.hints[key]
+	if !known {
+		if v.hints == nil || len(v.hints) > 1024 {
+			v.hints = map[hintKey]string{}
+		}
+		hint = v.schema.compiler.index.hint(kind, name, v.schema.visible)
+		v.hints[key] = hint
+	}
+	return hint
 }
 
 // roots lists the global elements, for an error.
@@ -130,10 +151,10 @@ func expecting(choices []string) string {
 // describeLeaves names elements and wildcards, and leaves one namespace understood.
 func describeLeaves(leaves []*node, understood string) []string {
 	var names []string
-	seen := map[string]bool{}
 	for _, leaf := range leaves {
 		var name string
 		switch e := leaf.Element; {
+		case len(names) > shownChoices: // the rest are only counted
 		case e == nil:
 			name = "an element in " + leaf.Wildcard.String()
 		case e.Abstract:
@@ -143,8 +164,8 @@ func describeLeaves(leaves []*node, understood string) []string {
 		default:
 			name = describeName(e.Name)
 		}
-		if !seen[name] {
-			seen[name], names = true, append(names, name)
+		if name == "" || !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	return names

@@ -129,11 +129,6 @@ func (s *Schema) own(kind kind, name xmlscan.Name) *definition {
 	return s.compiler.index.find(kind, name, s.visible)
 }
 
-// hint says what an undeclared name may have been meant as.
-func (s *Schema) hint(kind kind, name xmlscan.Name) string {
-	return s.compiler.index.hint(kind, name, s.visible)
-}
-
 // find returns a compiled definition, or nil.
 func (s *Schema) find(kind kind, name xmlscan.Name) *definition {
 	d := s.own(kind, name)

@@ -19,6 +19,7 @@ type SimpleType struct {
 	space   datatype.WhiteSpace
 	item    *SimpleType   // of a list
 	members []*SimpleType // of a union
+	tries   int           // its members, and theirs, and so on
 
 	patterns                    []patternFacet // all must match
 	enumeration                 *enumeration
@@ -54,7 +55,7 @@ func builtinSimpleType(builtin datatype.Type) *SimpleType {
 
 func listOf(item *SimpleType) *SimpleType {
 	t := newSimpleType(datatype.AnySimpleType)
-	t.item, t.space = item, datatype.Collapse
+	t.item, t.space, t.tries = item, datatype.Collapse, item.tries
 	t.plan()
 	return t
 }
@@ -62,6 +63,9 @@ func listOf(item *SimpleType) *SimpleType {
 func unionOf(members []*SimpleType) *SimpleType {
 	t := newSimpleType(datatype.AnySimpleType)
 	t.members = members
+	for _, member := range members {
+		t.tries += 1 + member.tries
+	}
 	t.plan()
 	return t
 }
@@ -163,6 +167,9 @@ func simpleOnly(at source, t *Type) *Type {
 	return anySimpleType()
 }
 
+// maxUnionMembers bounds a union, whose size can double at each level as a group's can.
+const maxUnionMembers = 10_000
+
 func (c *compiler) union(at source, t *Type) {
 	names, _ := at.token("memberTypes")
 	for name := range strings.FieldsSeq(names) {
@@ -180,5 +187,8 @@ func (c *compiler) union(at source, t *Type) {
 		checkFinal(at, member, byUnion)
 		members = append(members, member.Simple)
 	}
-	t.Simple = unionOf(members)
+	if t.Simple = unionOf(members); t.Simple.tries > maxUnionMembers {
+		at.errorf("this union has more than %d members once those of its members are written out, which is the limit; flatten it", maxUnionMembers)
+		t.Simple, t.members = anySimpleType().Simple, nil
+	}
 }

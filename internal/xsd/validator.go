@@ -34,6 +34,7 @@ type Validator struct {
 	checker
 	stepper
 	types map[string]knownType
+	hints map[hintKey]string
 	ids   idTable
 	keys  keyTracker
 }

@@ -62,7 +62,7 @@ func (v *Validator) namedType(s *xmlscan.Scanner, attribute *xmlscan.Attr) *Type
 	name := xmlscan.NewName(namespace, string(local))
 	t := v.schema.namedType(name)
 	if t == nil {
-		v.reportAttribute(s, attribute, "type %s is not declared%s", describeName(name), v.schema.hint(typeKind, name))
+		v.reportAttribute(s, attribute, "type %s is not declared%s", describeName(name), v.hint(typeKind, name))
 		return nil
 	}
 	if lacks := v.schema.lacks(typeKind, name); lacks != nil {
