@@ -100,6 +100,8 @@ func (d disk) Append(ctx context.Context, name string) (folder.File, error) {
 
 func (d disk) Truncate(name string, size int64) error { return os.Truncate(d.Path(name), size) }
 
+func (d disk) Link(existing, name string) error { return os.Link(d.Path(existing), d.Path(name)) }
+
 func (d disk) Remove(name string) error { return os.Remove(d.Path(name)) }
 
 func (disk) Close() error { return nil }

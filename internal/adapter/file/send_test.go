@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -90,6 +91,24 @@ func TestAnExistingFileIsNeverOverwrittenByDefault(t *testing.T) {
 		t.Error(results[0].Err)
 	}
 	at.FolderHolds(t, dir, map[string]string{m.ID.Braced() + ".xml": "<them/>"})
+}
+
+func TestALargeBatchRepeatedInAnotherOrderLeavesOneCopy(t *testing.T) {
+	t.Parallel()
+	for name, mode := range map[string]folder.Mode{"%Region%.xml": folder.CreateNew, "all.txt": folder.Append} {
+		sender, dir := newSender(t, name, mode)
+		batch := messages(150)
+		sender.Send(t.Context(), batch, false)
+		want := at.Files(t, dir)
+		maps.DeleteFunc(want, func(name, _ string) bool { return name[0] == '.' })
+		if size := len(strings.Join(slices.Collect(maps.Values(want)), "")); size != 150*1024 {
+			t.Fatalf("%d bytes were written", size)
+		}
+		slices.Reverse(batch)
+		deliver(t, sender, false, batch[:70]...)
+		deliver(t, sender, false, batch[70:]...)
+		at.FolderHolds(t, dir, want)
+	}
 }
 
 func TestATwinWaitsUntilTheFirstFileIsCollected(t *testing.T) {

@@ -40,6 +40,11 @@ type FS interface {
 	Close() error
 }
 
+// Linker is an FS that can give a file a second name.
+type Linker interface {
+	Link(existing, name string) error
+}
+
 // Content is what FS.Read returns.
 type Content interface {
 	io.ReaderAt

@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -31,6 +32,12 @@ type note struct {
 	// Offset is where the message starts in a file that is appended to.
 	Offset int64 `json:",omitempty"`
 }
+
+// noteSheet is the content of a note's file. Of its entries, only the one under
+// the file's own name counts.
+type noteSheet map[string]note
+
+const sheetLength = 64
 
 // keepsNotes is false where a file's name says which message it is.
 func (s *Sender) keepsNotes() bool {
@@ -78,10 +85,38 @@ func (s *Sender) examine(d *delivery, planned map[string]bool) error {
 // noteAll makes the notes durable. A power cut that kept a file but lost its
 // note would make the repeat look like another message.
 func (s *Sender) noteAll(ctx context.Context, deliveries []*delivery, ordered bool) {
+	links, canLink := s.fs.(Linker)
+	// In bulk the calls come one by one, and notes are links to a shared sheet:
+	// a file each would cost more than the messages do.
+	var sheet noteSheet
+	var sheetName string
 	s.writeAll(ctx, deliveries, ordered, func(d *delivery, sync bool) error {
-		return s.writeRecord(s.noteName(d.Outbound), sync, note{d.name, d.temp, d.offset})
+		name := s.noteName(d.Outbound)
+		if sync || !canLink {
+			return s.writeRecord(name, sync, s.sheetOf(d))
+		}
+		if _, listed := sheet[name]; listed && links.Link(sheetName, name) == nil {
+			return nil
+		}
+		rest := deliveries[slices.Index(deliveries, d):]
+		sheet, sheetName = s.sheetOf(rest[:min(len(rest), sheetLength)]...), name
+		return s.writeRecord(name, false, sheet)
 	})
 	s.syncNames(deliveries)
+}
+
+func (s *Sender) sheetOf(deliveries ...*delivery) noteSheet {
+	sheet := noteSheet{}
+	for _, d := range deliveries {
+		sheet[s.noteName(d.Outbound)] = note{d.name, d.temp, d.offset}
+	}
+	return sheet
+}
+
+func (s *Sender) readNote(name string) (n note, found bool, err error) {
+	var sheet noteSheet
+	found, err = s.readRecord(name, &sheet)
+	return sheet[name], found, err
 }
 
 func (s *Sender) writeRecord(name string, sync bool, record any) error {
@@ -108,8 +143,8 @@ func (s *Sender) readRecord(name string, record any) (found bool, err error) {
 // earlierCopy returns the name of the file in which an earlier attempt put the
 // message, or "" if there is none or it has since gone.
 func (s *Sender) earlierCopy(d *delivery) (string, error) {
-	var n note
-	if found, err := s.readRecord(s.noteName(d.Outbound), &n); !found {
+	n, found, err := s.readNote(s.noteName(d.Outbound))
+	if !found {
 		return "", err
 	}
 	unplaced := false

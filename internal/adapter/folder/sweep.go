@@ -47,10 +47,9 @@ func (s *Sender) removeLater(name string) {
 // names it goes first, or it would claim that the rename took place.
 func (s *Sender) abandon(temp string) {
 	if s.keepsNotes() {
-		var n note
 		stem := strings.TrimSuffix(temp, tempSuffix)
 		name := strings.TrimSuffix(stem, path.Ext(stem)) + noteSuffix
-		found, err := s.readRecord(name, &n)
+		n, found, err := s.readNote(name)
 		if found && n.Temp == temp {
 			// If the file has gone, the rename did happen and only its answer was lost.
 			if _, err = s.fs.Stat(temp); err == nil {
