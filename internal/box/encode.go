@@ -110,9 +110,9 @@ func (r *run) addIntake(in *Intake) {
 	r.text(in.Source)
 	r.number(int64(in.Found))
 	r.context(in.Interchange.Context, lastPosition)
-	r.terms.add(interchangeField, posting{last: lastPosition, value: interchangeTerm(in.Interchange.ID)})
-	r.terms.add(receivePortField, posting{last: lastPosition, value: in.Port})
-	r.terms.add(sourceField, posting{last: lastPosition, value: in.Source})
+	r.terms.of(interchangeField).addID(0, lastPosition, interchangeTerm(in.Interchange.ID))
+	r.terms.of(receivePortField).add(0, lastPosition, in.Port)
+	r.terms.of(sourceField).add(0, lastPosition, in.Source)
 	r.typeColumn, r.idColumn = r.terms.column(propertyField(message.MessageType.Name)), r.terms.column(messageField)
 }
 
@@ -157,8 +157,8 @@ func (r *run) addMessage(in *Intake, m *message.Message, body extent) {
 		r.text(string(failure))
 	}
 	r.context(m.Context, r.count)
-	r.terms[r.typeColumn].add(posting{first: r.count, last: r.count, value: m.Type})
-	r.terms[r.idColumn].add(posting{first: r.count, last: r.count, value: messageTerm(in.Interchange.ID.Message(m.Sequence))})
+	r.terms[r.typeColumn].add(r.count, r.count, m.Type)
+	r.terms[r.idColumn].addID(r.count, r.count, messageTerm(in.Interchange.ID.Message(m.Sequence)))
 	r.count++
 }
 
@@ -175,7 +175,7 @@ func (r *run) context(c message.Context, last int) {
 	for i := range c {
 		column := r.slot(&c[i])
 		r.text(c[i].Value)
-		r.terms[column].add(posting{first: r.count, last: last, value: c[i].Value})
+		r.terms[column].add(r.count, last, c[i].Value)
 	}
 }
 

@@ -19,7 +19,7 @@ func (m *members) addRange(first, last int) {
 	}
 }
 
-func (m members) has(position int) bool { return m[position/64]&(1<<(position%64)) != 0 }
+func (m *members) has(position int) bool { return m[position/64]&(1<<(position%64)) != 0 }
 
 func (m members) empty() bool { return m == members{} }
 

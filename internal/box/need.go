@@ -38,12 +38,12 @@ func (q *Query) needs() (all []need) {
 	return all
 }
 
-func oneOfIDs(f field, term func(message.ID) string, ids ...message.ID) test {
+func oneOfIDs(f field, term func(message.ID) idTerm, ids ...message.ID) test {
 	var firstBytes [256]bool // most values are ruled out without a look-up
 	wanted := map[string]bool{}
 	for _, id := range ids {
 		t := term(id)
-		firstBytes[t[0]], wanted[t] = true, true
+		firstBytes[t[0]], wanted[string(t[:])] = true, true
 	}
 	return test{f, func(value string) bool { return value != "" && firstBytes[value[0]] && wanted[value] }}
 }
@@ -82,10 +82,12 @@ func (n need) try(c termColumn, left, met *members) {
 		if c.field != t.field && c.field != everyField {
 			continue
 		}
-		for p := range postings(borrow(c.postings)) {
-			if (p.first != p.last || left.has(p.first)) && (p.unknown || t.accepts(p.value)) {
-				met.addRange(p.first, p.last)
+		for p := borrow(c.postings); p != ""; {
+			value, rest := p.cut()
+			if (p.first() != p.last() || left.has(p.first())) && (p.unknown() || t.accepts(value)) {
+				met.addRange(p.first(), p.last())
 			}
+			p = rest
 		}
 	}
 }

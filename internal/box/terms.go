@@ -39,36 +39,33 @@ const (
 
 func propertyField(name message.Name) field { return field(xxhash.Sum64String(name.Local())) | 1<<31 }
 
-func shortHash(data []byte) string {
-	var hash [4]byte
-	binary.LittleEndian.PutUint32(hash[:], uint32(xxhash.Sum64(data)))
-	return string(hash[:])
+// idTerm is a hash of the start of an ID.
+type idTerm [4]byte
+
+func hashID(start []byte) (t idTerm) {
+	binary.LittleEndian.PutUint32(t[:], uint32(xxhash.Sum64(start)))
+	return t
 }
 
 // interchangeTerm is the same for an interchange's ID and those of its messages.
-func interchangeTerm(id message.ID) string { return shortHash(id[:8]) }
+func interchangeTerm(id message.ID) idTerm { return hashID(id[:8]) }
 
 // messageTerm is the same for 256 consecutive messages.
-func messageTerm(id message.ID) string { return shortHash(id[:15]) }
+func messageTerm(id message.ID) idTerm { return hashID(id[:15]) }
 
-// posting says that the messages from first to last have a value.
-type posting struct {
-	first, last int
-	value       string
-	unknown     bool
-}
+// postings is a column's, which a checksum has vouched for. Its methods read the first.
+type postings string
 
-// postings yields those of one column, which a checksum has vouched for.
-func postings(data string) iter.Seq[posting] {
-	return func(yield func(posting) bool) {
-		for len(data) >= postingHeader {
-			p := posting{first: int(data[0]), last: int(data[1]), unknown: data[2] == tooLong}
-			end := min(postingHeader+int(data[2])%tooLong, len(data))
-			if p.value, data = data[postingHeader:end], data[end:]; !yield(p) {
-				return
-			}
-		}
+func (p postings) first() int    { return int(p[0]) }
+func (p postings) last() int     { return int(p[1]) }
+func (p postings) unknown() bool { return p[2] == tooLong }
+
+func (p postings) cut() (value string, rest postings) {
+	end := postingHeader
+	if !p.unknown() {
+		end += int(p[2])
 	}
+	return string(p[postingHeader:end]), p[end:]
 }
 
 // columnWriter gathers one field's postings for one chunk.
@@ -79,18 +76,27 @@ type columnWriter struct {
 	latest int
 }
 
-// add lengthens the last posting where it can.
-func (c *columnWriter) add(p posting) {
-	length := byte(len(p.value))
-	if p.unknown || len(p.value) >= tooLong {
-		length, p.value = tooLong, ""
+// add says that the messages from first to last have a value.
+func (c *columnWriter) add(first, last int, value string) {
+	if len(value) >= tooLong {
+		c.write(first, last, tooLong, "")
+	} else {
+		c.write(first, last, byte(len(value)), value)
 	}
-	if before := c.data[c.latest:]; len(before) > 0 && p.first <= int(before[1])+1 && before[2] == length && string(before[postingHeader:]) == p.value {
-		before[1] = max(before[1], byte(p.last))
+}
+
+func (c *columnWriter) addID(first, last int, t idTerm) {
+	c.write(first, last, byte(len(t)), string(t[:]))
+}
+
+// write lengthens the last posting where it can.
+func (c *columnWriter) write(first, last int, length byte, value string) {
+	if before := c.data[c.latest:]; len(before) > 0 && first <= int(before[1])+1 && before[2] == length && string(before[postingHeader:]) == value {
+		before[1] = max(before[1], byte(last))
 		return
 	}
 	c.latest = len(c.data)
-	c.data = append(append(c.data, byte(p.first), byte(p.last), length), p.value...)
+	c.data = append(append(c.data, byte(first), byte(last), length), value...)
 }
 
 // terms gathers a chunk's columns. Positions must be added in order.
@@ -111,18 +117,20 @@ func (t *terms) column(f field) int {
 	return len(*t) - 1
 }
 
-func (t *terms) add(f field, p posting) {
+// of returns a field's column, which is valid until another is added.
+func (t *terms) of(f field) *columnWriter {
 	i := t.column(f)
-	(*t)[i].add(p)
+	return &(*t)[i]
 }
 
 // absorb adds the terms of count messages that follow the first offset.
 func (t *terms) absorb(other terms, offset, count int) {
 	for _, from := range other {
-		to := t.column(from.field)
-		for p := range postings(borrow(from.data)) {
-			p.first, p.last = offset+p.first, offset+min(p.last, count-1)
-			(*t)[to].add(p)
+		to := t.of(from.field)
+		for p := borrow(from.data); p != ""; {
+			value, rest := p.cut()
+			to.write(offset+p.first(), offset+min(p.last(), count-1), p[2], value)
+			p = rest
 		}
 	}
 }
@@ -173,5 +181,5 @@ func termColumns(frame []byte, chunks int) iter.Seq[termColumn] {
 	}
 }
 
-// borrow views data as a string, which must not be kept.
-func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+// borrow spares a copy. The values must not be kept.
+func borrow(data []byte) postings { return postings(unsafe.String(unsafe.SliceData(data), len(data))) }

@@ -94,6 +94,9 @@ func (c *clause) accepts(text string) bool {
 		return c.operator.accepts(compareFolded(text, c.literal))
 	case isText(c.definition.Type):
 		return c.operator.accepts(datatype.Order(strings.Compare(text, c.literal)))
+	case c.definition.Type.Primitive() == datatype.Decimal: // the commonest, and it has no zone to apply
+		value, ok := datatype.Decimal.ParseString(text)
+		return ok && c.operator.accepts(value.Compare(c.value))
 	default:
 		value, ok := c.parse(text)
 		return ok && c.operator.accepts(value.Compare(c.value))
