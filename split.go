@@ -6,9 +6,9 @@ import (
 	"io"
 	"iter"
 
-	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // SplitOptions configures a Splitter. The zero value is BizTalk's XMLReceive.
@@ -45,7 +45,7 @@ type Limits struct {
 func (l Limits) forPipeline() pipeline.Limits {
 	return pipeline.Limits{
 		Depth: l.Depth, Attributes: l.Attributes,
-		DocumentSize: adapter.Size(l.DocumentSize), InterchangeSize: adapter.Size(l.InterchangeSize),
+		DocumentSize: quantity.Size(l.DocumentSize), InterchangeSize: quantity.Size(l.InterchangeSize),
 	}
 }
 

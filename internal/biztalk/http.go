@@ -11,6 +11,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/httpx"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // listenAddress stands in for IIS. It is loopback because the bindings do not
@@ -39,7 +40,7 @@ func httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
 	if e.is(webHTTPAdapter) {
 		route += "/" + plainPost(s)
 		c.SuspendFailed = s.flag("SuspendMessageOnFailure", false)
-		c.MaxSize = adapter.Size(s.number("MaxReceivedMessageSize", 0))
+		c.MaxSize = quantity.Size(s.number("MaxReceivedMessageSize", 0))
 		if scheme := credentialType(s); scheme != "" {
 			p.lack(security, "its senders sign in by %s; give it auth", scheme)
 		}
@@ -107,7 +108,7 @@ func (im *importer) httpSend(s settings, e endpoint) *httpx.SendConfig {
 		scheme = credentialType(s)
 		c.ContentType = "application/xml"
 		if timeout, err := time.Parse(time.TimeOnly, s.text("SendTimeout")); err == nil {
-			c.Timeout = adapter.Duration(timeout.Sub(timeout.Truncate(24 * time.Hour)))
+			c.Timeout = quantity.Duration(timeout.Sub(timeout.Truncate(24 * time.Hour)))
 		}
 		im.headers(s, c)
 	} else {

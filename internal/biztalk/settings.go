@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -74,9 +74,9 @@ func (s settings) number(name string, unset int) int {
 	return int(n)
 }
 
-func (s settings) duration(name string, unit time.Duration, unset int) adapter.Duration {
+func (s settings) duration(name string, unit time.Duration, unset int) quantity.Duration {
 	const longest = 100 * 365 * 24 * time.Hour
-	return adapter.Duration(min(int64(s.number(name, unset)), int64(longest/unit)) * int64(unit))
+	return quantity.Duration(min(int64(s.number(name, unset)), int64(longest/unit)) * int64(unit))
 }
 
 // window reads a service window. BizTalk exports its times in UTC, or with an offset.

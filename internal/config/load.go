@@ -23,6 +23,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // Load reads a configuration file and the schemas that it names. It creates
@@ -129,7 +130,7 @@ func (l *loader) resolveStore() {
 
 func (l *loader) resolveGeneral() {
 	l.app.ConsoleHosts = l.settings.ConsoleHosts
-	l.app.Retention = time.Duration(*cmp.Or(l.settings.Retention, new(adapter.Duration(7*24*time.Hour))))
+	l.app.Retention = time.Duration(*cmp.Or(l.settings.Retention, new(quantity.Duration(7*24*time.Hour))))
 	var err error
 	if l.app.Zone, err = time.LoadLocation(l.settings.Timezone); err != nil {
 		l.app.Zone = time.UTC

@@ -13,6 +13,7 @@ import (
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 func (l *loader) resolveReceivePort(name string, port *ReceivePortSettings) {
@@ -115,7 +116,7 @@ func (l *loader) resolveBatch(k key, port *SendPort) {
 	}
 	if !port.Batch.ByInterchange {
 		// Without an age, the last few documents would wait for ever.
-		port.Batch.Age = cmp.Or(port.Batch.Age, adapter.Duration(time.Minute))
+		port.Batch.Age = cmp.Or(port.Batch.Age, quantity.Duration(time.Minute))
 	}
 	for _, spelling := range port.Batch.By {
 		name, err := l.property(spelling)

@@ -12,17 +12,18 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter/httpx"
 	"github.com/postroom-io/postroom/internal/adapter/sftp"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // File is postroom.yaml as it is written. A zero value stands for the default.
 type File struct {
-	Store        string            `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
-	Schemas      []string          `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
-	Timezone     string            `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
-	Retention    *adapter.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
-	Console      string            `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
-	ConsoleHosts []string          `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
-	Limits       pipeline.Limits   `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
+	Store        string             `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
+	Schemas      []string           `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
+	Timezone     string             `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
+	Retention    *quantity.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
+	Console      string             `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
+	ConsoleHosts []string           `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
+	Limits       pipeline.Limits    `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
 
 	Receive map[string]*ReceivePortSettings `yaml:"receive,omitempty" doc:"Receive ports, by name."`
 	Send    map[string]*SendPortSettings    `yaml:"send,omitempty" doc:"Send ports, by name."`
@@ -115,28 +116,28 @@ func (t *Transport) Adapter() adapter.SendConfig {
 
 // Retry says how often a transport tries again. Its defaults are BizTalk's.
 type Retry struct {
-	Count       *int              `yaml:"count,omitempty" doc:"Attempts after the first. Default 3."`
-	Interval    *adapter.Duration `yaml:"interval,omitempty" doc:"The wait before the first retry. Default 5m."`
-	Backoff     float64           `yaml:"backoff,omitempty" doc:"Each wait is this many times the one before. Default 1."`
-	MaxInterval adapter.Duration  `yaml:"max_interval,omitempty" doc:"The longest wait that backoff leads to. Default 1h."`
+	Count       *int               `yaml:"count,omitempty" doc:"Attempts after the first. Default 3."`
+	Interval    *quantity.Duration `yaml:"interval,omitempty" doc:"The wait before the first retry. Default 5m."`
+	Backoff     float64            `yaml:"backoff,omitempty" doc:"Each wait is this many times the one before. Default 1."`
+	MaxInterval quantity.Duration  `yaml:"max_interval,omitempty" doc:"The longest wait that backoff leads to. Default 1h."`
 }
 
 // Wait returns the pause that follows a message's nth failure, counted from 1.
 // It reports false if the retries are used up.
 func (r Retry) Wait(failures int) (time.Duration, bool) {
-	first := *cmp.Or(r.Interval, new(adapter.Duration(5*time.Minute)))
-	longest := max(first, cmp.Or(r.MaxInterval, adapter.Duration(time.Hour)))
+	first := *cmp.Or(r.Interval, new(quantity.Duration(5*time.Minute)))
+	longest := max(first, cmp.Or(r.MaxInterval, quantity.Duration(time.Hour)))
 	growth := min(math.Pow(max(r.Backoff, 1), float64(failures-1)), math.MaxInt64)
 	return time.Duration(min(float64(first)*growth, float64(longest))), failures <= *cmp.Or(r.Count, new(3))
 }
 
 // Batch says which documents a port gathers into one envelope, and when it closes one.
 type Batch struct {
-	Count         int              `yaml:"count,omitempty" doc:"Close a batch at this many documents."`
-	Size          adapter.Size     `yaml:"size,omitempty" doc:"Close a batch when its documents reach this size, such as 10MB."`
-	Age           adapter.Duration `yaml:"age,omitempty" doc:"Close a batch when its first document has waited this long. Default 1m; none with by_interchange."`
-	By            []string         `yaml:"by,omitempty" doc:"Properties whose values all documents of a batch share."`
-	ByInterchange bool             `yaml:"by_interchange,omitempty" doc:"Never mix documents that arrived in different interchanges."`
+	Count         int               `yaml:"count,omitempty" doc:"Close a batch at this many documents."`
+	Size          quantity.Size     `yaml:"size,omitempty" doc:"Close a batch when its documents reach this size, such as 10MB."`
+	Age           quantity.Duration `yaml:"age,omitempty" doc:"Close a batch when its first document has waited this long. Default 1m; none with by_interchange."`
+	By            []string          `yaml:"by,omitempty" doc:"Properties whose values all documents of a batch share."`
+	ByInterchange bool              `yaml:"by_interchange,omitempty" doc:"Never mix documents that arrived in different interchanges."`
 }
 
 // GroupSettings is one entry of the groups section.

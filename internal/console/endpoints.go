@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 func (c *Console) endpoints() []endpoint {
@@ -74,7 +74,7 @@ func searchParameters() []parameter {
 }
 
 func (c *Console) history(v *visit) (*ops.History, error) {
-	var span adapter.Duration
+	var span quantity.Duration
 	if err := span.UnmarshalText([]byte(cmp.Or(v.URL.Query().Get("span"), "1h"))); err != nil {
 		return nil, refusef(http.StatusBadRequest, "span: %v", err)
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // period is the stretch of time that a typed time stands for: a date is the
@@ -24,7 +24,7 @@ func (p period) last() time.Time {
 func parsePeriod(text string, now time.Time) (period, error) {
 	text = strings.TrimSpace(text)
 	words := strings.ToLower(text)
-	var ago adapter.Duration
+	var ago quantity.Duration
 	if words == "now" || ago.UnmarshalText([]byte(strings.TrimPrefix(strings.TrimSuffix(words, " ago"), "-"))) == nil {
 		then := now.Add(-time.Duration(ago))
 		return period{then, then}, nil

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -26,10 +26,10 @@ type ReceiveSettings struct {
 
 // Limits bounds the input. Zero means the default.
 type Limits struct {
-	Depth           int          `yaml:"depth,omitempty" doc:"Elements open at once. Default 512."`
-	Attributes      int          `yaml:"attributes,omitempty" doc:"Attributes on one element. Default 10000."`
-	DocumentSize    adapter.Size `yaml:"document_size,omitempty" doc:"The size of one XML document. Default 256MiB."`
-	InterchangeSize adapter.Size `yaml:"interchange_size,omitempty" doc:"The size of one input. Default 16GiB."`
+	Depth           int           `yaml:"depth,omitempty" doc:"Elements open at once. Default 512."`
+	Attributes      int           `yaml:"attributes,omitempty" doc:"Attributes on one element. Default 10000."`
+	DocumentSize    quantity.Size `yaml:"document_size,omitempty" doc:"The size of one XML document. Default 256MiB."`
+	InterchangeSize quantity.Size `yaml:"interchange_size,omitempty" doc:"The size of one input. Default 16GiB."`
 }
 
 // Or fills the limits that are not set from others.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 const transport = "FILE"
@@ -23,7 +24,7 @@ type ReceiveConfig struct {
 func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.Folder = resolve(c.Folder, setup, &problems)
-	c.Poll = cmp.Or(c.Poll, adapter.Duration(time.Second))
+	c.Poll = cmp.Or(c.Poll, quantity.Duration(time.Second))
 	c.Concurrency = cmp.Or(c.Concurrency, 64)
 	c.Check(&problems)
 	return problems

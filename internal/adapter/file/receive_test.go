@@ -20,12 +20,13 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/quantity"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
 const (
-	never = adapter.Duration(time.Hour)
-	brief = adapter.Duration(20 * time.Millisecond)
+	never = quantity.Duration(time.Hour)
+	brief = quantity.Duration(20 * time.Millisecond)
 )
 
 func newReceiver(t testing.TB, settings folder.ReceiveSettings) (receiver, string) {

@@ -8,22 +8,23 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 // ReceiveSettings are the keys that file and SFTP locations have in common.
 type ReceiveSettings struct {
-	Folder      string           `yaml:"folder" doc:"The folder that files arrive in."`
-	Mask        string           `yaml:"mask,omitempty" doc:"Which files to take, with * and ?, in any letter case. Default: *.xml."`
-	Poll        adapter.Duration `yaml:"poll,omitempty" doc:"The time between listings of the folder."`
-	Settle      adapter.Duration `yaml:"settle,omitempty" doc:"How long a file must be still when nothing in it shows that it is whole."`
-	Patience    adapter.Duration `yaml:"patience,omitempty" doc:"The longest pause allowed to a writer. Default: 1m."`
-	Concurrency int              `yaml:"concurrency,omitempty" doc:"The number of files taken at once."`
+	Folder      string            `yaml:"folder" doc:"The folder that files arrive in."`
+	Mask        string            `yaml:"mask,omitempty" doc:"Which files to take, with * and ?, in any letter case. Default: *.xml."`
+	Poll        quantity.Duration `yaml:"poll,omitempty" doc:"The time between listings of the folder."`
+	Settle      quantity.Duration `yaml:"settle,omitempty" doc:"How long a file must be still when nothing in it shows that it is whole."`
+	Patience    quantity.Duration `yaml:"patience,omitempty" doc:"The longest pause allowed to a writer. Default: 1m."`
+	Concurrency int               `yaml:"concurrency,omitempty" doc:"The number of files taken at once."`
 }
 
 // Check fills in the defaults that every transport shares, and reports faults.
 func (s *ReceiveSettings) Check(problems *adapter.Problems) {
 	s.Mask = cmp.Or(s.Mask, "*.xml")
-	s.Patience = cmp.Or(s.Patience, adapter.Duration(time.Minute))
+	s.Patience = cmp.Or(s.Patience, quantity.Duration(time.Minute))
 	if s.Folder == "" {
 		problems.Errorf("folder", "folder is missing; name the folder that files arrive in")
 	}

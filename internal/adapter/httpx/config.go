@@ -19,21 +19,22 @@ import (
 	"unicode"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 const transport = "HTTP"
 
 // ReceiveConfig is a receive location's http section.
 type ReceiveConfig struct {
-	Listen        string           `yaml:"listen" doc:"The host:port to listen on. Locations may share one."`
-	Path          string           `yaml:"path,omitempty" doc:"The path to post to. Default: /."`
-	Auth          Auth             `yaml:"auth,omitempty" doc:"The credentials that clients must give."`
-	Anonymous     bool             `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
-	TLS           ServerTLS        `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
-	MaxSize       adapter.Size     `yaml:"max_size,omitempty" doc:"The largest body, before and after decompression. Default: 1GiB."`
-	Timeout       adapter.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall while it sends a body. Default: 1m."`
-	Concurrency   int              `yaml:"concurrency,omitempty" doc:"The requests in progress beyond which clients get 503. Default: 512."`
-	SuspendFailed bool             `yaml:"suspend_failed,omitempty" doc:"Stores a refused interchange as suspended, and answers 202."`
+	Listen        string            `yaml:"listen" doc:"The host:port to listen on. Locations may share one."`
+	Path          string            `yaml:"path,omitempty" doc:"The path to post to. Default: /."`
+	Auth          Auth              `yaml:"auth,omitempty" doc:"The credentials that clients must give."`
+	Anonymous     bool              `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
+	TLS           ServerTLS         `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
+	MaxSize       quantity.Size     `yaml:"max_size,omitempty" doc:"The largest body, before and after decompression. Default: 1GiB."`
+	Timeout       quantity.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall while it sends a body. Default: 1m."`
+	Concurrency   int               `yaml:"concurrency,omitempty" doc:"The requests in progress beyond which clients get 503. Default: 512."`
+	SuspendFailed bool              `yaml:"suspend_failed,omitempty" doc:"Stores a refused interchange as suspended, and answers 202."`
 }
 
 // Prepare implements adapter.Config.
@@ -41,7 +42,7 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.Path = "/" + strings.Trim(c.Path, "/")
 	c.MaxSize = cmp.Or(c.MaxSize, 1<<30)
-	c.Timeout = cmp.Or(c.Timeout, adapter.Duration(time.Minute))
+	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
 	c.Concurrency = cmp.Or(c.Concurrency, 512)
 	c.Auth.prepare(setup, &problems)
 	c.TLS.prepare(setup, &problems)
@@ -111,7 +112,7 @@ type SendConfig struct {
 	Headers     map[string]string `yaml:"headers,omitempty" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
 	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
 	TLS         ClientTLS         `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
-	Timeout     adapter.Duration  `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
+	Timeout     quantity.Duration `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
 	Concurrency int               `yaml:"concurrency,omitempty" doc:"The requests that one node has in progress. Default: 8."`
 
 	headers map[string]*adapter.Template
@@ -122,7 +123,7 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.Method = strings.ToUpper(cmp.Or(c.Method, http.MethodPost))
 	c.ContentType = cmp.Or(c.ContentType, "text/xml")
-	c.Timeout = cmp.Or(c.Timeout, adapter.Duration(time.Minute))
+	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
 	c.Concurrency = cmp.Or(c.Concurrency, 8)
 	c.Auth.prepare(setup, &problems)
 	c.TLS.prepare(setup, &problems)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/quantity"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
@@ -197,7 +198,7 @@ func TestOverloadAndAStopThatWaits(t *testing.T) {
 
 func TestABodyThatStallsOrIsCutStoresNothing(t *testing.T) {
 	store := &at.Store{PassThrough: true}
-	address, _ := listen(t, ReceiveConfig{Timeout: adapter.Duration(200 * time.Millisecond)}, store.Sink)
+	address, _ := listen(t, ReceiveConfig{Timeout: quantity.Duration(200 * time.Millisecond)}, store.Sink)
 	target, err := url.Parse(address)
 	check(t, err)
 	for _, c := range []struct {
@@ -222,7 +223,7 @@ func TestABodyThatStallsOrIsCutStoresNothing(t *testing.T) {
 func TestTheTimeoutSparesASlowCommit(t *testing.T) {
 	const timeout = 200 * time.Millisecond
 	store := &at.Store{}
-	address, _ := listen(t, ReceiveConfig{Timeout: adapter.Duration(timeout)}, func(ctx context.Context, item *adapter.Item) (adapter.Answer, error) {
+	address, _ := listen(t, ReceiveConfig{Timeout: quantity.Duration(timeout)}, func(ctx context.Context, item *adapter.Item) (adapter.Answer, error) {
 		select {
 		case <-ctx.Done():
 			return adapter.Answer{}, ctx.Err()

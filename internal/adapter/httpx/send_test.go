@@ -15,6 +15,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/quantity"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
@@ -171,7 +172,7 @@ func TestConcurrencyIsReachedAndNeverPassed(t *testing.T) {
 
 func TestFailuresOnTheWay(t *testing.T) {
 	silent := serve(t, func(_ http.ResponseWriter, r *http.Request, _ string) { <-r.Context().Done() })
-	got := sendOne(t, SendConfig{URL: silent + "?sig=s3cret", Timeout: adapter.Duration(50 * time.Millisecond)}, at.Message("<a/>"))
+	got := sendOne(t, SendConfig{URL: silent + "?sig=s3cret", Timeout: quantity.Duration(50 * time.Millisecond)}, at.Message("<a/>"))
 	if got.Status != adapter.Retry || !strings.Contains(got.Err.Error(), "timeout of 50ms") || strings.Contains(got.Err.Error(), "s3cret") {
 		t.Errorf("a silent server gives %+v", got)
 	}

@@ -11,26 +11,27 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/quantity"
 )
 
 const transport = "SFTP"
 
 // Server says how to reach an SSH server, trust it and sign in.
 type Server struct {
-	Host       string           `yaml:"host" doc:"The server's name or address."`
-	Port       int              `yaml:"port,omitempty" doc:"Default: 22."`
-	Username   string           `yaml:"username" doc:"The account to sign in to."`
-	Password   adapter.Secret   `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
-	Key        string           `yaml:"key,omitempty" doc:"The path of a private key in OpenSSH or PEM format."`
-	Passphrase adapter.Secret   `yaml:"passphrase,omitempty" doc:"The secret that unlocks the key."`
-	HostKey    string           `yaml:"host_key,omitempty" doc:"The server's public key, or its fingerprint."`
-	KnownHosts string           `yaml:"known_hosts,omitempty" doc:"The path of a known_hosts file, in place of host_key."`
-	Timeout    adapter.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 30s."`
+	Host       string            `yaml:"host" doc:"The server's name or address."`
+	Port       int               `yaml:"port,omitempty" doc:"Default: 22."`
+	Username   string            `yaml:"username" doc:"The account to sign in to."`
+	Password   adapter.Secret    `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
+	Key        string            `yaml:"key,omitempty" doc:"The path of a private key in OpenSSH or PEM format."`
+	Passphrase adapter.Secret    `yaml:"passphrase,omitempty" doc:"The secret that unlocks the key."`
+	HostKey    string            `yaml:"host_key,omitempty" doc:"The server's public key, or its fingerprint."`
+	KnownHosts string            `yaml:"known_hosts,omitempty" doc:"The path of a known_hosts file, in place of host_key."`
+	Timeout    quantity.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 30s."`
 }
 
 func (s *Server) prepare(setup adapter.Setup, problems *adapter.Problems) {
 	s.Port = cmp.Or(s.Port, 22)
-	s.Timeout = cmp.Or(s.Timeout, adapter.Duration(30*time.Second))
+	s.Timeout = cmp.Or(s.Timeout, quantity.Duration(30*time.Second))
 	s.Key, s.KnownHosts = setup.Path(s.Key), setup.Path(s.KnownHosts)
 	s.Password.Prepare("password", setup, problems)
 	s.Passphrase.Prepare("passphrase", setup, problems)
@@ -81,7 +82,7 @@ type ReceiveConfig struct {
 // Prepare implements adapter.Config.
 func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
-	c.Poll = cmp.Or(c.Poll, adapter.Duration(5*time.Second))
+	c.Poll = cmp.Or(c.Poll, quantity.Duration(5*time.Second))
 	c.Concurrency = cmp.Or(c.Concurrency, 8)
 	c.prepare(setup, &problems)
 	c.Check(&problems)

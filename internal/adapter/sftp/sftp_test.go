@@ -22,11 +22,12 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/testkit"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
-const brief = adapter.Duration(20 * time.Millisecond)
+const brief = quantity.Duration(20 * time.Millisecond)
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -179,7 +180,7 @@ func TestASilentServerTimesOutAndIsReachedAgain(t *testing.T) {
 	t.Parallel()
 	server := testkit.StartSSH(t)
 	settings := reach(server)
-	settings.Timeout = adapter.Duration(time.Second)
+	settings.Timeout = quantity.Duration(time.Second)
 	sender := newSender(t, settings, folder.SendSettings{Folder: server.Folder})
 	deliver(t, sender, at.Message("<a/>"))
 	server.Freeze(true)
@@ -193,7 +194,7 @@ func TestAStopDoesNotWaitForASilentServer(t *testing.T) {
 	t.Parallel()
 	server := testkit.StartSSH(t)
 	settings := reach(server)
-	settings.Timeout = adapter.Duration(time.Hour)
+	settings.Timeout = quantity.Duration(time.Hour)
 	sender := newSender(t, settings, folder.SendSettings{Folder: server.Folder})
 	deliver(t, sender, at.Message("<a/>"))
 	server.Freeze(true)

@@ -1,4 +1,5 @@
-package adapter
+// Package quantity reads sizes and lengths of time as people type them.
+package quantity
 
 import (
 	"fmt"
