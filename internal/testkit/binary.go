@@ -3,6 +3,7 @@
 package testkit
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,7 +30,14 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return string(root), err
 	}
-	folder := filepath.Join(strings.TrimSpace(string(root)), "bin", "test")
+	module := strings.TrimSpace(string(root))
+	// The go command reuses a test's result until a file or folder that the test opened changes.
+	for _, sources := range []string{"cmd", "internal"} {
+		if err := filepath.WalkDir(filepath.Join(module, sources), func(_ string, _ fs.DirEntry, err error) error { return err }); err != nil {
+			return "", err
+		}
+	}
+	folder := filepath.Join(module, "bin", "test")
 	install := exec.Command("go", "install", "github.com/postroom-io/postroom/cmd/postroom")
 	install.Env = append(os.Environ(), "GOBIN="+folder)
 	if output, err := install.CombinedOutput(); err != nil {

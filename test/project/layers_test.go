@@ -1,5 +1,5 @@
-// Package layers holds the imports to the table in docs/architecture.md.
-package layers
+// Package project checks the repository itself: its imports and its docs.
+package project
 
 import (
 	"os/exec"
@@ -10,7 +10,7 @@ import (
 
 const internal = "github.com/postroom-io/postroom/internal/"
 
-// order lists the packages from the lowest up. Each may import those before it.
+// order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
 var order = strings.Fields(`spool quantity xmlscan datatype message xsd catalog envelope pipeline
 	filter box adapter config engine ops console biztalk scaffold cli`)
 
