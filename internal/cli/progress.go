@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/rivo/uniseg"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
@@ -24,14 +25,27 @@ type progress struct {
 // newProgress makes a bar for total units of work, or -1 if that is unknown.
 func newProgress(stderr io.Writer, label string, total int64, inBytes bool) *progress {
 	p := &progress{since: time.Now()}
-	if isTerminal(stderr) {
+	if file, ok := stderr.(*os.File); ok && isTerminal(file) {
 		p.start = func() *progressbar.ProgressBar {
+			columns, _, _ := term.GetSize(int(file.Fd())) // an unknown size gives the shortest label
+			label := fitLabel(label, columns)
 			return progressbar.NewOptions64(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription(label),
 				progressbar.OptionShowBytes(inBytes), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
 				progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 		}
 	}
 	return p
+}
+
+// fitLabel leaves room for the figures. A line that wraps cannot be drawn over,
+// so each update would scroll the screen.
+func fitLabel(label string, columns int) string {
+	const figures, shortest = 52, 10
+	for most := max(columns-figures, shortest); ; most-- {
+		if cut := shortened(label, most); uniseg.StringWidth(cut) <= max(columns-figures, shortest) {
+			return cut
+		}
+	}
 }
 
 func isTerminal(stream any) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -185,7 +186,7 @@ func (s *splitter) split(source string) error {
 		return err
 	}
 	defer reader.Close()
-	bar := newProgress(s.cmd.ErrOrStderr(), "reading "+printable(source), size, true)
+	bar := newProgress(s.cmd.ErrOrStderr(), "reading "+printable(filepath.Base(source)), size, true)
 	in := pipeline.Input{
 		Reader: io.TeeReader(reader, bar), Size: size, Charset: s.charset,
 		Interchange:  &message.Interchange{ID: message.NewID(), Context: slices.Clone(s.context)},
@@ -241,7 +242,7 @@ func (s *splitter) publish(source string, result *pipeline.Result, whole *spool.
 		}
 	}
 	total := int64(result.Found)
-	bar := newProgress(s.cmd.ErrOrStderr(), "writing "+printable(source), total, false)
+	bar := newProgress(s.cmd.ErrOrStderr(), "writing "+printable(filepath.Base(source)), total, false)
 	if s.files == nil && isTerminal(s.cmd.OutOrStdout()) {
 		bar = newProgress(io.Discard, "", total, false) // the lines themselves show progress
 	}

@@ -36,3 +36,19 @@ func TestTableAlignsByScreenWidth(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestProgressLabelFitsTheScreen(t *testing.T) {
+	for _, c := range []struct {
+		label   string
+		columns int
+		want    string
+	}{
+		{"reading batch.xml", 80, "reading batch.xml"},
+		{"reading batch.xml", 0, "reading..."},
+		{"reading 订单订单订单订单.xml", 70, "reading 订单订..."},
+	} {
+		if got := fitLabel(c.label, c.columns); got != c.want {
+			t.Errorf("%q in %d columns: got %q, want %q", c.label, c.columns, got, c.want)
+		}
+	}
+}
