@@ -104,7 +104,7 @@ func TestSplitRules(t *testing.T) {
 		{"or its document, which keeps what it inherits", options{Recoverable: true}, `<Out><Body><Doc><Count>x</Count></Doc><Doc/></Body><Text>t</Text></Out>`,
 			[]string{"Doc Text^t bad-promotion #1 /Out/Body/Doc/Count[1]", "Doc Text^t"}},
 		{"a bad envelope value is never recoverable", options{Recoverable: true}, `<Out><Body><Doc/><In><Body count="x"><Doc/></Body></In></Body></Out>`,
-			[]string{"interchange bad-promotion #0 /Out/Body/In/Body[1]"}},
+			[]string{"interchange bad-promotion #0 /Out/Body/In/Body[1]/@count"}},
 		{"an inner envelope with no body", options{Recoverable: true}, `<Out><Body><Doc/><In><Text/></In></Body></Out>`, []string{"interchange no-body #0 /Out/Body/In[1]"}},
 		{"an empty root", options{}, `<Out></Out>`, nil},
 		{"text in place of the container", options{}, `<Out>&lt;Body/></Out>`, []string{"interchange no-body #0 /Out"}},

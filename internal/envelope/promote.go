@@ -125,15 +125,25 @@ func (w *walk) checked(promotion *catalog.Promotion, nodeText []byte) (value []b
 		return nil, promotion.Type.Primitive() == datatype.String
 	case !promotion.Promoted:
 	case len(text) > maxPromotedLength && utf8.RuneCount(text) > maxPromotedLength:
-		w.fail(message.BadPromotion, "the value for the property %s has %d characters, and the limit is %d; shorten it, or make the field distinguished instead",
+		w.failPromotion(promotion, "the value for the property %s has %d characters, and the limit is %d; shorten it, or make the field distinguished instead",
 			promotion.Name.Label(), utf8.RuneCount(text), maxPromotedLength)
 		return nil, false
 	case !promotion.Type.Valid(text):
-		w.fail(message.BadPromotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",
+		w.failPromotion(promotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",
 			quoteStart(text), promotion.Name.Label(), promotion.Type.Form())
 		return nil, false
 	}
 	return text, true
+}
+
+func (w *walk) failPromotion(promotion *catalog.Promotion, format string, args ...any) {
+	if w.failure != nil {
+		return
+	}
+	w.fail(message.BadPromotion, format, args...)
+	if last := promotion.Path[len(promotion.Path)-1:]; last[0].Attribute {
+		w.failure.Path += last.String()
+	}
 }
 
 // decodeValues reads what appendTo wrote into a context. An empty value gives

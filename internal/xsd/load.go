@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/big"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -54,7 +55,9 @@ type File struct {
 	TargetNamespace string
 
 	set        *Set
+	number     int // in set.files
 	references []reference
+	includes   func() []*File
 	problems   []Problem
 	schema     func() *Schema
 }
@@ -160,8 +163,8 @@ func realPath(path string) string {
 func (s *Set) add(path string) (f *File, isNew bool) {
 	resolved := realPath(path)
 	if f = s.byPath[resolved]; f == nil {
-		f, isNew = &File{Path: path, set: s}, true
-		f.schema = sync.OnceValue(f.compile)
+		f, isNew = &File{Path: path, set: s, number: len(s.files)}, true
+		f.schema, f.includes = sync.OnceValue(f.compile), sync.OnceValue(f.findIncludes)
 		s.files = append(s.files, f)
 	}
 	s.byPath[resolved], s.byPath[path] = f, f
@@ -215,13 +218,18 @@ func (f *File) follow(r reference) {
 	if r.imports() {
 		namespace, _ = token(r.source, "namespace")
 	}
-	r.files = f.locate(location, namespace, !r.imports())
+	var named bool
+	r.files, named = f.locate(location, namespace, !r.imports())
 	f.references = append(f.references, r)
-	if len(r.files) > 0 || namespace == xmlscan.XMLNamespace || namespace == Namespace || namespace == InstanceNamespace {
+	// Schemas often share a namespace, so for an include that is weak evidence.
+	guessed := !named && !r.imports() && strings.EqualFold(filepath.Ext(location), ".xsd")
+	if len(r.files) > 0 && !guessed || namespace == xmlscan.XMLNamespace || namespace == Namespace || namespace == InstanceNamespace {
 		return
 	}
 	missing := "no schema was found for " + describeNamespace(namespace)
-	if location != "" {
+	if len(r.files) > 0 {
+		missing = fmt.Sprintf("%q was not found, so the other schemas for %s stand in for it", location, describeNamespace(namespace))
+	} else if location != "" {
 		missing = fmt.Sprintf("%q was not found, nor another schema for %s", location, describeNamespace(namespace))
 	}
 	if isRemote(location) {
@@ -232,13 +240,18 @@ func (f *File) follow(r reference) {
 }
 
 // Includes returns f and the files that it includes or redefines, directly or not.
-func (f *File) Includes() []*File {
-	files := []*File{f}
+func (f *File) Includes() []*File { return f.includes() }
+
+func (f *File) findIncludes() []*File {
+	files, seen := []*File{f}, new(big.Int).Lsh(big.NewInt(1), uint(f.number))
 	for i := 0; i < len(files); i++ {
 		for _, r := range files[i].references {
+			if r.imports() {
+				continue
+			}
 			for _, included := range r.files {
-				if !r.imports() && included.Tree != nil && !slices.Contains(files, included) {
-					files = append(files, included)
+				if included.Tree != nil && seen.Bit(included.number) == 0 {
+					files, seen = append(files, included), seen.SetBit(seen, included.number, 1)
 				}
 			}
 		}

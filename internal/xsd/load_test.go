@@ -242,3 +242,15 @@ func TestAnotherVersionIsNotTakenForAMissingInclude(t *testing.T) {
 	}
 	sound(t, schemaOf(t, set, "v2.xsd"))
 }
+
+func TestAnIncludeFoundOnlyByNamespaceIsReported(t *testing.T) {
+	writeFiles(t, map[string]string{
+		"a.xsd": inNamespace("urn:a", `<xs:include schemaLocation="Common.xsd"/>`),
+		"b.xsd": inNamespace("urn:a", `<xs:element name="r"/>`),
+	})
+	set := load(t, ".")
+	if p := set.Problems(); len(p) != 1 || !p[0].Warning || !strings.Contains(p[0].Message, `"Common.xsd" was not found, so the other schemas`) {
+		t.Errorf("got %v", p)
+	}
+	verdicts{`<r xmlns="urn:a"/>`: ""}.check(t, schemaOf(t, set, "a.xsd"))
+}

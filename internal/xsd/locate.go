@@ -18,21 +18,22 @@ import (
 func (f *File) Locate(location, namespace string) []*File {
 	f.set.mu.Lock()
 	defer f.set.mu.Unlock()
-	files := f.locate(location, namespace, false)
+	files, _ := f.locate(location, namespace, false)
 	f.set.followReferences()
 	return files
 }
 
 // locate is Locate with the lock held. An included file may have no namespace.
-func (f *File) locate(location, namespace string, included bool) []*File {
+// named is false where only the namespace led to the files.
+func (f *File) locate(location, namespace string, included bool) (files []*File, named bool) {
 	location = strings.ReplaceAll(location, `\`, "/")
 	if found := f.open(location); found != nil {
-		return []*File{found}
+		return []*File{found}, true
 	}
 	if unescaped, err := url.PathUnescape(location); err == nil && unescaped != location {
 		location = unescaped
 		if found := f.open(location); found != nil {
-			return []*File{found}
+			return []*File{found}, true
 		}
 	}
 	peers := f.nearest(f.set.byNamespace[namespace])
@@ -42,13 +43,13 @@ func (f *File) locate(location, namespace string, included bool) []*File {
 	}
 	for _, candidate := range candidates {
 		if candidate.answersTo(location) {
-			return []*File{candidate}
+			return []*File{candidate}, true
 		}
 	}
 	if namespace == f.TargetNamespace {
-		return slices.DeleteFunc(withoutRivals(append([]*File{f}, peers...)), func(kept *File) bool { return kept == f })
+		return slices.DeleteFunc(withoutRivals(append([]*File{f}, peers...)), func(kept *File) bool { return kept == f }), false
 	}
-	return withoutRivals(peers)
+	return withoutRivals(peers), false
 }
 
 func isRemote(location string) bool {

@@ -83,11 +83,11 @@ func (s *Schema) fatal() error {
 
 // Usable reports whether the schema is sound, or has a root that can be validated.
 func (s *Schema) Usable() bool {
-	if s.Err() == nil || s.fatal() != nil {
-		return s.Err() == nil
+	if s.Err() == nil {
+		return true
 	}
 	for name := range s.compiler.index[elementKind] {
-		if d := s.own(elementKind, name); d != nil && s.Element(name).lacks == nil {
+		if s.ErrFor(name) == nil {
 			return true
 		}
 	}
