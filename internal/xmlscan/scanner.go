@@ -106,7 +106,7 @@ func New(r io.Reader, options Options) *Scanner {
 }
 
 func (s *Scanner) start(r io.Reader, options Options) {
-	s.window.reset(r, options)
+	s.reset(r, options)
 	s.top.offset = s.base
 	s.progress = progress{kind: unread, cur: s.top, pos: blockSize, held: notHeld, heldSince: notHeld}
 	s.attrs = s.attrs[:0]

@@ -69,7 +69,7 @@ func (w *window) reserve(size int) {
 	size = roundUp(size + size/2)
 	grow := func(old []byte, size int) []byte { return append(make([]byte, 0, size), old...)[:size] }
 	w.buf = grow(w.buf[:w.end], size)
-	for _, m := range w.bitmaps.all() {
+	for _, m := range w.all() {
 		*m = grow(*m, size/8)
 	}
 }
@@ -79,7 +79,7 @@ func roundUp(n int) int { return (n + blockSize - 1) &^ (blockSize - 1) }
 // discard drops the first n bytes, a multiple of blockSize.
 func (w *window) discard(n int) {
 	copy(w.buf, w.buf[n:w.end])
-	for _, m := range w.bitmaps.all() {
+	for _, m := range w.all() {
 		copy(*m, (*m)[n/8:w.end/8])
 	}
 	w.base += Offset(n)
