@@ -145,6 +145,9 @@ func (e endpoint) String() string {
 		if end := strings.IndexAny(address, "?;"); end >= 0 {
 			address = address[:end]
 		}
+		if host, route, found := strings.Cut(address, "/"); found {
+			address = host + "/" + hideKeys(route, func() string { return "..." })
+		}
 		if address = scheme + address; mentionsSecret(address) {
 			address = ""
 		}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ var httpImmaterial = []string{
 	"SecurityMode", "VariablePropertyMapping", "ProxyToUse", "SuppressMessageBodyForHttpVerbs", "StsUri", "IssuerSecret", "SharedAccessKey",
 }
 
-func httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
+func (im *importer) httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
 	p := s.port
 	route, query, _ := strings.Cut(e.address, "?")
 	if _, afterScheme, isURL := strings.Cut(route, "://"); isURL {
@@ -35,6 +36,12 @@ func httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
 	} else if query != "" {
 		route += "/" + query
 		p.note("senders must change ?%s to /%[1]s, since Postroom tells locations apart by their paths", query)
+	}
+	hasQuery := func(other endpoint) bool {
+		return strings.HasPrefix(strings.ToLower(other.address), strings.ToLower(e.address)+"?")
+	}
+	if slices.ContainsFunc(im.source.bindings.locationEndpoints(), hasQuery) {
+		p.await(sharedAddress, "it arrives stopped, since it would also take what is posted to its address with a query, which is another location's; start it once those senders have changed")
 	}
 	c := &httpx.ReceiveConfig{Listen: listenAddress}
 	if e.is(webHTTPAdapter) {
@@ -102,13 +109,14 @@ func (im *importer) httpSend(s settings, e endpoint) *httpx.SendConfig {
 	p.await(remoteAddress, "it arrives stopped, and queues its messages; start it when you switch over")
 	scheme := s.text("AuthenticationScheme")
 	if e.is(webHTTPAdapter) {
-		if suffix := plainPost(s); suffix != "" {
-			address = strings.TrimSuffix(address, "/") + "/" + suffix
-		}
+		address = withOperation(address, plainPost(s))
 		scheme = credentialType(s)
 		c.ContentType = "application/xml"
-		if timeout, err := time.Parse(time.TimeOnly, s.text("SendTimeout")); err == nil {
+		written := s.text("SendTimeout")
+		if timeout, err := time.Parse(time.TimeOnly, written); err == nil {
 			c.Timeout = quantity.Duration(timeout.Sub(timeout.Truncate(24 * time.Hour)))
+		} else if written != "" {
+			p.note("its SendTimeout, %s, is not carried over; set timeout", written)
 		}
 		im.headers(s, c)
 	} else {
@@ -133,6 +141,16 @@ func (im *importer) httpSend(s settings, e endpoint) *httpx.SendConfig {
 	return c
 }
 
+// withOperation adds the path and the query of a WCF operation to those of an address.
+func withOperation(address, operation string) string {
+	address, query, _ := strings.Cut(address, "?")
+	route, parameters, _ := strings.Cut(operation, "?")
+	if route != "" {
+		address = strings.TrimSuffix(address, "/") + "/" + route
+	}
+	return strings.TrimSuffix(address+"?"+strings.Trim(query+"&"+parameters, "&"), "?")
+}
+
 // setURL moves whatever may be a secret out of the address, into the environment.
 func (im *importer) setURL(p *Port, c *httpx.SendConfig, address string) {
 	target, err := url.Parse(address)
@@ -152,8 +170,21 @@ func (im *importer) setURL(p *Port, c *httpx.SendConfig, address string) {
 			parameters[i] = im.variable(p, "query")
 		}
 	}
-	target.User, target.RawQuery, target.Fragment = nil, strings.Join(parameters, "&"), ""
-	c.URL = target.String()
+	route := hideKeys(target.EscapedPath(), func() string { return im.variable(p, "key in the path") })
+	c.URL = strings.TrimSuffix(target.Scheme+"://"+target.Host+route+"?"+strings.Join(parameters, "&"), "?")
+}
+
+// hideKeys replaces those steps of a URL's path that may be secret, as a web
+// hook's is: a long run with digits here and there, or more than a plain name.
+func hideKeys(route string, replacement func() string) string {
+	long, mixed := regexp.MustCompile(`[\w+=-]{20}`), regexp.MustCompile(`\d\D+\d`)
+	steps := strings.Split(route, "/")
+	for i, step := range steps {
+		if long.MatchString(step) && mixed.MatchString(step) || strings.ContainsAny(step, ";@") {
+			steps[i] = replacement()
+		}
+	}
+	return strings.Join(steps, "/")
 }
 
 // mayBeSecret judges a header or a query parameter by its name, and by whether
@@ -161,7 +192,7 @@ func (im *importer) setURL(p *Port, c *httpx.SendConfig, address string) {
 func mayBeSecret(name, value string) bool {
 	return mentionsSecret(name+value) ||
 		regexp.MustCompile(`(?i)pass|^pw$|key|sig|code|auth|cred|cookie|session`).MatchString(name) ||
-		regexp.MustCompile(`[\w+=%-]{20}`).MatchString(value)
+		regexp.MustCompile(`(?i)^(basic|bearer) |[\w+=%-]{20}`).MatchString(value)
 }
 
 func (im *importer) headers(s settings, c *httpx.SendConfig) {

@@ -232,6 +232,8 @@ func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
 			<Username>bob</Username><Password>hunter2</Password><RequestTimeout>30</RequestTimeout>`)),
 		send("post", primary("WCF-WebHttp", "https://cy:hunter2@erp.example/api", escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/orders"/></M>`)+
 			"<SendTimeout>00:02:00</SendTimeout><HttpHeaders>Content-Type: text/plain\nAuthorization: Bearer hunter2\nX-Share: 5%</HttpHeaders>")),
+		send("Hook", primary("WCF-WebHttp", "https://chat.example/ReceivePurchaseOrders2031/Xk7QpLhunter2mWz9RtBv4NcY?a=1",
+			escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/o;id=hunter2?code=hunter2"/></M>`)+"<HttpHeaders>X-Login: Basic hunter2</HttpHeaders>")),
 		send("Ftp", "<Description>The password is hunter2</Description>"+primary("FTP", "ftp://ann:hunter2@files.example/a", "<Password>hunter2</Password>")),
 		send("Sql", primary("SQL", "Server=db;User=sa;Pwd=hunter2", "")),
 		send("Bad", primary("HTTP", "http://h/", "<hunter2")))
@@ -239,8 +241,9 @@ func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
 		"key: ./keys/ann passphrase: ${PUT_PASSPHRASE} known_hosts: ./known_hosts folder: /edi", "mode: overwrite",
 		"url: https://erp.example/in?v=2&apikey=${POST_PARAMETER_APIKEY}", "username: bob password: ${POST_PASSWORD} timeout: 30s",
 		"url: https://erp.example/api/orders content_type: text/plain", "Authorization: ${POST_HEADER_AUTHORIZATION} X-Share: 5%%",
-		"username: cy password: ${POST_PASSWORD_2} timeout: 2m")
-	if len(im.with(Waiting)) != 4 || strings.Count(im.yaml, "state: stopped") < 4 {
+		"username: cy password: ${POST_PASSWORD_2} timeout: 2m",
+		"url: https://chat.example/ReceivePurchaseOrders2031/${HOOK_KEY_IN_THE_PATH}/${HOOK_KEY_IN_THE_PATH_2}?a=1&code=${HOOK_PARAMETER_CODE}")
+	if len(im.with(Waiting)) != 5 || strings.Count(im.yaml, "state: stopped") < 4 {
 		t.Errorf("report:\n%v", im.Report)
 	}
 	err := filepath.WalkDir(im.Dir, func(path string, _ fs.DirEntry, err error) error {
@@ -259,6 +262,14 @@ func TestHTTPLocation(t *testing.T) {
 	im.has(t, "path: /Ferry/BTSHTTPReceive.dll/crates suspend_failed: true")
 	if listen := im.app.Locations[0].HTTP.Listen; listen != "127.0.0.1:8080" {
 		t.Errorf("it listens on %s", listen)
+	}
+}
+
+func TestALocationDoesNotTakeAnothersPosts(t *testing.T) {
+	pier := strings.Replace(receive("", at("HTTP", "/Ferry/BTSHTTPReceive.dll?crates", "")), "Quay", "Pier", 1)
+	im := importFerry(t, receive("", at("HTTP", "/ferry/BTSHTTPReceive.dll", "")), pier)
+	if im.port(t, "Quay/Drop").state() != "stopped" || im.port(t, "Pier/Drop").state() != "" {
+		t.Errorf("report:\n%v", im.Report)
 	}
 }
 

@@ -112,7 +112,7 @@ func (im *importer) convertLocation(l *location, e *xmlscan.Element) {
 }
 
 func (p *Port) state() config.State {
-	if p.awaitsAny(remoteAddress, switchedOff) {
+	if p.awaitsAny(remoteAddress, switchedOff, sharedAddress) {
 		return config.Stopped
 	}
 	return ""

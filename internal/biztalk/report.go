@@ -78,6 +78,7 @@ const (
 	remoteAddress Cause = "remote address"
 	secret        Cause = "secret to supply"
 	switchedOff   Cause = "off in BizTalk"
+	sharedAddress Cause = "shared address"
 	noSchemas     Cause = "no schemas supplied"
 	noFilter      Cause = "no filter"
 	noTaker       Cause = "no subscriber"

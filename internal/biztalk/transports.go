@@ -53,7 +53,7 @@ func (im *importer) receiveTransport(l *location, e endpoint) {
 		l.settings.SFTP = im.sftpReceive(s)
 		l.Now = l.settings.SFTP.Address()
 	default:
-		l.settings.HTTP = httpReceive(s, e)
+		l.settings.HTTP = im.httpReceive(s, e)
 		l.Now = l.settings.HTTP.Address()
 	}
 }
