@@ -21,14 +21,25 @@ type endpoint struct {
 	server, folder string
 	// names is a pattern with * and ?.
 	names string
+	// local identifies a folder on this machine that exists, however it is spelled.
+	local os.FileInfo
+}
+
+// newEndpoint does the costly part of meets, which is called for every pair.
+func newEndpoint(server, folder, names string) endpoint {
+	e := endpoint{server: server, folder: path.Clean(folder), names: names}
+	if server == "" {
+		e.local, _ = os.Stat(folder)
+	}
+	return e
 }
 
 func (l *Location) endpoint() endpoint {
 	switch {
 	case l.File != nil:
-		return endpoint{"", l.File.Folder, l.File.Mask}
+		return newEndpoint("", l.File.Folder, l.File.Mask)
 	case l.SFTP != nil:
-		return endpoint{fmt.Sprint(l.SFTP.Username, "@", l.SFTP.Host, ":", l.SFTP.Port), l.SFTP.Folder, l.SFTP.Mask}
+		return newEndpoint(fmt.Sprint(l.SFTP.Username, "@", l.SFTP.Host, ":", l.SFTP.Port), l.SFTP.Folder, l.SFTP.Mask)
 	}
 	return webEndpoint(l.HTTP.Address())
 }
@@ -37,9 +48,9 @@ func (t *Transport) endpoint() endpoint {
 	macros := regexp.MustCompile(`%[^%\s]+%`)
 	switch {
 	case t.File != nil:
-		return endpoint{"", t.File.Folder, macros.ReplaceAllString(t.File.Name, "*")}
+		return newEndpoint("", t.File.Folder, macros.ReplaceAllString(t.File.Name, "*"))
 	case t.SFTP != nil:
-		return endpoint{fmt.Sprint(t.SFTP.Username, "@", t.SFTP.Host, ":", t.SFTP.Port), t.SFTP.Folder, macros.ReplaceAllString(t.SFTP.Name, "*")}
+		return newEndpoint(fmt.Sprint(t.SFTP.Username, "@", t.SFTP.Host, ":", t.SFTP.Port), t.SFTP.Folder, macros.ReplaceAllString(t.SFTP.Name, "*"))
 	}
 	return webEndpoint(t.HTTP.Address())
 }
@@ -51,15 +62,8 @@ func webEndpoint(url string) endpoint {
 
 // meets reports whether some file or request could belong to both.
 func (e endpoint) meets(other endpoint) bool {
-	if !strings.EqualFold(e.server, other.server) || !overlap(e.names, other.names) {
-		return false
-	}
-	if path.Clean(e.folder) == path.Clean(other.folder) {
-		return true
-	}
-	a, errA := os.Stat(e.folder)
-	b, errB := os.Stat(other.folder)
-	return e.server == "" && errA == nil && errB == nil && os.SameFile(a, b)
+	sameFolder := e.folder == other.folder || e.local != nil && other.local != nil && os.SameFile(e.local, other.local)
+	return sameFolder && strings.EqualFold(e.server, other.server) && overlap(e.names, other.names)
 }
 
 // overlap reports whether some name matches both patterns, in any letter case.
@@ -90,10 +94,17 @@ func (l *loader) enabledLocations() []*Location {
 	return slices.DeleteFunc(slices.Clone(l.app.Locations), func(location *Location) bool { return location.Disabled != "" })
 }
 
+func endpointsOf(locations []*Location) (all []endpoint) {
+	for _, location := range locations {
+		all = append(all, location.endpoint())
+	}
+	return all
+}
+
 // Watcher returns a location that would take the file from where it lies, or nil.
 func (a *App) Watcher(file string) *Location {
 	file, _ = filepath.Abs(file) // without a working folder nothing matches
-	place := endpoint{"", filepath.Dir(file), "*"}
+	place := newEndpoint("", filepath.Dir(file), "*")
 	for _, l := range a.Locations {
 		if l.Disabled == "" && l.State == Started && l.endpoint().meets(place) && l.File.Matches(filepath.Base(file)) {
 			return l
@@ -106,22 +117,23 @@ func (a *App) Watcher(file string) *Location {
 // take, and so delete, the application's own files.
 func (l *loader) checkSources() {
 	own := map[string]endpoint{
-		"the configuration file": {"", l.setup.Dir, filepath.Base(l.file)},
-		"the store's files":      {"", l.app.Store, "*"},
+		"the configuration file": newEndpoint("", l.setup.Dir, filepath.Base(l.file)),
+		"the store's files":      newEndpoint("", l.app.Store, "*"),
 	}
 	for _, schemas := range l.app.schemas {
-		own["the schemas in "+schemas] = endpoint{"", schemas, "*.xsd"}
+		own["the schemas in "+schemas] = newEndpoint("", schemas, "*.xsd")
 	}
 	locations := l.enabledLocations()
+	sources := endpointsOf(locations)
 	for i, location := range locations {
-		source := location.endpoint()
+		source := sources[i]
 		for what, files := range own {
 			if source.meets(files) {
 				l.errorf(location.key(), "it would take and delete %s; give it a folder of its own", what)
 			}
 		}
-		for _, other := range locations[:i] {
-			switch rival := other.endpoint(); {
+		for j, other := range locations[:i] {
+			switch rival := sources[j]; {
 			case location.HTTP != nil && other.HTTP != nil:
 				if err := location.HTTP.Conflict(other.HTTP); err != nil {
 					l.errorf(location.key().child("http"), "%v", err)
@@ -149,11 +161,19 @@ const (
 // location's folder is a usual way to chain steps, so only a circle counts.
 func (l *loader) checkLoops() {
 	feeds := map[*SendPort][]*Location{}
-	for _, location := range l.enabledLocations() {
-		source := location.endpoint()
-		for _, port := range l.app.SendPorts {
-			if port.Disabled == "" && (port.endpoint().meets(source) || port.Backup != nil && port.Backup.endpoint().meets(source)) {
-				feeds[port] = append(feeds[port], location)
+	locations := l.enabledLocations()
+	sources := endpointsOf(locations)
+	for _, port := range l.app.SendPorts {
+		if port.Disabled != "" {
+			continue
+		}
+		targets := []endpoint{port.endpoint()}
+		if port.Backup != nil {
+			targets = append(targets, port.Backup.endpoint())
+		}
+		for i, source := range sources {
+			if slices.ContainsFunc(targets, source.meets) {
+				feeds[port] = append(feeds[port], locations[i])
 			}
 		}
 	}
