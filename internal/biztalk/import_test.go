@@ -199,7 +199,7 @@ func TestPipelinesNameASchemaOfSeveralRoots(t *testing.T) {
 
 func TestWhatNoPortNeedsIsStillReported(t *testing.T) {
 	im := importFerry(t, receive("", `<ReceivePipeline Name="Ferry.Pipes.Unload"/>`), send("Ship", "<Tracking>8</Tracking>"))
-	if report := im.Report.String(); !strings.Contains(report, "not carried over: Flat.btp\n") || !strings.Contains(report, "tracking options") || !im.Complete() {
+	if report := im.String(); !strings.Contains(report, "not carried over: Flat.btp\n") || !strings.Contains(report, "tracking options") || !im.Complete() {
 		t.Errorf("report:\n%s", report)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-// NoCount, as the Count option, turns inferCount off.
+// NoCount is the Count option that turns inferCount off.
 const NoCount = "none"
 
 // inferCount finds the count where the options name none. A trailer's count

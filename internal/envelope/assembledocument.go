@@ -144,8 +144,8 @@ func (d *document) root() {
 	for _, e := range d.edits {
 		text, from = append(append(text, source(from, e.from)...), e.text...), e.to
 	}
-	d.buffer = append(text, source(from, s.TagEnd())...)
-	d.text = d.buffer
+	text = append(text, source(from, s.TagEnd())...)
+	d.text, d.buffer = text, text
 }
 
 func (d *document) owns(property message.Name) bool {
