@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Find returns the types that a person means by namespace#Root, by Root alone,
@@ -54,7 +53,7 @@ func (t *Type) isInFile(name string) bool {
 
 func (c *Catalog) suggest(name string) string {
 	typed := name[strings.LastIndexAny(name, "#+")+1:]
-	if t, ok := nearest(typed, c.types, func(t *Type) string { return t.Root.Local() }); ok {
+	if t, ok := wording.Nearest(typed, c.types, func(t *Type) string { return t.Root.Local() }); ok {
 		return "; did you mean " + t.Name + "?"
 	}
 	return "; `postroom check` lists the types"
@@ -73,26 +72,11 @@ func (c *Catalog) FindProperty(name string) (message.Definition, error) {
 	case 1:
 		return found[0], nil
 	case 0:
-		if d, ok := nearest(name, c.properties, func(d message.Definition) string { return d.Name.Label() }); ok {
+		if d, ok := wording.Nearest(name, c.properties, func(d message.Definition) string { return d.Name.Label() }); ok {
 			return message.Definition{}, fmt.Errorf("no schema declares the property %q; did you mean %s?", name, d.Name.Label())
 		}
 		return message.Definition{}, fmt.Errorf("no schema declares the property %q; a path starts with a slash, as in /Batch/Trailer/Count", name)
 	default:
 		return message.Definition{}, fmt.Errorf("several schemas declare a property %s; write it in full, as %s", name, found[0].Name)
 	}
-}
-
-// nearest returns the candidate that typed could be a slip for.
-func nearest[T any](typed string, candidates []T, name func(T) string) (best T, found bool) {
-	const longest = 200
-	least := 1 + min(2, (len(typed)+1)/3)
-	for _, candidate := range candidates {
-		if len(typed) > longest {
-			break
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name(candidate))); distance < least {
-			best, found, least = candidate, true, distance
-		}
-	}
-	return best, found
 }

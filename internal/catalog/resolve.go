@@ -3,6 +3,7 @@ package catalog
 import (
 	"fmt"
 
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -86,7 +87,7 @@ func (d *declaration) selectAttribute(step Step) {
 
 func lacks(parent *xsd.Element, kind string, step Step, names []xmlscan.Name) string {
 	fault := fmt.Sprintf("%s has no %s %s", parent.Name.Local(), kind, step.name())
-	switch near, found := nearest(step.Local, names, xmlscan.Name.Local); {
+	switch near, found := wording.Nearest(step.Local, names, xmlscan.Name.Local); {
 	case !found:
 		return fault
 	case near.Local() == step.Local:

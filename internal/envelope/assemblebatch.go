@@ -8,6 +8,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Batch writes documents into one outermost envelope as they come, in memory
@@ -144,7 +145,7 @@ func (b *Batch) agreeing() (int, error) {
 			default:
 				return 0, message.Failf(message.AssemblyFailed,
 					"the document has %s for %s, but earlier ones gave the envelope %s; pack them apart, or give the envelope its own value with set or count",
-					quoteStart([]byte(offered.Value)), f.path, quoteStart([]byte(open.values[i].text)))
+					wording.Quote(offered.Value), f.path, wording.Quote(open.values[i].text))
 			}
 		}
 	}

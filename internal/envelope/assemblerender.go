@@ -8,6 +8,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -226,7 +227,7 @@ func checkCharacters(destination, value string) *message.Failure {
 	if utf8.ValidString(value) && !strings.ContainsFunc(value, func(r rune) bool { return !xmlscan.IsChar(r) }) {
 		return nil
 	}
-	return message.Failf(message.AssemblyFailed, "the value %s for %s has a character that XML does not allow; remove it", quoteStart([]byte(value)), destination)
+	return message.Failf(message.AssemblyFailed, "the value %s for %s has a character that XML does not allow; remove it", wording.Quote(value), destination)
 }
 
 // inNodeType turns a date or a date and time into the part of it that a node

@@ -3,7 +3,6 @@ package envelope
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -29,13 +28,4 @@ func ScanError(err error) error {
 
 func failureAt(at xmlscan.Location, code message.Code, format string, args ...any) *message.Failure {
 	return &message.Failure{Code: code, Message: fmt.Sprintf(format, args...), Line: at.Line, Column: at.Column, Path: at.Path}
-}
-
-// quoteStart quotes the start of a value for an error message.
-func quoteStart(value []byte) string {
-	const most = 60
-	if runes := []rune(string(value[:min(len(value), 4*most+4)])); len(runes) > most {
-		return strconv.Quote(string(runes[:most])) + "..."
-	}
-	return strconv.Quote(string(value))
 }

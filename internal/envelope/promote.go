@@ -7,6 +7,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -130,7 +131,7 @@ func (w *walk) checked(promotion *catalog.Promotion, nodeText []byte) (value []b
 		return nil, false
 	case !promotion.Type.Valid(text):
 		w.failPromotion(promotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",
-			quoteStart(text), promotion.Name.Label(), promotion.Type.Form())
+			wording.Quote(text), promotion.Name.Label(), promotion.Type.Form())
 		return nil, false
 	}
 	return text, true

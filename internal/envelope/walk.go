@@ -6,6 +6,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -182,7 +183,7 @@ func (w *walk) checkEnvelope(token xmlscan.Kind, inContainer bool) bool {
 	if inContainer && !blank {
 		return w.run.stop(failureAt(s.WhereText(), message.TextInBody,
 			"the envelope's body holds the text %s, which splitting would lose; documents must be elements, not escaped text",
-			quoteStart(datatype.Trim(s.Text()))))
+			wording.Quote(datatype.Trim(s.Text()))))
 	}
 	return true
 }

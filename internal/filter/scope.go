@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // bizTalkNamespaces begins the namespace of every property that BizTalk defines.
@@ -91,26 +90,19 @@ func (s *Scope) unknown(spelling string) error {
 
 // suggest offers the property whose name is nearest, if one is near.
 func (s *Scope) suggest(spelling string) string {
-	const longestName = 200
-	typed := strings.ToLower(spelling[strings.LastIndexByte(spelling, '#')+1:])
-	if len(typed) > longestName {
-		return ""
-	}
-	// The part after a dot finds Region in the .NET name Acme.Schemas.Region.
-	afterDot := typed[strings.LastIndexByte(typed, '.')+1:]
-	best, least := "", 1+min(2, len(afterDot)/3)
-	for _, name := range slices.SortedFunc(maps.Keys(s.definitions), func(a, b message.Name) int {
+	typed := wording.LocalName(spelling)
+	names := slices.SortedFunc(maps.Keys(s.definitions), func(a, b message.Name) int {
 		return strings.Compare(a.Label()+a.Namespace(), b.Label()+b.Namespace())
-	}) {
-		distance := levenshtein.ComputeDistance(afterDot, strings.ToLower(name.Local()))
-		if distance < least || strings.EqualFold(typed, name.Label()) {
-			best, least = s.Spell(name), distance
-		}
+	})
+	// The part after a dot finds Region in the .NET name Acme.Schemas.Region.
+	best, found := wording.Nearest(typed[strings.LastIndexByte(typed, '.')+1:], names, message.Name.Local)
+	if i := slices.IndexFunc(names, func(name message.Name) bool { return strings.EqualFold(typed, name.Label()) }); i >= 0 {
+		best, found = names[i], true
 	}
-	if best == "" {
+	if !found {
 		return ""
 	}
-	return "; did you mean " + best + "?"
+	return "; did you mean " + s.Spell(best) + "?"
 }
 
 // Spell returns the shortest way to write a property's name in a filter.

@@ -3,6 +3,8 @@ package xsd
 import (
 	"slices"
 	"strconv"
+
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // ambiguityBudget bounds the pairs of leaves that one model's check looks at.
@@ -76,7 +78,7 @@ func countsDecide(from, a, b *node) bool {
 func describeParticle(leaf *node) string {
 	switch {
 	case leaf.Element != nil:
-		return quote(leaf.Element.Name.Local()) + " (declared at line " + strconv.Itoa(leaf.Element.Source.Line) + ")"
+		return wording.Quote(leaf.Element.Name.Local()) + " (declared at line " + strconv.Itoa(leaf.Element.Source.Line) + ")"
 	case leaf.Wildcard.Source != nil:
 		return "the xs:any at line " + strconv.Itoa(leaf.Wildcard.Source.Line)
 	default:

@@ -3,6 +3,7 @@ package xsd
 import (
 	"slices"
 
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -52,7 +53,7 @@ func (c *compiler) attributeUse(at source) *Attribute {
 		if own := at.constant(); own != nil {
 			checkDefault(at, own, use.Type)
 			if !keepsFixed(use.Type, own, use.Default) {
-				at.errorf("attribute %q is fixed at %s where it is declared", use.Name.Local(), quote(use.Default.Text))
+				at.errorf("attribute %q is fixed at %s where it is declared", use.Name.Local(), wording.Quote(use.Default.Text))
 			}
 			use.Default = own
 		}
@@ -134,6 +135,6 @@ func checkAttributeRestriction(at source, use, inherited *Attribute) {
 	case inherited.Required && !use.Required:
 		at.errorf("attribute %q is required in the base type, so a restriction must require it too", use.Name.Local())
 	case !use.prohibited && !keepsFixed(use.Type, use.Default, inherited.Default):
-		at.errorf("attribute %q is fixed at %s in the base type", use.Name.Local(), quote(inherited.Default.Text))
+		at.errorf("attribute %q is fixed at %s in the base type", use.Name.Local(), wording.Quote(inherited.Default.Text))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -16,7 +17,7 @@ type constraint struct {
 	refer    *constraint // of a keyref
 }
 
-func (k *constraint) String() string { return "xs:" + k.tag() + " " + quote(k.Attr("name")) }
+func (k *constraint) String() string { return "xs:" + k.tag() + " " + wording.Quote(k.Attr("name")) }
 
 // xpath is an expression in the small part of XPath that constraints use.
 type xpath struct {
@@ -104,7 +105,7 @@ func (c *compiler) resolveKeyref(k *constraint) {
 	case k.refer == nil:
 		k.errorf("%s refers to %s, which is not the name of an xs:key or xs:unique", k, describeName(name))
 	case len(k.refer.fields) != len(k.fields):
-		k.errorf("%s has %s, but %s has %d", k, plural(len(k.fields), "field"), k.refer, len(k.refer.fields))
+		k.errorf("%s has %s, but %s has %d", k, wording.Count(len(k.fields), "field", "fields"), k.refer, len(k.refer.fields))
 	}
 }
 

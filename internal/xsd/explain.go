@@ -7,43 +7,24 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// How much of a value, a pattern and a list a message shows.
+// How much of a name, a pattern and a list a message shows.
 const (
 	shownCharacters = 60
 	shownPattern    = 200
 	shownChoices    = 10
 )
 
-// quote shows a value, shortened if it is long.
-func quote[Text string | []byte](text Text) string {
-	head := string(text[:min(len(text), 4*shownCharacters+1)])
-	if short := shorten(head, shownCharacters); short != head {
-		return strconv.Quote(short) + "..."
-	}
-	return strconv.Quote(head)
-}
-
-func shorten(text string, characters int) string {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}
-
 // quotePattern shows a pattern as it was written, without doubling its backslashes.
 func quotePattern(text string) string {
-	short := shorten(text, shownPattern)
+	short := wording.Start(text, shownPattern)
 	switch {
 	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
-		return quote(text)
+		return wording.Quote(text)
 	case short != text:
 		return `"` + short + `"...`
 	default:
@@ -69,17 +50,17 @@ func describeNamespace(namespace string) string {
 	if namespace == "" {
 		return "no namespace"
 	}
-	return "namespace " + strconv.Quote(shorten(namespace, shownPattern))
+	return "namespace " + strconv.Quote(wording.Start(namespace, shownPattern))
 }
 
 func describeName(name xmlscan.Name) string {
 	switch name.Space() {
 	case "":
-		return quote(name.Local())
+		return wording.Quote(name.Local())
 	case Namespace:
-		return quote("xs:" + name.Local())
+		return wording.Quote("xs:" + name.Local())
 	default:
-		return quote(name.Local()) + " in " + describeNamespace(name.Space())
+		return wording.Quote(name.Local()) + " in " + describeNamespace(name.Space())
 	}
 }
 
@@ -90,25 +71,17 @@ func describeType(t *Type) string {
 	case t.Name.Space() == Namespace:
 		return "type xs:" + t.Name.Local()
 	default:
-		return "type " + quote(t.Name.Local())
+		return "type " + wording.Quote(t.Name.Local())
 	}
 }
 
 // suggest proposes the known word that a mistyped one is nearest to, if any is near.
 func suggest(word string, known []string) string {
-	best, limit := "", min(3, len(word)/3+1)
-	for _, candidate := range known {
-		if candidate == word || max(len(candidate)-len(word), len(word)-len(candidate)) > limit {
-			continue
-		}
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance < limit {
-			best, limit = candidate, distance
-		}
+	others := slices.DeleteFunc(slices.Clone(known), func(other string) bool { return other == word })
+	if best, found := wording.Nearest(word, others, func(other string) string { return other }); found {
+		return fmt.Sprintf("; did you mean %q?", best)
 	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return ""
 }
 
 // hint says what an undeclared name may have been meant as. A nil scope is all documents.
@@ -190,7 +163,7 @@ func (b *bound) describe(inclusive, exclusive string) string {
 func (e *enumeration) String() string {
 	var shown []string
 	for _, text := range e.texts[:min(len(e.texts), shownChoices)] {
-		shown = append(shown, quote(text))
+		shown = append(shown, wording.Quote(text))
 	}
 	return someAlternatives(shown, len(e.texts))
 }
@@ -220,19 +193,12 @@ func (t *SimpleType) lengths() string {
 func (t *SimpleType) measure(length int) string {
 	switch {
 	case t.item != nil:
-		return plural(length, "item")
+		return wording.Count(length, "item", "items")
 	case t.Builtin == datatype.HexBinary || t.Builtin == datatype.Base64Binary:
-		return plural(length, "byte")
+		return wording.Count(length, "byte", "bytes")
 	default:
-		return plural(length, "character")
+		return wording.Count(length, "character", "characters")
 	}
-}
-
-func plural(n int, unit string) string {
-	if n == 1 {
-		return "1 " + unit
-	}
-	return strconv.Itoa(n) + " " + unit + "s"
 }
 
 // explain puts the last refusal into words: the value found, and what was expected.
@@ -253,11 +219,11 @@ func (c *checker) explain() string {
 	case badUpper:
 		why = "is out of range; expected " + t.upper.describe("at most", "less than")
 	case badTotalDigits:
-		why = fmt.Sprintf("has %s; expected at most %d", plural(number, "digit"), t.totalDigits)
+		why = fmt.Sprintf("has %s; expected at most %d", wording.Count(number, "digit", "digits"), t.totalDigits)
 	case badFractionDigits:
-		why = fmt.Sprintf("has %s after the point; expected at most %d", plural(number, "digit"), t.fractionDigits)
+		why = fmt.Sprintf("has %s after the point; expected at most %d", wording.Count(number, "digit", "digits"), t.fractionDigits)
 	case badEnumeration, badUnion:
 		why = "is not allowed; expected " + t.expectation()
 	}
-	return "value " + quote(c.fault.text) + " " + why
+	return "value " + wording.Quote(c.fault.text) + " " + why
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xsd/pattern"
 )
 
@@ -184,14 +185,14 @@ func (r *restriction) setLimit(at source, text string) {
 		widens = r.setBound(at, text, &r.upper, base.upper, datatype.Greater)
 	}
 	if widens {
-		at.errorf("xs:%s %s allows more than the base type does; a restriction can only narrow it", at.tag(), quote(text))
+		at.errorf("xs:%s %s allows more than the base type does; a restriction can only narrow it", at.tag(), wording.Quote(text))
 	}
 }
 
 func (r *restriction) setBound(at source, text string, own **bound, inherited *bound, outward datatype.Order) (widens bool) {
 	value, ok := r.Builtin.ParseString(text)
 	if !ok {
-		at.errorf("xs:%s %s is not a valid xs:%s; expected %s", at.tag(), quote(text), r.Builtin, r.Builtin.Form())
+		at.errorf("xs:%s %s is not a valid xs:%s; expected %s", at.tag(), wording.Quote(text), r.Builtin, r.Builtin.Form())
 		return false
 	}
 	if *own != inherited {

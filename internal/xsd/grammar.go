@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // rule says what one kind of schema element may hold.
@@ -101,7 +102,7 @@ func checkGrammar(at source, name string) {
 		}
 	}
 	if text := datatype.Trim(at.Text); text != "" {
-		at.errorf("xs:%s cannot hold the text %s; put it in xs:annotation/xs:documentation", at.tag(), quote(text))
+		at.errorf("xs:%s cannot hold the text %s; put it in xs:annotation/xs:documentation", at.tag(), wording.Quote(text))
 	}
 	var filled uint // a bit for each slot
 	var previous source

@@ -1,6 +1,9 @@
 package xsd
 
-import "github.com/postroom-io/postroom/internal/xmlscan"
+import (
+	"github.com/postroom-io/postroom/internal/wording"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
 
 // idTable holds a document's IDs, and the IDREFs that came before theirs.
 type idTable struct {
@@ -36,7 +39,7 @@ func (v *Validator) takeIDs(s *xmlscan.Scanner, attribute *xmlscan.Attr) {
 			v.ids.forward = append(v.ids.forward, forwardReference{key: id.text, where: whereAttribute(s, attribute)})
 		case id.reference:
 		case known:
-			v.reportAttribute(s, attribute, "ID %s is already used at line %d; expected each to be unique", quote(id.text), line)
+			v.reportAttribute(s, attribute, "ID %s is already used at line %d; expected each to be unique", wording.Quote(id.text), line)
 		default:
 			if v.ids.lines == nil {
 				v.ids.lines = map[string]int{}
@@ -50,7 +53,7 @@ func (v *Validator) takeIDs(s *xmlscan.Scanner, attribute *xmlscan.Attr) {
 func (v *Validator) endIDs() {
 	for _, reference := range v.ids.forward {
 		if _, known := v.ids.lines[reference.key]; !known && !v.partial {
-			v.reportAt(reference.where, "IDREF %s refers to nothing; expected an ID with that value in the document", quote(reference.key))
+			v.reportAt(reference.where, "IDREF %s refers to nothing; expected an ID with that value in the document", wording.Quote(reference.key))
 		}
 	}
 }

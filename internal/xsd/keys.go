@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -127,7 +128,7 @@ func (v *Validator) captureAttributes(s *xmlscan.Scanner, owner *Type, t *target
 func (v *Validator) setField(s *xmlscan.Scanner, t *target, field int, text []byte, valid bool) {
 	value, sc := &t.values[field], &v.keys.scopes[t.scope]
 	if value.found && !t.spoiled {
-		v.report(s, "the field %s of %s occurs again; expected at most one", quote(sc.fields[field].text), sc.constraint)
+		v.report(s, "the field %s of %s occurs again; expected at most one", wording.Quote(sc.fields[field].text), sc.constraint)
 	}
 	t.spoiled = t.spoiled || value.found || !valid
 	value.found = true
@@ -144,9 +145,9 @@ func (v *Validator) endKeys(s *xmlscan.Scanner, f *frame, valid bool) {
 		t := &k.targets[c.target]
 		sc := &k.scopes[t.scope]
 		if f.typ.Simple == nil {
-			v.report(s, "element %s is a field of %s; expected it to have a simple type", quote(f.name.Local()), sc.constraint)
+			v.report(s, "element %s is a field of %s; expected it to have a simple type", wording.Quote(f.name.Local()), sc.constraint)
 		} else if f.decl.Nillable && sc.tag() == "key" {
-			v.report(s, "element %s is a field of %s, so the schema must not make it nillable", quote(f.name.Local()), sc.constraint)
+			v.report(s, "element %s is a field of %s, so the schema must not make it nillable", wording.Quote(f.name.Local()), sc.constraint)
 		}
 		v.setField(s, t, c.field, s.Text(), valid && f.holds == holdsText)
 	}
@@ -170,7 +171,7 @@ func (v *Validator) endTarget(s *xmlscan.Scanner, t *target) {
 		value := &t.values[i]
 		if !value.found {
 			if sc.tag() == "key" {
-				v.report(s, "element %s lacks the field %s; %s requires it", quote(s.Name().Local()), quote(sc.fields[i].text), sc.constraint)
+				v.report(s, "element %s lacks the field %s; %s requires it", wording.Quote(s.Name().Local()), wording.Quote(sc.fields[i].text), sc.constraint)
 			}
 			return
 		}
@@ -192,11 +193,11 @@ func (v *Validator) endTarget(s *xmlscan.Scanner, t *target) {
 
 func (t *target) describe() string {
 	if len(t.values) == 1 {
-		return quote(datatype.Trim(t.values[0].text))
+		return wording.Quote(datatype.Trim(t.values[0].text))
 	}
 	var texts []string
 	for _, value := range t.values {
-		texts = append(texts, quote(datatype.Trim(value.text)))
+		texts = append(texts, wording.Quote(datatype.Trim(value.text)))
 	}
 	return "(" + strings.Join(texts, ", ") + ")"
 }

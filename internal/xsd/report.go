@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -15,7 +16,7 @@ const cannotValidate = "%s %s cannot be validated until its schema is corrected:
 func whereAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr) xmlscan.Location {
 	where := s.Where()
 	if attribute != nil {
-		where.Path += "/@" + shorten(attribute.QualifiedName(), shownCharacters)
+		where.Path += "/@" + wording.Start(attribute.QualifiedName(), shownCharacters)
 	}
 	return where
 }
@@ -25,24 +26,24 @@ func (v *Validator) reportAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr,
 }
 
 func notFixed(text []byte, fixed *Constant) string {
-	return fmt.Sprintf("value %s is not allowed; expected the fixed value %s", quote(text), quote(fixed.Text))
+	return fmt.Sprintf("value %s is not allowed; expected the fixed value %s", wording.Quote(text), wording.Quote(fixed.Text))
 }
 
 // expectation says what an element that takes no children is to hold.
 func (f *frame) expectation() string {
 	switch f.holds {
 	case holdsText:
-		return "expected only text in " + quote(f.name.Local())
+		return "expected only text in " + wording.Quote(f.name.Local())
 	case holdsNil:
-		return "expected " + quote(f.name.Local()) + " to be empty, since it has xsi:nil"
+		return "expected " + wording.Quote(f.name.Local()) + " to be empty, since it has xsi:nil"
 	default:
-		return "expected " + quote(f.name.Local()) + " to be empty"
+		return "expected " + wording.Quote(f.name.Local()) + " to be empty"
 	}
 }
 
 func (v *Validator) reportText(s *xmlscan.Scanner, f *frame) {
 	if !f.lost {
-		v.reportAt(s.WhereText(), "text %s is not allowed; expected only elements in %s", quote(datatype.Trim(s.Text())), quote(f.name.Local()))
+		v.reportAt(s.WhereText(), "text %s is not allowed; expected only elements in %s", wording.Quote(datatype.Trim(s.Text())), wording.Quote(f.name.Local()))
 	}
 	// Text in place of the children is one mistake, not two.
 	f.lost = f.lost || !f.children
@@ -50,7 +51,7 @@ func (v *Validator) reportText(s *xmlscan.Scanner, f *frame) {
 
 func (v *Validator) reportChild(s *xmlscan.Scanner, parent *frame) {
 	if !parent.lost {
-		v.report(s, "element %s is not allowed; %s", quote(s.Name().Local()), parent.expectation())
+		v.report(s, "element %s is not allowed; %s", wording.Quote(s.Name().Local()), parent.expectation())
 	}
 	parent.lost = true
 }
@@ -108,7 +109,7 @@ func (v *Validator) reportUnexpected(s *xmlscan.Scanner, parent *frame) {
 	name, possible := s.Name(), v.possible(&parent.cursor)
 	for _, leaf := range possible {
 		if e := leaf.Element; e != nil && e.Name.Local() == name.Local() {
-			v.report(s, "element %s is in %s; expected it in %s", quote(name.Local()), describeNamespace(name.Space()), describeNamespace(e.Name.Space()))
+			v.report(s, "element %s is in %s; expected it in %s", wording.Quote(name.Local()), describeNamespace(name.Space()), describeNamespace(e.Name.Space()))
 			return
 		}
 	}
@@ -123,9 +124,9 @@ func (v *Validator) reportUnexpected(s *xmlscan.Scanner, parent *frame) {
 	}
 	expected := describeLeaves(possible, name.Space())
 	if parent.complete() {
-		expected = append(expected, "the end of "+quote(parent.name.Local()))
+		expected = append(expected, "the end of "+wording.Quote(parent.name.Local()))
 	}
-	found := quote(name.Local())
+	found := wording.Quote(name.Local())
 	if slices.ContainsFunc(possible, func(leaf *node) bool { return leaf.Element == nil || leaf.Element.Name.Space() != name.Space() }) {
 		found += " in " + describeNamespace(name.Space())
 	}
@@ -138,7 +139,7 @@ func (v *Validator) reportIncomplete(s *xmlscan.Scanner, f *frame) {
 	if missing.Min > 1 {
 		expected += fmt.Sprintf(" (minOccurs is %d)", missing.Min)
 	}
-	v.report(s, "element %s is incomplete; %s", quote(f.name.Local()), expected)
+	v.report(s, "element %s is incomplete; %s", wording.Quote(f.name.Local()), expected)
 }
 
 func expecting(choices []string) string {
@@ -158,9 +159,9 @@ func describeLeaves(leaves []*node, understood string) []string {
 		case e == nil:
 			name = "an element in " + leaf.Wildcard.String()
 		case e.Abstract:
-			name = "a substitute for " + quote(e.Name.Local())
+			name = "a substitute for " + wording.Quote(e.Name.Local())
 		case e.Name.Space() == understood:
-			name = quote(e.Name.Local())
+			name = wording.Quote(e.Name.Local())
 		default:
 			name = describeName(e.Name)
 		}
@@ -177,7 +178,7 @@ func (v *Validator) reportUnexpectedAttribute(s *xmlscan.Scanner, t *Type, attri
 	for _, use := range t.Attributes {
 		if use.Name.Local() == name.Local() {
 			v.reportAttribute(s, attribute, "attribute %s is in %s; expected it in %s",
-				quote(name.Local()), describeNamespace(name.Space()), describeNamespace(use.Name.Space()))
+				wording.Quote(name.Local()), describeNamespace(name.Space()), describeNamespace(use.Name.Space()))
 			return
 		}
 		if !hasAttribute(s, use.Name) {
@@ -188,7 +189,7 @@ func (v *Validator) reportUnexpectedAttribute(s *xmlscan.Scanner, t *Type, attri
 		expected = append(expected, "an attribute in "+t.AnyAttribute.String())
 	}
 	if len(expected) == 0 {
-		expected = append(expected, "no such attribute on "+quote(s.Name().Local()))
+		expected = append(expected, "no such attribute on "+wording.Quote(s.Name().Local()))
 	}
 	v.reportAttribute(s, attribute, "attribute %s is not allowed; expected %s", describeName(name), alternatives(expected))
 }
@@ -200,7 +201,7 @@ func (v *Validator) reportMissingAttributes(s *xmlscan.Scanner, t *Type) {
 			return a.Name.Local() == use.Name.Local() && t.AnyAttribute == nil && t.Attribute(a.Name) == nil && a.Name.Space() != InstanceNamespace
 		}
 		if use.Required && !hasAttribute(s, use.Name) && !slices.ContainsFunc(s.Attrs(), misplaced) {
-			v.report(s, "element %s lacks the required attribute %s", quote(s.Name().Local()), describeName(use.Name))
+			v.report(s, "element %s lacks the required attribute %s", wording.Quote(s.Name().Local()), describeName(use.Name))
 		}
 	}
 }

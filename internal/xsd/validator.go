@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -327,14 +328,14 @@ func (v *Validator) endContent(s *xmlscan.Scanner, f *frame) {
 	case holdsMixed:
 		if fixed := f.decl.Default; fixed != nil && fixed.Fixed {
 			if f.children {
-				v.report(s, "element %s has child elements; expected the fixed value %s", quote(f.name.Local()), quote(fixed.Text))
+				v.report(s, "element %s has child elements; expected the fixed value %s", wording.Quote(f.name.Local()), wording.Quote(fixed.Text))
 			} else if text := s.Text(); len(text) > 0 && string(text) != fixed.Text {
 				v.report(s, "%s", notFixed(text, fixed))
 			}
 		}
 	default:
 		if s.HasText() && !f.children {
-			v.report(s, "text %s is not allowed; %s", quote(s.Text()), f.expectation())
+			v.report(s, "text %s is not allowed; %s", wording.Quote(s.Text()), f.expectation())
 		}
 		return
 	}

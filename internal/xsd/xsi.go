@@ -2,6 +2,7 @@ package xsd
 
 import (
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -16,11 +17,11 @@ var (
 // actualType returns the type that the element is to have, or nil after an error.
 func (v *Validator) actualType(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.Attr) *Type {
 	if decl.lacks != nil {
-		v.report(s, cannotValidate, "element", quote(decl.Name.Local()), decl.lacks)
+		v.report(s, cannotValidate, "element", wording.Quote(decl.Name.Local()), decl.lacks)
 		return nil
 	}
 	if decl.Abstract {
-		v.report(s, "element %s is abstract; expected a member of its substitution group", quote(decl.Name.Local()))
+		v.report(s, "element %s is abstract; expected a member of its substitution group", wording.Quote(decl.Name.Local()))
 		return nil
 	}
 	if attribute == nil {
@@ -81,13 +82,13 @@ func (v *Validator) isNil(s *xmlscan.Scanner, decl *Element, attribute *xmlscan.
 	value, ok := datatype.Boolean.Parse(text)
 	switch {
 	case !ok:
-		v.reportAttribute(s, attribute, "value %s is not allowed; expected true or false", quote(text))
+		v.reportAttribute(s, attribute, "value %s is not allowed; expected true or false", wording.Quote(text))
 	case decl == builtin().undeclared:
 		return false
 	case !decl.Nillable:
-		v.reportAttribute(s, attribute, "element %s is not nillable; expected no xsi:nil attribute", quote(decl.Name.Local()))
+		v.reportAttribute(s, attribute, "element %s is not nillable; expected no xsi:nil attribute", wording.Quote(decl.Name.Local()))
 	case value.Bool() && decl.Default != nil && decl.Default.Fixed:
-		v.reportAttribute(s, attribute, "element %s cannot be nil; expected the fixed value %s", quote(decl.Name.Local()), quote(decl.Default.Text))
+		v.reportAttribute(s, attribute, "element %s cannot be nil; expected the fixed value %s", wording.Quote(decl.Name.Local()), wording.Quote(decl.Default.Text))
 	}
 	return ok && value.Bool()
 }

@@ -11,14 +11,14 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool quantity xmlscan datatype message xsd catalog envelope pipeline
+var order = strings.Fields(`spool quantity wording xmlscan datatype message xsd catalog envelope pipeline
 	filter box adapter config engine ops console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML.
 var only = map[string][]string{
 	"datatype": {},
 	"message":  {"datatype"},
-	"filter":   {"datatype", "message"},
+	"filter":   {"wording", "datatype", "message"},
 	"box":      {"datatype", "message"},
 	"adapter":  {"spool", "quantity", "message"},
 }

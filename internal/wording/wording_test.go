@@ -1,0 +1,39 @@
+package wording
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWording(t *testing.T) {
+	sixty := strings.Repeat("𠀀", 60)
+	for _, c := range []struct{ got, want string }{
+		{Count(0, "batch", "batches"), "0 batches"},
+		{Count(1, "batch", "batches"), "1 batch"},
+		{Count(1200, "batch", "batches"), "1,200 batches"},
+		{Start("订单号", 2), "订单"},
+		{Start("订单号", 3), "订单号"},
+		{Quote("a\nb"), `"a\nb"`},
+		{Quote(sixty), `"` + sixty + `"`},
+		{Quote([]byte(sixty + "x")), `"` + sixty + `"...`},
+		{BaseName(`C:\in\a.xml`), "a.xml"},
+		{BaseName("/in/a.xml"), "a.xml"},
+		{LocalName("http://example.com/a#b#Order"), "Order"},
+		{LocalName("Order"), "Order"},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %s, want %s", c.got, c.want)
+		}
+	}
+}
+
+func TestNearest(t *testing.T) {
+	known := []string{"Regions", "Region", "Count", "a", "订单编号"}
+	for typed, want := range map[string]string{
+		"Regoin": "Region", "REGION": "Region", "Cuont": "Count", "订单号": "订单编号", "b": "", "Total": "", "": "",
+	} {
+		if got, found := Nearest(typed, known, func(name string) string { return name }); got != want || found != (want != "") {
+			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
+}
