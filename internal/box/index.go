@@ -11,7 +11,7 @@ import (
 // A block regroups the terms of consecutive chunks into one row for each field.
 // A search then reads only the fields that it asks about, in few rows, whether
 // chunks hold one message or 256. Chunks after the last block are searched by
-// their own terms. Every block has a row for everyField.
+// their own terms. A row for field -1 says that a block has been built.
 const blockChunks = 256
 
 // maxWindow is how many blocks a search sifts at once.
@@ -27,7 +27,7 @@ func (r runner) eachTerms(first, last int64, visit func(chunk int64, frame []byt
 
 // firstUnindexed returns the number of the chunk that follows the last block.
 func (r runner) firstUnindexed() (chunk int64, err error) {
-	err = r.query("SELECT coalesce(max(id) + 1, 0) * ? FROM block WHERE field = 0", blockChunks).scan(&chunk)
+	err = r.query("SELECT coalesce(max(id) + 1, 0) * ? FROM block WHERE field = -1", blockChunks).scan(&chunk)
 	return chunk, err
 }
 
@@ -59,16 +59,16 @@ func (s *Store) index(ctx context.Context) error {
 }
 
 // buildBlock returns the rows in a fixed order, so that two nodes cannot deadlock.
-func (r runner) buildBlock(block int64) (rows []any, err error) {
-	byField := map[field][]byte{everyField: nil}
-	err = r.eachTerms(block*blockChunks, (block+1)*blockChunks-1, func(chunk int64, frame []byte) {
+func (r runner) buildBlock(block int64) ([]any, error) {
+	rows, byField := []any{-1, block, []byte{0}}, map[field][]byte{}
+	err := r.eachTerms(block*blockChunks, (block+1)*blockChunks-1, func(chunk int64, frame []byte) {
 		for c := range termColumns(frame, 1) {
 			c.place = int(chunk % blockChunks)
 			byField[c.field] = c.appendTo(byField[c.field])
 		}
 	})
 	if r.dialect.diagnose(err) == corrupt {
-		return []any{int64(everyField), block, []byte{0}}, nil // as a damaged frame, it rules nothing out
+		return append(rows, int64(everyField), block, []byte{0}), nil // as a damaged frame, it rules nothing out
 	}
 	for _, f := range slices.Sorted(maps.Keys(byField)) {
 		rows = append(rows, int64(f), block, compressedFrame(byField[f]))
@@ -92,30 +92,28 @@ func (r runner) byTerms(needs []need) (seeker, error) {
 
 // sift returns the messages of a window that may meet all the needs.
 func (r runner) sift(needs []need, window span, unindexed int64) (found []candidate, err error) {
-	left := slices.Repeat([]members{everyMember()}, int(window.high-window.low+1))
+	var left map[int64]members // nil until a need has ruled some out
 	for _, n := range needs {
-		met := make([]members, len(left))
-		try := func(firstChunk int64, frame []byte, chunks int) {
+		met, among := map[int64]members{}, everyMember()
+		err := r.eachFrame(n.fields(), window, unindexed, func(firstChunk int64, frame []byte, chunks int) {
 			for c := range termColumns(frame, chunks) {
-				if chunk := firstChunk + int64(c.place); window.has(chunk) {
-					n.try(c, &left[chunk-window.low], &met[chunk-window.low])
+				chunk := firstChunk + int64(c.place)
+				if left != nil {
+					among = left[chunk]
+				}
+				var some members
+				if window.has(chunk) && n.try(&c, &among, &some) {
+					met[chunk] = met[chunk].or(some.and(among))
 				}
 			}
-		}
-		if err := r.eachFrame(n.fields(), window, unindexed, try); err != nil {
+		})
+		maps.DeleteFunc(met, func(_ int64, some members) bool { return some.empty() })
+		if left = met; err != nil || len(left) == 0 {
 			return nil, err
 		}
-		for i := range left {
-			left[i] = left[i].and(met[i])
-		}
-		if !slices.ContainsFunc(left, func(m members) bool { return !m.empty() }) {
-			return nil, nil
-		}
 	}
-	for i, some := range left {
-		if !some.empty() {
-			found = append(found, candidate{window.low + int64(i), some})
-		}
+	for _, chunk := range slices.Sorted(maps.Keys(left)) {
+		found = append(found, candidate{chunk, left[chunk]})
 	}
 	if window.descending {
 		slices.Reverse(found)

@@ -76,8 +76,9 @@ func (n need) fields() []int64 {
 	return slices.Compact(fields)
 }
 
-// try adds to met the messages that a column shows may meet the need. Only those in left matter.
-func (n need) try(c termColumn, left, met *members) {
+// try adds to met the messages that a column shows may meet the need, and
+// reports whether there are any. It may pass over those that are not in left.
+func (n need) try(c *termColumn, left, met *members) (found bool) {
 	for _, t := range n {
 		if c.field != t.field && c.field != everyField {
 			continue
@@ -86,8 +87,10 @@ func (n need) try(c termColumn, left, met *members) {
 			value, rest := p.cut()
 			if (p.first() != p.last() || left.has(p.first())) && (p.unknown() || t.accepts(value)) {
 				met.addRange(p.first(), p.last())
+				found = true
 			}
 			p = rest
 		}
 	}
+	return found
 }

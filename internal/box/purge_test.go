@@ -35,7 +35,7 @@ func TestPurgeGivesSpaceBack(t *testing.T) {
 		f.sql("UPDATE head SET last_chunk = ?", blockChunks-3)
 		f.publish([]string{string(noise(8 * segmentBytes)), string(make([]byte, (removeAtOnce+1)*segmentBytes))}, "out")
 		f.publish(bodies("m", 1000), "out")
-		f.eventually("a block is indexed", func() bool { return f.rowCount("block WHERE field = 0") == 1 })
+		f.eventually("a block is indexed", func() bool { return f.rowCount("block WHERE field = -1") == 1 })
 		f.publish([]string{"kept"}, "stopped")
 		f.changed(1002)(f.Terminate(f.ctx, Query{State: Queued, SendPort: "out"}, operator))
 		f.changed(5)(f.Purge(f.ctx, 0))

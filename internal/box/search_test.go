@@ -164,7 +164,7 @@ func TestSearchUsesBlocksAndTheUnindexedTail(t *testing.T) {
 		for _, body := range all {
 			f.publish([]string{body}, "out")
 		}
-		f.eventually("the full blocks are indexed", func() bool { return f.rowCount("block WHERE field = 0") == 2 })
+		f.eventually("the full blocks are indexed", func() bool { return f.rowCount("block WHERE field = -1") == 2 })
 		for _, i := range []int{0, 8, 9, 100, blockChunks + 8, blockChunks + 9, len(all) - 1} {
 			f.equal("found", f.pages(having(orderID.With(all[i])), Paging{}), all[i:i+1])
 		}
