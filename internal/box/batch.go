@@ -143,19 +143,19 @@ func (g *gatherer) gather(rows []row) (last instant, err error) {
 
 // divide appends a row for each batch that the members of each row join.
 func (g *gatherer) divide(after []row, from *chunk, rows []row) ([]row, error) {
-	type share struct {
+	type portion struct {
 		row   int
 		batch key
 	}
-	places := map[share]int{}
+	places := map[portion]int{}
 	for position, i := range inOrder(rows) {
 		batch, err := g.join(&from.messages[position], from.published)
 		if err != nil {
 			return nil, err
 		}
-		place, found := places[share{i, batch}]
+		place, found := places[portion{i, batch}]
 		if !found {
-			place, places[share{i, batch}] = len(after), len(after)
+			place, places[portion{i, batch}] = len(after), len(after)
 			part := rows[i].only(members{})
 			part.state, part.batch = Batching, batch
 			after = append(after, part)

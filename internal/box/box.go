@@ -15,6 +15,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -44,6 +45,8 @@ type Store struct {
 	writers, heartbeats chan *writer
 	signals             signals
 	cache               chunkCache
+	// reading holds a token for each claim that is reading chunks.
+	reading chan struct{}
 }
 
 // Open opens the store at address, which is a folder for SQLite or a
@@ -67,7 +70,7 @@ const (
 )
 
 func open(ctx context.Context, address string, why purpose) (*Store, error) {
-	s := &Store{id: message.NewID().String()}
+	s := &Store{id: message.NewID().String(), reading: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	var err error
 	switch {
 	case strings.TrimSpace(address) == "":

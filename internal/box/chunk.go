@@ -32,6 +32,9 @@ type chunk struct {
 	size int
 }
 
+// storedSize is about what a message takes in memory, beyond its bytes.
+const storedSize = 512
+
 func damaged(chunk int64, cause error) *message.Failure {
 	return message.Failf(message.Damaged, "chunk %d of the store is damaged: %v; restore a backup, or have its messages sent again", chunk, cause)
 }
@@ -123,7 +126,7 @@ func (c *chunk) decode(headsFrame, bodiesFrame []byte, what detail) error {
 	if c.bodies, err = openFrame(bodiesFrame); err != nil {
 		return err
 	}
-	c.size = 2*len(heads) + len(c.bodies) + 512*len(c.messages)
+	c.size = 2*len(heads) + len(c.bodies) + storedSize*len(c.messages)
 	for i := range c.messages {
 		if m := &c.messages[i]; m.segment == 0 {
 			if m.Size > int64(len(c.bodies))-m.offset {

@@ -13,7 +13,7 @@ import (
 // ClaimOptions says how a send port takes its work.
 type ClaimOptions struct {
 	// Max bounds the messages in a claim; the default is 256. A claim also
-	// stops at a few megabytes.
+	// stops once it has a few megabytes to read.
 	Max int
 	// Ordered allows one claim at a time over all nodes, in the order of commit
 	// and then of position. A pending retry holds up the rest.
@@ -183,18 +183,22 @@ func (p *picker) readQueued(wanted, most int) ([]row, error) {
 		}
 		last := &rows[len(rows)-1]
 		lastChunk, lastLowest = last.chunk, int64(last.members.lowest())
-		found := 0
+		found, bytes := 0, 0
 		for i := range rows {
 			if rows[i].chunk != lastChunk {
-				found += rows[i].members.len()
+				found, bytes = found+rows[i].members.len(), bytes+rows[i].reach()
 			}
 		}
-		if found >= wanted || found > 0 && len(rows) > most {
+		if found >= wanted || bytes >= claimBytes || found > 0 && len(rows) > most {
 			return slices.DeleteFunc(rows, func(r row) bool { return r.chunk == lastChunk }), nil
 		}
 		limit = min(max(2, min((wanted-found)*len(rows)/max(found, len(rows)), most+1-len(rows))), 8*len(rows))
 	}
 }
+
+// reach is about the memory that reading the row's messages takes. Their
+// neighbours in the chunk count too, since those are read with them.
+func (r *row) reach() int { return (r.members.highest() + 1) * (r.weight + storedSize) }
 
 // takeFirst claims the first Max messages of rows, which are in chunk order.
 func (p *picker) takeFirst(rows []row) error {
@@ -210,7 +214,7 @@ func (p *picker) takeFirst(rows []row) error {
 		}
 		wanted := unionOf(ofChunk).first(room)
 		room -= wanted.len()
-		bytes += wanted.len() * ofChunk[0].weight
+		bytes += new(ofChunk[0].only(wanted)).reach()
 		for _, r := range ofChunk {
 			if some := r.members.and(wanted); !some.empty() {
 				part := r.only(some)

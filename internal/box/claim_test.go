@@ -30,6 +30,29 @@ func TestClaimsSpanAndSplitChunks(t *testing.T) {
 	})
 }
 
+func TestAClaimOfScatteredMessagesSpansFewChunks(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		const chunks = 40
+		in := intake(chunks * chunkMessages)
+		p := f.Begin(f.ctx, in)
+		var scattered []string
+		for i, body := range bodies("m", in.Found) {
+			port := "most"
+			if (i+1)%chunkMessages == 0 {
+				port, scattered = "few", append(scattered, body)
+			}
+			f.must(p.Add(order(in, i+1, body), []string{port}))
+		}
+		_, err := p.Commit()
+		f.must(err)
+		_, first := f.take("few", ClaimOptions{})
+		if most := claimBytes / (chunkMessages * storedSize); len(first) > most {
+			f.Errorf("one claim reads %d whole chunks, and only %d fit its budget", len(first), most)
+		}
+		f.equal("all, in order", append(f.bodiesOf(first), f.delivered("few")...), scattered)
+	})
+}
+
 func kinds(history []Event) (all []string) {
 	for _, e := range history {
 		all = append(all, e.Kind)

@@ -69,19 +69,15 @@ const loadChunks = 16
 // the sequence.
 func (c *Claim) Deliveries(ctx context.Context) iter.Seq2[*Delivery, error] {
 	return func(yield func(*Delivery, error) bool) {
-		store, first := c.node.store, 0
+		first := 0
 		for group := range slices.Chunk(slices.Collect(byChunk(c.rows)), loadChunks) {
-			ids := make([]int64, len(group))
-			for i, rows := range group {
-				ids[i] = rows[0].chunk
-			}
-			chunks, err := store.load(store.read(ctx), ids, withBodies)
+			shares, err := c.node.store.readShares(ctx, group)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			for _, rows := range group {
-				if !c.yieldChunk(chunks[rows[0].chunk], rows, first, yield) {
+			for i, rows := range group {
+				if !c.yieldShare(shares[i], rows, first, yield) {
 					return
 				}
 				first += len(rows)
@@ -90,27 +86,69 @@ func (c *Claim) Deliveries(ctx context.Context) iter.Seq2[*Delivery, error] {
 	}
 }
 
-// yieldChunk yields the deliveries of rows, which start at index first of the claim's.
-func (c *Claim) yieldChunk(from *chunk, rows []row, first int, yield func(*Delivery, error) bool) bool {
-	wanted := unionOf(rows)
-	if damage := from.check(wanted); damage != nil {
+// yieldShare yields the deliveries of rows, which start at index first of the claim's.
+func (c *Claim) yieldShare(s share, rows []row, first int, yield func(*Delivery, error) bool) bool {
+	if s.damage != nil {
 		for i := range rows {
-			c.mark(first+i, rows[i].members, Suspend(damage))
+			c.mark(first+i, rows[i].members, Suspend(s.damage))
 		}
-		return yield(nil, damage)
+		return yield(nil, s.damage)
+	}
+	for i := range s.deliveries {
+		if s.deliveries[i].row += first; !yield(&s.deliveries[i], nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// share is what one claim has of one chunk.
+type share struct {
+	deliveries []Delivery
+	damage     *message.Failure
+}
+
+// readShares takes its turn to read chunks, and keeps only what the rows name.
+// Hundreds of ports may each want a few messages of the same chunks: those that
+// wait find them in the cache, and hold none meanwhile.
+func (s *Store) readShares(ctx context.Context, group [][]row) ([]share, error) {
+	select {
+	case s.reading <- struct{}{}:
+		defer func() { <-s.reading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ids := make([]int64, len(group))
+	for i, rows := range group {
+		ids[i] = rows[0].chunk
+	}
+	chunks, err := s.load(s.read(ctx), ids, withBodies)
+	if err != nil {
+		return nil, err
+	}
+	shares := make([]share, len(group))
+	for i, rows := range group {
+		shares[i] = chunks[ids[i]].share(rows)
+	}
+	return shares, nil
+}
+
+func (c *chunk) share(rows []row) share {
+	wanted := unionOf(rows)
+	if damage := c.check(wanted); damage != nil {
+		return share{damage: damage}
 	}
 	failures, corrections := make([]*message.Failure, len(rows)), make([]*event, len(rows))
 	for i := range rows {
 		failures[i], corrections[i] = latest(rows[i].history.events())
 	}
 	deliveries := make([]Delivery, 0, wanted.len())
-	sparse := cap(deliveries) < len(from.messages)/4
+	sparse := cap(deliveries) < len(c.messages)/4
 	for position, i := range inOrder(rows) {
-		deliveries = append(deliveries, Delivery{
-			Stored: from.messages[position], Attempts: rows[i].attempts, Backup: rows[i].transport != 0,
-			Corrected: corrections[i] != nil, row: first + i, position: position,
-		})
-		d := &deliveries[len(deliveries)-1]
+		d := Delivery{
+			Stored: c.messages[position], Attempts: rows[i].attempts, Backup: rows[i].transport != 0,
+			Corrected: corrections[i] != nil, row: i, position: position,
+		}
 		if failures[i] != nil {
 			d.Failure = failures[i]
 		}
@@ -119,9 +157,7 @@ func (c *Claim) yieldChunk(from *chunk, rows []row, first int, yield func(*Deliv
 		} else if sparse { // a few bodies should not keep a megabyte alive
 			d.Body = bytes.Clone(d.Body)
 		}
-		if !yield(d, nil) {
-			return false
-		}
+		deliveries = append(deliveries, d)
 	}
-	return true
+	return share{deliveries: deliveries}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"math/bits"
+	"slices"
 )
 
 // members is a set of positions in a chunk.
@@ -46,6 +47,15 @@ func (m members) all() iter.Seq[int] {
 func (m members) lowest() int {
 	for position := range m.all() {
 		return position
+	}
+	return 0
+}
+
+func (m members) highest() int {
+	for i, word := range slices.Backward(m[:]) {
+		if word != 0 {
+			return 64*i + bits.Len64(word) - 1
+		}
 	}
 	return 0
 }
