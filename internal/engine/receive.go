@@ -48,6 +48,9 @@ func (e *Engine) receiveAll(s shift, l *config.Location) error {
 	ctx, giveUp := context.WithCancel(s.stop)
 	defer giveUp()
 	waiting := time.AfterFunc(takeover, giveUp)
+	if e.alone { // only a busy store can keep it waiting
+		waiting.Stop()
+	}
 	err = e.node.Hold(ctx, "location "+id, func(ctx context.Context) error {
 		waiting.Stop()
 		return drainer.Drain(ctx, sink)
