@@ -12,7 +12,8 @@ import (
 // copiedTables leaves out the head, which goes last, and the nodes and their
 // locks. The first engine on the copy then frees every claim and staging.
 var copiedTables = []string{
-	"piece", "chunk", "block", "delivery", "staging", "staged_delivery", "open_batch", "receipt", "tally", "sample", "switch", "audit",
+	"piece", "chunk", "block", "delivery", "staging", "staged_delivery", "open_batch", "receipt", "tally", "sample", "switch",
+	"ended_session", "audit",
 }
 
 // Copied is what a copy holds.

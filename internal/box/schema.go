@@ -79,6 +79,7 @@ CREATE TABLE named_lock (name TEXT PRIMARY KEY, node TEXT NOT NULL, lease {int} 
 CREATE TABLE switch (
 	kind TEXT NOT NULL, name TEXT NOT NULL, state TEXT NOT NULL, configured TEXT NOT NULL,
 	PRIMARY KEY (kind, name)) {clustered};
+CREATE TABLE ended_session (id TEXT PRIMARY KEY, expires {int} NOT NULL) {clustered};
 CREATE TABLE audit (
 	id {int} PRIMARY KEY, recorded {int} NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, target TEXT NOT NULL, n {int} NOT NULL)
 `}

@@ -48,7 +48,10 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 	withdraw := console.Announce(e.App(), console.URL(bound))
 	log.Info("console listening", "url", console.URL(bound), "sign_in", "run `postroom token`")
 
-	c := &console.Console{Engine: e, Operator: ops.New(e.Store(), e.App), Tokens: tokens, Address: address, Version: version, Log: log}
+	c := &console.Console{
+		Engine: e, Operator: ops.New(e.Store(), e.App), Sessions: e.Store(),
+		Tokens: tokens, Address: address, Version: version, Log: log,
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() {

@@ -29,10 +29,17 @@ type Engine interface {
 	Ready() error
 }
 
+// Sessions remembers who has signed out, for all nodes and across restarts.
+type Sessions interface {
+	EndSession(ctx context.Context, id string, lifetime time.Duration) error
+	SessionEnded(ctx context.Context, id string) (bool, error)
+}
+
 // Console is the web side of one engine. Set its fields, then call Serve.
 type Console struct {
 	Engine   Engine
 	Operator *ops.Operator
+	Sessions Sessions
 	Tokens   Tokens
 	// Address is what it listens on, as configured. A name there is one that it answers to.
 	Address string

@@ -58,8 +58,10 @@ func isOurs(host string, names []string) bool {
 func hostOf(address string) string { return (&url.URL{Host: address}).Hostname() }
 
 // localPath returns target if it is a path on this site, and else the overview's.
+// Browsers read a backslash as a slash, and http.Redirect may move one to the
+// front when it tidies the path, so none is allowed anywhere.
 func localPath(target string) string {
-	if u, err := url.Parse(target); err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(u.Path, `\`) {
+	if _, err := url.ParseRequestURI(target); err != nil || !strings.HasPrefix(target, "/") || strings.HasPrefix(target, "//") || strings.Contains(target, `\`) {
 		return "/"
 	}
 	return target

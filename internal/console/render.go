@@ -29,7 +29,8 @@ func (c *Console) servePage(p page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		v := &visit{Request: r, w: w}
 		var err error
-		switch v.user = c.browserUser(v); {
+		switch v.user, err = c.browserUser(v); {
+		case err != nil: // without the store, nobody can tell whether they have signed out
 		case v.user.role >= p.needs:
 			err = p.serve(v)
 		case v.user.role == nobody:

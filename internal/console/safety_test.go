@@ -150,6 +150,38 @@ func TestSignInAndOut(t *testing.T) {
 	}
 }
 
+func TestSigningOutEndsCopiesOfTheCookie(t *testing.T) {
+	t.Parallel()
+	for name, store := range map[string]func(*testing.T) string{
+		"SQLite":     func(*testing.T) string { return "./data" },
+		"PostgreSQL": func(t *testing.T) string { return testkit.StartPostgres(t).NewDatabase(t) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newApplication(t)
+			s.write("postroom.yaml", "store: "+store(t)+"\n"+configuration)
+			s.start(TokenVariable + "=" + operatorToken)
+			address, err := url.Parse(s.url)
+			s.must(err)
+			leaving, staying := s.signIn(operatorToken), s.signIn(operatorToken)
+			copied, other := leaving.client.Jar.Cookies(address)[0], staying.client.Jar.Cookies(address)[0]
+			visitWith := func(cookie *http.Cookie) reply {
+				request := s.request("", "GET", "/ports", "")
+				request.Host = address.Host // which the cookie's name depends on
+				request.AddCookie(cookie)
+				return s.send(http.DefaultClient, request)
+			}
+			visitWith(copied).expect(http.StatusOK)
+			leaving.post("/sign-out", "").expect(http.StatusOK)
+			visitWith(copied).expect(http.StatusUnauthorized)
+
+			s.stop()
+			s.start(TokenVariable + "=" + operatorToken)
+			visitWith(copied).expect(http.StatusUnauthorized)
+			visitWith(other).expect(http.StatusOK)
+		})
+	}
+}
+
 func TestSealedCookies(t *testing.T) {
 	roundTrip := func(write, read sealedCookie, key string, alter func(string) string) bool {
 		recorder := httptest.NewRecorder()
@@ -183,6 +215,7 @@ func TestRedirectsStayOnTheSite(t *testing.T) {
 	for target, want := range map[string]string{
 		"/ports?name=a%5Cb": "/ports?name=a%5Cb", "": "/", "http://other.example/": "/", "//other.example": "/",
 		`/\other.example`: "/", "/\t/other.example": "/", "javascript:void(0)": "/",
+		`/#/../\other.example`: "/", "/#/../\t/other.example": "/",
 	} {
 		if got := localPath(target); got != want {
 			t.Errorf("localPath(%q) = %q, want %q", target, got, want)

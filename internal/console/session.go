@@ -2,6 +2,7 @@ package console
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -25,6 +26,8 @@ type user struct {
 	role role
 	// Name is what they typed when signing in. Nothing vouches for it.
 	Name string
+	// Session identifies one sign-in. It is empty for a bearer token.
+	Session string
 }
 
 // SignedIn and CanAct tell templates which controls to show.
@@ -108,13 +111,15 @@ func (c *Console) bearer(v *visit) user {
 }
 
 // browserUser reads the session. Changing a token ends the sessions that it began.
-func (c *Console) browserUser(v *visit) user {
+func (c *Console) browserUser(v *visit) (user, error) {
 	for _, r := range []role{operator, reader} {
 		if u := (user{role: r}); sessionCookie.get(v, c.Tokens.of(r), &u) {
-			return u
+			if ended, err := c.Sessions.SessionEnded(v.Context(), u.Session); !ended {
+				return u, err
+			}
 		}
 	}
-	return c.bearer(v)
+	return c.bearer(v), nil
 }
 
 type signInView struct {
@@ -140,7 +145,7 @@ func (c *Console) signInForm(v *visit) error {
 }
 
 func (c *Console) signIn(v *visit, token string, view signInView) error {
-	u := user{role: c.Tokens.roleOf(strings.TrimSpace(token)), Name: view.Name}
+	u := user{role: c.Tokens.roleOf(strings.TrimSpace(token)), Name: view.Name, Session: rand.Text()}
 	if u.role == nobody {
 		view.Refused, v.user = true, u
 		return c.render(v, http.StatusUnauthorized, "sign-in", view)
@@ -149,7 +154,13 @@ func (c *Console) signIn(v *visit, token string, view signInView) error {
 	return v.redirect(view.Next)
 }
 
+// signOut also ends any copy of the cookie, such as another port of this host was sent.
 func (c *Console) signOut(v *visit) error {
+	if v.user.Session != "" {
+		if err := c.Sessions.EndSession(v.Context(), v.user.Session, sessionCookie.lifetime); err != nil {
+			return err
+		}
+	}
 	sessionCookie.clear(v)
 	return v.redirect("/sign-in")
 }
