@@ -33,7 +33,7 @@ func (s *Store) Tally(ctx context.Context, q Query) ([]Cause, error) {
 // short while ago, it takes from them what has been published since.
 func (s *Store) eachCount(ctx context.Context, q Query, visit func(r *row, n int)) error {
 	r := s.read(ctx)
-	if q.byHead() || !q.Since.IsZero() || !slices.Contains([]State{Suspended, Queued, Retrying}, q.State) {
+	if q.byHead() || !q.Since.IsZero() || !q.UnchangedSince.IsZero() || !slices.Contains([]State{Suspended, Queued, Retrying}, q.State) {
 		return s.eachFound(ctx, q, visit)
 	}
 	counts, err := r.counts()

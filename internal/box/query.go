@@ -24,6 +24,8 @@ type Query struct {
 
 	// Since and Until bound the time of publication, inclusively.
 	Since, Until time.Time
+	// UnchangedSince leaves out the deliveries that took their present state after it.
+	UnchangedSince time.Time
 	// Source is the whole source, its base name, or a pattern for the base name.
 	Source string
 
@@ -39,7 +41,7 @@ type Query struct {
 
 // byDelivery reports whether the query asks anything of deliveries.
 func (q *Query) byDelivery() bool {
-	return q.State != "" || q.Side != "" || q.SendPort != "" || q.Code != ""
+	return q.State != "" || q.Side != "" || q.SendPort != "" || q.Code != "" || !q.UnchangedSince.IsZero()
 }
 
 // byHead reports whether the query asks anything that only a message's head can answer.
@@ -68,7 +70,8 @@ func (q *Query) acceptsState(s State) bool {
 func (q *Query) acceptsCode(code message.Code) bool { return q.Code == "" || q.Code == code }
 
 func (q *Query) acceptsRow(r *row) bool {
-	return q.acceptsState(r.state) && q.acceptsCode(r.code) && q.acceptsQueue(r.queue)
+	return q.acceptsState(r.state) && q.acceptsCode(r.code) && q.acceptsQueue(r.queue) &&
+		(q.UnchangedSince.IsZero() || !r.changed.time().After(q.UnchangedSince))
 }
 
 // acceptsHead is given the query's IDs as a set.

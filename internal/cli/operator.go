@@ -164,14 +164,27 @@ type queryFlags struct {
 
 func (q *queryFlags) addTo(cmd *cobra.Command, stateHelp string) {
 	flags := cmd.Flags()
-	flags.StringVar(&q.query.State, "state", "", stateHelp)
-	flags.StringVar(&q.query.Port, "port", "", "the `name` of a send port, or of the receive port that it came through")
-	flags.StringVar(&q.query.Side, "side", "", "the `side` that it is on: receive or send")
-	flags.StringVar(&q.query.Code, "code", "", "a failure `code`, such as no-subscriber")
-	flags.StringVar(&q.query.Since, "since", "", "received at or after this `time`: 2h, 14:30, yesterday, 2026-03-01, \"2026-03-01 14:30\"")
-	flags.StringVar(&q.query.Until, "until", "", "received up to and including this `time`")
-	flags.StringVar(&q.query.Source, "source", "", "the `name` of the file received; may hold * and ?")
-	flags.StringVar(&q.query.Interchange, "interchange", "", "the `ID` of an interchange, or of any message in it")
+	help := map[string]string{
+		"state":       stateHelp,
+		"port":        "the `name` of a send port, or of the receive port that it came through",
+		"side":        "the `side` that it is on: receive or send",
+		"code":        "a failure `code`, such as no-subscriber",
+		"since":       "received at or after this `time`: 2h, 14:30, yesterday, 2026-03-01, \"2026-03-01 14:30\"",
+		"until":       "received up to and including this `time`",
+		"source":      "the `name` of the file received; may hold * and ?",
+		"interchange": "the `ID` of an interchange, or of any message in it",
+	}
+	for _, field := range q.query.Fields() {
+		if field.Name != "where" {
+			flags.Func(field.Name, help[field.Name], func(value string) error {
+				if *field.Value != "" { // the last would win, where both were meant
+					return errors.New("it can be given only once; run the command for each value")
+				}
+				*field.Value = value
+				return nil
+			})
+		}
+	}
 	flags.StringArrayVar(&q.where, "where", nil, "a `condition` on properties: OrderId=123, or any filter (may be repeated)")
 	var codes []string
 	for _, code := range message.Codes {

@@ -2,13 +2,14 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/postroom-io/postroom/internal/ops"
 )
 
 func newTerminateCommand() *cobra.Command {
@@ -27,15 +28,19 @@ On a terminal, it asks first unless the messages are named by ID.`,
 		if err := r.prepare(args); err != nil {
 			return err
 		}
+		agreed := 0
 		if !yes && !r.action.DryRun && !r.asJSON && len(r.action.Query.IDs) == 0 && isTerminal(r.cmd.InOrStdin()) {
-			if err := r.confirm(); err != nil {
+			preview, err := r.confirm()
+			if err != nil {
 				return err
 			}
+			r.action.AsOf, agreed = preview.AsOf, preview.Count
 		}
 		outcome, err := r.Terminate(r.cmd.Context(), r.action)
 		if err != nil {
 			return err
 		}
+		outcome.NoteShortfall(agreed)
 		if outcome.Count > 0 && !outcome.DryRun {
 			outcome.Notes = append(outcome.Notes, "What is terminated will not be delivered. `postroom messages --state terminated` finds it until "+
 				when(time.Now().Add(r.app.Retention).In(r.Zone()))+".")
@@ -47,18 +52,13 @@ On a terminal, it asks first unless the messages are named by ID.`,
 	return cmd
 }
 
-// confirm shows what would be discarded, and asks. What arrives while the
-// question stands was not agreed to, and is left out.
-func (r *repair) confirm() error {
+// confirm shows what would be discarded, asks, and returns what was agreed to.
+func (r *repair) confirm() (*ops.Outcome, error) {
 	preview := r.action
 	preview.DryRun = true
 	outcome, err := r.Terminate(r.cmd.Context(), preview)
-	if err != nil {
-		return err
-	}
-	r.action.Query.Until = cmp.Or(r.action.Query.Until, time.Now().Format("2006-01-02T15:04:05.000Z07:00"))
-	if outcome.Count == 0 {
-		return nil
+	if err != nil || outcome.Count == 0 {
+		return outcome, err
 	}
 	prompt := *r
 	prompt.out = r.cmd.ErrOrStderr()
@@ -66,7 +66,7 @@ func (r *repair) confirm() error {
 	fmt.Fprint(prompt.out, "This cannot be undone. Go on? [y/N] ")
 	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no answer is no
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return errors.New("nothing was terminated")
+		return nil, errors.New("nothing was terminated")
 	}
-	return nil
+	return outcome, nil
 }

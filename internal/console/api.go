@@ -115,8 +115,12 @@ func (e endpoint) checkParameters(v *visit) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		if !slices.ContainsFunc(e.parameters, func(p parameter) bool { return p.name == name }) {
+		i := slices.IndexFunc(e.parameters, func(p parameter) bool { return p.name == name })
+		if i < 0 {
 			return refusef(http.StatusBadRequest, "%q is not a parameter of this route; %s/openapi.json lists them", name, apiPrefix)
+		}
+		if len(values[name]) > 1 && e.parameters[i].kind != "array" {
+			return refusef(http.StatusBadRequest, "%s can be given only once", name)
 		}
 	}
 	return nil

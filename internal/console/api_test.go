@@ -114,6 +114,13 @@ func TestSlipsNeverWidenAnAction(t *testing.T) {
 	} {
 		s.call(operatorToken, "POST", apiPrefix+path, body).expect(http.StatusBadRequest, `"error"`)
 	}
+	for _, empty := range []string{`"ids":[]`, `"ids":null`, `"ids":[""]`, `"code":""`, `"source":null`} {
+		s.call(operatorToken, "POST", "/api/v1/terminate", `{"query":{"port":"partners",`+empty+`}}`).expect(http.StatusBadRequest)
+	}
+	s.call(readerToken, "GET", "/api/v1/messages?state=suspended&state=queued", "").expect(http.StatusBadRequest, "only once")
+	if out, err := s.command(nil, "terminate", "--port", "eu", "--port", "partners").CombinedOutput(); err == nil || !strings.Contains(string(out), "only once") {
+		t.Errorf("a repeated flag gave %v: %s", err, out)
+	}
 	s.call(operatorToken, "GET", "/api/v1/terminate", "").expect(http.StatusMethodNotAllowed, "use POST")
 	if n := s.status().Suspended; n != 2 {
 		t.Errorf("%d are left suspended, want 2", n)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -35,8 +36,6 @@ type confirmView struct {
 	// Fields carries the selection to the form, and Back is where to go afterwards.
 	Fields url.Values
 	Back   string
-	// Grown is set where the count is no longer the one that was agreed to.
-	Grown bool
 	// Thorough addresses this page with its count, if it has none yet.
 	Thorough string
 }
@@ -55,30 +54,22 @@ func actionFrom(v *visit, values url.Values) (ops.Action, error) {
 func (b bulkAction) confirm(v *visit) error {
 	values := v.URL.Query()
 	if q := ops.QueryFrom(values); q.Where+q.Source+q.Since == "" || values.Has("thorough") {
-		return b.ask(v.Context(), v, values, false)
+		return b.ask(v.Context(), v, values)
 	}
 	ctx, cancel := context.WithTimeout(v.Context(), patience)
 	defer cancel()
-	if err := b.ask(ctx, v, values, false); err == nil || ctx.Err() == nil {
+	if err := b.ask(ctx, v, values); err == nil || ctx.Err() == nil {
 		return err
 	}
 	return b.console.render(v, http.StatusOK, "confirm", confirmView{bulkAction: b, Thorough: v.thorough()})
 }
 
-func (b bulkAction) ask(ctx context.Context, v *visit, values url.Values, grown bool) error {
+func (b bulkAction) ask(ctx context.Context, v *visit, values url.Values) error {
 	action, err := actionFrom(v, values)
 	if err != nil {
 		return err
 	}
-	if action.All && b.Final && action.Query.Until == "" {
-		// What arrives while the operator reads the page is not what they agreed to lose.
-		status, err := b.console.status(v)
-		if err != nil {
-			return err
-		}
-		action.Query.Until = status.Time.Format("2006-01-02T15:04:05.000Z07:00")
-	}
-	view := confirmView{bulkAction: b, Query: action.Query, Fields: action.Query.Values(), Back: localPath(cmp.Or(values.Get("back"), "/suspended")), Grown: grown}
+	view := confirmView{bulkAction: b, Query: action.Query, Fields: action.Query.Values(), Back: localPath(cmp.Or(values.Get("back"), "/suspended"))}
 	view.Query.State = cmp.Or(view.Query.State, "suspended")
 	if action.All {
 		view.Fields.Set("all", "true")
@@ -87,6 +78,7 @@ func (b bulkAction) ask(ctx context.Context, v *visit, values url.Values, grown 
 	if view.Outcome, err = b.apply(ctx, action); err != nil {
 		return err
 	}
+	view.Fields.Set("as_of", view.AsOf.Format(time.RFC3339Nano))
 	return b.console.render(v, http.StatusOK, "confirm", view)
 }
 
@@ -99,22 +91,18 @@ func (b bulkAction) perform(v *visit) error {
 	if err != nil {
 		return err
 	}
-	if b.Final {
-		// Messages that were already there may have been suspended meanwhile.
-		action.DryRun = true
-		now, err := b.apply(v.Context(), action)
-		if err != nil {
-			return err
+	// What is suspended while the operator reads the count is not what they agreed to.
+	if form.Has("as_of") {
+		if action.AsOf, err = time.Parse(time.RFC3339Nano, form.Get("as_of")); err != nil {
+			return unreadable(err)
 		}
-		if agreed, _ := strconv.Atoi(form.Get("count")); now.Count > agreed {
-			return b.ask(v.Context(), v, form, true)
-		}
-		action.DryRun = false
 	}
 	outcome, err := b.apply(v.Context(), action)
 	if err != nil {
 		return err
 	}
+	agreed, _ := strconv.Atoi(form.Get("count")) // a single message's form has none
+	outcome.NoteShortfall(agreed)
 	notes := outcome.Notes
 	for _, skip := range outcome.Skipped {
 		notes = append(notes, fmt.Sprintf("%s was left alone: %s.", skip.ID, skip.Reason))

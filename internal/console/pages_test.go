@@ -119,20 +119,27 @@ func hiddenFields(page reply) string {
 	return form.Encode()
 }
 
-func TestTerminateTakesOnlyWhatWasCounted(t *testing.T) {
+func TestBulkActionsTakeOnlyWhatWasCounted(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
-	s.receive("drop", "first.xml", mixedBatch)
-	b := s.signIn(operatorToken)
-	b.get("/terminate?state=suspended&port=partners").expect(http.StatusBadRequest, "tick at least one")
-	form := hiddenFields(b.get("/terminate?all=true").expect(http.StatusOK, "Terminate 2 messages?"))
+	for action, past := range map[string]string{"/terminate?all=true": "Terminated", "/terminate?all=true&until=now": "Terminated", "/resume?all=true": "Resumed"} {
+		s := newSite(t)
+		s.write("out/us", "") // so that what waits at this stopped port will fail
+		s.write("postroom.yaml", strings.Replace(configuration, "state: stopped", "state: stopped\n    retry: {count: 0}", 1))
+		s.call(operatorToken, "PATCH", "/api/v1/locations/partners/drop/pipeline", "{}").expect(http.StatusOK) // which reloads
+		first := s.receive("drop", "first.xml", mixedBatch)
+		b := s.signIn(operatorToken)
+		b.get("/terminate?state=suspended&port=partners").expect(http.StatusBadRequest, "tick at least one")
+		form := hiddenFields(b.get(action).expect(http.StatusOK, " 2 messages?"))
 
-	s.receive("drop", "later.xml", mixedBatch)
-	b.post("/terminate", strings.Replace(form, "count=2", "count=1", 1)).expect(http.StatusOK, "none was terminated")
-	b.post("/terminate", form).expect(http.StatusOK, "Terminated 2 messages.")
-	var left ops.Page
-	if s.getJSON("/api/v1/messages?state=suspended", &left); len(left.Messages) != 2 || baseName(left.Messages[1].Source) != "later.xml" {
-		t.Errorf("still suspended: %+v", left.Messages)
+		// Meanwhile someone deals with one, an old message is suspended, and a new one too.
+		b.post("/terminate", "id="+first[1].ID.String()).expect(http.StatusOK, "Terminated 1 message.")
+		b.post("/ports/state", "name=us&verb=start").expect(http.StatusOK)
+		s.receive("drop", "later.xml", batch(order("B-1", "Mars", "1")))
+		s.await("the send to fail", func() bool { return s.status().SendPorts["us"].Suspended == 1 })
+
+		path, _, _ := strings.Cut(action, "?")
+		b.post(path, form).expect(http.StatusOK, past+" 1 message.", "1 message is left alone")
+		s.call(readerToken, "GET", apiPrefix+messagePath(first[3].ID), "").expect(http.StatusOK, `"kind":"`+strings.ToLower(past))
 	}
 }
 

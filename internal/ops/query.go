@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"net/url"
 	"slices"
@@ -81,6 +82,29 @@ func (q Query) Values() url.Values {
 	return values
 }
 
+// UnmarshalJSON refuses a condition that is unknown or empty. Either is a
+// script's slip, and to ignore it would widen an action.
+func (q *Query) UnmarshalJSON(data []byte) error {
+	var given map[string]json.RawMessage
+	if json.Unmarshal(data, &given) != nil {
+		return refuse(ErrInvalid, "the query must be an object, such as {\"port\": \"erp\"}")
+	}
+	if ids, found := given["ids"]; found && (json.Unmarshal(ids, &q.IDs) != nil || len(q.IDs) == 0) {
+		return refuse(ErrInvalid, "ids must be a list of one or more IDs, or be left out")
+	}
+	delete(given, "ids")
+	for _, f := range q.Fields() {
+		if value, found := given[f.Name]; found && (json.Unmarshal(value, f.Value) != nil || strings.TrimSpace(*f.Value) == "") {
+			return refuse(ErrInvalid, "%s must be a string that is not empty, or be left out", f.Name)
+		}
+		delete(given, f.Name)
+	}
+	if len(given) > 0 {
+		return refuse(ErrInvalid, "%q is not a condition of a query", slices.Sorted(maps.Keys(given))[0])
+	}
+	return nil
+}
+
 // String spells the query as a command's arguments.
 func (q Query) String() string {
 	var words []string
@@ -104,8 +128,8 @@ func ShellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-// compile checks a query and puts it in the store's terms.
-func (o *Operator) compile(ctx context.Context, q Query) (box.Query, error) {
+// compile checks a query and puts it in the store's terms. Times such as 2h count back from now.
+func (o *Operator) compile(ctx context.Context, q Query, now time.Time) (box.Query, error) {
 	selection := box.Query{
 		State:  box.State(strings.ToLower(q.State)),
 		Side:   box.Side(strings.ToLower(q.Side)),
@@ -128,7 +152,7 @@ func (o *Operator) compile(ctx context.Context, q Query) (box.Query, error) {
 		}
 		selection.IDs = append(selection.IDs, id)
 	}
-	if err := o.selectTimes(&selection, q.Since, q.Until); err != nil {
+	if err := selectTimes(&selection, q.Since, q.Until, o.local(now)); err != nil {
 		return selection, err
 	}
 	if err := o.selectProperties(&selection, q.Where); err != nil {
@@ -140,8 +164,7 @@ func (o *Operator) compile(ctx context.Context, q Query) (box.Query, error) {
 	return selection, o.selectPort(ctx, &selection, q.Port)
 }
 
-func (o *Operator) selectTimes(selection *box.Query, since, until string) error {
-	now := o.local(time.Now())
+func selectTimes(selection *box.Query, since, until string, now time.Time) error {
 	if since != "" {
 		p, err := parsePeriod(since, now)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
@@ -20,6 +21,9 @@ type Action struct {
 	// All must be set where the query names no more than a state or a side.
 	All    bool `json:"all"`
 	DryRun bool `json:"dry_run"`
+	// AsOf, taken from a dry run's Outcome, confines the action to what that
+	// counted. Whatever has arrived or changed state since is left alone.
+	AsOf time.Time `json:"as_of,omitzero"`
 	// Actor is who the audit log names.
 	Actor string `json:"-"`
 }
@@ -28,6 +32,8 @@ type Action struct {
 type Outcome struct {
 	Action string `json:"action"`
 	DryRun bool   `json:"dry_run"`
+	// AsOf is when the messages were counted, by the store's clock.
+	AsOf time.Time `json:"as_of"`
 	// Count is of deliveries: a message suspended at two ports counts twice.
 	Count int `json:"count"`
 	// Affected divides them by port and failure, as they were just before.
@@ -85,14 +91,20 @@ func (o *Operator) act(ctx context.Context, a Action, verb string, apply storeAc
 		return nil, refuse(ErrInvalid, "say which messages to %s: give IDs, a search such as --port NAME, or --all", verb)
 	}
 	a.Query.State = cmp.Or(a.Query.State, string(box.Suspended))
-	selection, err := o.compile(ctx, a.Query)
+	stored, err := o.storeStatus(ctx)
 	if err != nil {
 		return nil, err
 	}
+	asOf := o.local(cmp.Or(a.AsOf, stored.Now))
+	selection, err := o.compile(ctx, a.Query, asOf)
+	if err != nil {
+		return nil, err
+	}
+	selection.UnchangedSince = a.AsOf
 	if !slices.Contains(states, selection.State) {
 		return nil, refuse(ErrInvalid, "there is no way to %s a message that is %s", verb, selection.State)
 	}
-	outcome := &Outcome{Action: verb, DryRun: a.DryRun, Affected: []Share{}, Notes: []string{}}
+	outcome := &Outcome{Action: verb, DryRun: a.DryRun, AsOf: asOf, Affected: []Share{}, Notes: []string{}}
 	if outcome.Skipped, err = o.skipped(ctx, selection); err != nil || o.store == nil {
 		return outcome, err
 	}
@@ -137,7 +149,7 @@ func (o *Operator) skipped(ctx context.Context, selection box.Query) ([]Skip, er
 			if reached[id] {
 				continue
 			}
-			reason, err := o.whyUnreached(ctx, id, selection.State)
+			reason, err := o.whyUnreached(ctx, id, selection)
 			if err != nil {
 				return nil, err
 			}
@@ -147,7 +159,7 @@ func (o *Operator) skipped(ctx context.Context, selection box.Query) ([]Skip, er
 	return skips, nil
 }
 
-func (o *Operator) whyUnreached(ctx context.Context, id message.ID, wanted box.State) (string, error) {
+func (o *Operator) whyUnreached(ctx context.Context, id message.ID, selection box.Query) (string, error) {
 	e, err := o.entry(ctx, id.String())
 	switch {
 	case errors.Is(err, ErrNotFound):
@@ -157,10 +169,19 @@ func (o *Operator) whyUnreached(ctx context.Context, id message.ID, wanted box.S
 		return "the store holds no such message", nil
 	case err != nil:
 		return "", err
-	case e.State() == wanted:
-		return "it does not meet the other conditions", nil
+	case e.State() != selection.State:
+		return fmt.Sprintf("it is %s, not %s", e.State(), selection.State), nil
+	case !selection.UnchangedSince.IsZero():
+		return "it was not among those counted, or has changed since", nil
 	}
-	return fmt.Sprintf("it is %s, not %s", e.State(), wanted), nil
+	return "it does not meet the other conditions", nil
+}
+
+// NoteShortfall explains an action that took fewer than its dry run had counted.
+func (o *Outcome) NoteShortfall(counted int) {
+	if o.Count < counted {
+		o.Notes = append(o.Notes, fmt.Sprintf("%s left alone, having been sent, retried or dealt with since the count.", messagesAre(counted-o.Count)))
+	}
 }
 
 // waitNotes says what stands between resumed messages and their delivery.

@@ -77,7 +77,7 @@ type Summary struct {
 
 // Search lists the messages that q selects, newest first.
 func (o *Operator) Search(ctx context.Context, q Query, paging Paging) (*Page, error) {
-	selection, err := o.compile(ctx, q)
+	selection, err := o.compile(ctx, q, time.Now())
 	if err != nil {
 		return nil, err
 	}
