@@ -9,6 +9,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 // maxEditable is the largest body that a text box is offered for.
@@ -69,25 +70,31 @@ func lineEndOf(text string) (end string, mixed bool) {
 	return "\r", mixed
 }
 
-// restore turns what a text box sent back into a body. A browser sends UTF-8
-// whatever the declaration says, and ends every line with CR LF.
-func (d *draft) restore(sent string) string {
-	text := strings.NewReplacer("\r\n", d.lineEnd, "\n", d.lineEnd).Replace(ops.DeclareUTF8(strings.TrimPrefix(sent, byteOrderMark)))
+// restore turns what a text box sent back into a body. A browser ends every
+// line with CR LF, and sends UTF-8 whatever the declaration says.
+func (d *draft) restore(sent string) (string, error) {
+	text := strings.NewReplacer("\r\n", d.lineEnd, "\n", d.lineEnd).Replace(strings.TrimPrefix(sent, byteOrderMark))
 	if d.marked {
-		return byteOrderMark + text
+		return byteOrderMark + text, nil
 	}
-	return text
+	if declared, name, _ := xmlscan.DetectCharset([]byte(text), ""); declared != nil {
+		if read, err := declared.NewDecoder().String(text); err != nil || read != text {
+			return "", refusef(http.StatusBadRequest, "the declaration says %s, but what is edited here is UTF-8 and would be misread; declare UTF-8, or upload a file", name)
+		}
+	}
+	return text, nil
 }
 
 type editView struct {
 	*ops.Message
 	Draft *draft
-	// Ports lists where it is suspended, if that is at several send ports.
+	// Ports lists the send ports at which it is suspended.
 	Ports []string
 	Port  string
 	// Trial is the verdict on what was sent, and Refused says that it was not resubmitted for that.
 	Trial   *ops.Trial
 	Refused bool
+	Notes   []string
 	// Mistake is why there is no verdict.
 	Mistake string
 	// FileName is that of the upload which Trial is about.
@@ -129,7 +136,7 @@ func (c *Console) editView(v *visit) (*editView, error) {
 	}
 	view := &editView{Message: m}
 	for _, d := range m.Deliveries {
-		if d.State == "suspended" {
+		if d.State == "suspended" && d.Side == "send" {
 			view.Ports = append(view.Ports, d.Port)
 		}
 	}
@@ -156,23 +163,30 @@ func (c *Console) editForm(v *visit) error {
 			ID: view.ID.String(), Port: u.fields.Get("port"), Body: u.Reader(),
 			DryRun: intent != "resubmit" && intent != "force", Force: intent == "force", Actor: v.actor(),
 		}
+		view.Port, view.FileName = correction.Port, u.fileName
+		mistake := func(err error) error { // the page keeps what was typed
+			view.Mistake = err.Error()
+			return c.render(v, c.statusOf(v, err), "edit", view)
+		}
 		if u.fileName == "" {
 			if view.Draft.Uneditable != "" || !u.fields.Has("text") {
 				return refusef(http.StatusBadRequest, "choose the corrected file first")
 			}
 			view.Draft.Text = u.fields.Get("text")
-			correction.Body = strings.NewReader(view.Draft.restore(view.Draft.Text))
+			text, err := view.Draft.restore(view.Draft.Text)
+			if err != nil {
+				return mistake(err)
+			}
+			correction.Body = strings.NewReader(text)
 		}
 		result, err := c.Operator.Correct(v.Context(), correction)
-		view.Port, view.FileName = correction.Port, u.fileName
-		if err != nil { // the page keeps what was typed
-			view.Mistake = err.Error()
-			return c.render(v, c.statusOf(v, err), "edit", view)
+		if err != nil {
+			return mistake(err)
 		}
 		if result.Resubmitted {
 			return c.done(v, messagePath(view.ID), "Resubmitted with the corrected body. The original is kept.", result.Notes...)
 		}
-		view.Trial, view.Refused = result.Trial, !correction.DryRun
+		view.Trial, view.Notes, view.Refused = result.Trial, result.Notes, !correction.DryRun
 		return c.render(v, http.StatusOK, "edit", view)
 	})
 }

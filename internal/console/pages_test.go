@@ -171,6 +171,7 @@ func TestEditingKeepsTheBytes(t *testing.T) {
 	for name, c := range map[string]struct{ stored, warning, want string }{
 		"unix.xml":    {"\n" + broken + "\n", "", "\n" + fixed + "\n"},
 		"windows.xml": {windows(broken), "", windows(fixed)},
+		"dotnet.xml":  {declared("utf-16", broken), "", declared("utf-16", fixed)}, // UTF-8, whatever it says
 		"mixed.xml":   {broken + "\r\n", "mixes kinds of line end", fixed + "\n"},
 		"latin.xml":   {latin, "resubmitted as UTF-8", declared("utf-8", fixed)},
 		"wide.xml":    {wide, "resubmitted as UTF-8", declared("utf-8", fixed)},
@@ -181,6 +182,9 @@ func TestEditingKeepsTheBytes(t *testing.T) {
 		text = strings.NewReplacer("\r\n", "\r\n", "\n", "\r\n").Replace(text)
 		b.upload(path+"/edit", "text", text, "do", "resubmit").expect(http.StatusOK, "Not resubmitted")
 		text = strings.Replace(text, ">?<", ">7<", 1)
+		if name == "unix.xml" {
+			b.upload(path+"/edit", "text", declared("ISO-8859-1", text), "do", "force").expect(http.StatusBadRequest, "would be misread", "Café")
+		}
 		b.upload(path+"/edit", "text", text, "do", "validate").expect(http.StatusOK, "This body passes")
 		b.upload(path+"/edit", "text", text, "do", "resubmit").expect(http.StatusOK, "Resubmitted with")
 		if got := b.get(path + "/body").expect(http.StatusOK).body; got != c.want {
@@ -190,7 +194,7 @@ func TestEditingKeepsTheBytes(t *testing.T) {
 			t.Errorf("the original of %s became %q", name, got)
 		}
 	}
-	for _, file := range s.delivered("eu", 5) {
+	for _, file := range s.delivered("eu", 6) {
 		if !strings.Contains(file, `id="Café"`) {
 			t.Errorf("delivered %q", file)
 		}

@@ -98,8 +98,9 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 	return excerpt, err
 }
 
-// Text returns the whole of a body for editing, as UTF-8 and declared as such.
-// It refuses a body of more than limit bytes, and one that is not text.
+// Text returns the whole of a body for editing, as UTF-8. If it was in another
+// character set, its declaration is changed to match. Text refuses a body of
+// more than limit bytes, and one that is not text.
 func (o *Operator) Text(ctx context.Context, id string, limit int) (string, error) {
 	e, err := o.entry(ctx, id)
 	if err != nil {
@@ -119,6 +120,9 @@ func (o *Operator) Text(ctx context.Context, id string, limit int) (string, erro
 	// Decoders put U+FFFD for bad bytes, and resubmitting that would hide the damage.
 	if isBinary(text) || !utf8.Valid(text) || charset != "UTF-8" && bytes.ContainsRune(text, utf8.RuneError) {
 		return "", refuse(ErrConflict, "the body is not text in %s; download it, and resubmit the corrected file", charset)
+	}
+	if charset == "UTF-8" {
+		return string(text), nil
 	}
 	return DeclareUTF8(string(text)), nil
 }

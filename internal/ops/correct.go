@@ -2,7 +2,6 @@ package ops
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -75,9 +74,13 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 			trial.SendPorts[place.Port] = 1
 		}
 		prepared, fault := prepareForSending(ctx, app, e, body, places)
-		sendPort, toStore = c.Port, cmp.Or(prepared, toStore)
+		sendPort = c.Port
 		result.Trial, err = trial.conclude(fault)
 		result.Notes = append(result.Notes, "It is past routing, so it keeps its properties and goes only where it is suspended.")
+		if prepared != nil {
+			toStore = bytes.NewReader(prepared)
+			result.Notes = append(result.Notes, "It is stored as a receive pipeline would publish it: in UTF-8, with no XML declaration, and no comments or space outside the root element.")
+		}
 	} else {
 		result.Trial, err = o.rehearse(ctx, app, &e.Stored, body, trialDocuments)
 	}
@@ -97,10 +100,10 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	return result, err
 }
 
-// prepareForSending checks the new body of a published message, and returns
-// what to store. Where the old one was XML, that is what the receive pipeline
-// makes of it: UTF-8, however the operator's editor saved it.
-func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body *spool.Buffer, places []Share) (io.Reader, error) {
+// prepareForSending checks the new body of a published message. Where the old
+// one was XML, send ports expect what the receive pipeline makes of it, however
+// the operator's editor saved it. That is returned if it differs from body.
+func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body *spool.Buffer, places []Share) ([]byte, error) {
 	settings := pipeline.ReceiveSettings{PassThrough: e.Type == "", AllowUnrecognized: true}
 	if l, err := app.Location(e.Location); err == nil && l.ID() == e.Location {
 		settings.Validate, settings.Documents, settings.Limits = l.Pipeline.Validate, l.Pipeline.Documents, l.Pipeline.Limits
@@ -120,7 +123,7 @@ func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body 
 	if result.Envelopes > 0 {
 		return nil, message.Failf(message.TypeNotAllowed, "this is an envelope; give the one %s alone", e.Type)
 	}
-	open := func() io.Reader { return body.Reader() }
+	var document []byte
 	for m, err := range result.Messages() {
 		if err != nil {
 			return nil, err
@@ -128,20 +131,31 @@ func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body 
 		if m.Type != e.Type {
 			return nil, message.Failf(message.TypeNotAllowed, "the type is %s, but the message was routed as %s", m.Type, e.Type)
 		}
-		if document := bytes.Clone(m.Body); !result.Whole {
-			open = func() io.Reader { return bytes.NewReader(document) }
-		}
+		document = bytes.Clone(m.Body)
 	}
+	var assembling []*pipeline.Send
 	for _, place := range places {
 		if port := app.SendPort(place.Port); port != nil && port.Send != nil && !port.Send.PassThrough() {
-			document, err := io.ReadAll(open())
-			if err != nil {
-				return nil, err
-			}
-			if _, err := port.Send.Process(io.Discard, &e.Message, document); err != nil {
-				return nil, err
-			}
+			assembling = append(assembling, port.Send)
 		}
 	}
-	return open(), nil
+	if result.Whole && assembling == nil { // it may be of any size
+		return nil, nil
+	}
+	given, err := io.ReadAll(body.Reader())
+	if err != nil {
+		return nil, err
+	}
+	if result.Whole {
+		document = given
+	}
+	for _, send := range assembling {
+		if _, err := send.Process(io.Discard, &e.Message, document); err != nil {
+			return nil, err
+		}
+	}
+	if bytes.Equal(document, given) {
+		return nil, nil
+	}
+	return document, nil
 }

@@ -138,9 +138,12 @@ func TestCorrectionAtASendPortGoesOnlyThere(t *testing.T) {
 		output, _ := s.exits(1, "resume", id, "--body", "fixed.xml")
 		s.says(output, complaint)
 	}
+	const rewritten = "stored as a receive pipeline would publish it"
+	s.write("fixed.xml", euOrder)
+	s.equal("a body that is kept as it is gets that note", strings.Contains(s.run("resume", id, "--body", "fixed.xml", "--dry-run"), rewritten), false)
 	s.write("fixed.xml", s.inUTF16(euOrder))
 	s.refuses("not suspended at port eu", "resume", id, "--body", "fixed.xml", "--port", "eu")
-	s.run("resume", id, "--body", "fixed.xml")
+	s.says(s.run("resume", id, "--body", "fixed.xml"), rewritten)
 	s.drain()
 	s.equal("sent", [][]string{s.sent("eu"), s.sent("large")}, [][]string{nil, {euOrder}})
 	s.equal("original", s.run("show", id, "--original"), largeOrder)
