@@ -48,25 +48,26 @@ func SetPipelineSwitch(path, port, location, setting string, on bool) error {
 	if data, err = before.source.bytes(); err != nil {
 		return err
 	}
-	if after := decodeFile(path, data); after.problems.Err() != nil || !reflect.DeepEqual(after.settings, before.settings) {
+	switch after := decodeFile(path, data); {
+	case after.problems.Err() != nil:
+		before.errorf(k, "it is laid out in a way that cannot be changed safely; edit the file by hand")
+	case !reflect.DeepEqual(after.settings, before.settings):
 		before.errorf(k, "a YAML anchor shares this setting with others, so it cannot be changed alone; edit the file by hand")
-		return before.problems.Err()
+	default:
+		return replaceFile(path, data)
 	}
-	return replaceFile(path, data)
+	return before.problems.Err()
 }
 
 // set writes value at k, below node, with the smallest change to the text.
 func (s *source) set(node ast.Node, k key, value string) {
-	if anchor, ok := node.(*ast.AnchorNode); ok {
-		node = anchor.Value
-	}
 	addition := value
 	for i, name := range slices.Backward(k) {
 		if addition = name + ": " + addition; i > 0 {
 			addition = "{" + addition + "}"
 		}
 	}
-	switch n := node.(type) {
+	switch n := bare(node).(type) {
 	case *ast.AliasNode:
 		alias := "*" + n.Value.GetToken().Value
 		s.splice(n.Start, alias, "{<<: "+alias+", "+addition+"}")
@@ -74,30 +75,67 @@ func (s *source) set(node ast.Node, k key, value string) {
 		i := slices.IndexFunc(n.Values, func(entry *ast.MappingValueNode) bool { return nameOf(entry) == k[0] })
 		switch {
 		case i >= 0:
-			s.setEntry(n.Values[i], k[1:], value)
+			s.setEntry(n.Values[i], n.IsFlowStyle, k[1:], value)
 		case n.IsFlowStyle && len(n.Values) == 0:
 			s.splice(n.Start, "{", "{"+addition)
 		case n.IsFlowStyle:
-			s.splice(n.Start, "{", "{"+addition+", ")
+			s.prependToFlow(n, addition)
 		default:
 			s.appendToBlock(n, addition)
 		}
 	}
 }
 
-func (s *source) setEntry(entry *ast.MappingValueNode, rest key, value string) {
-	written := entry.Value.GetToken()
-	if entry.Value.Type() != ast.NullType && len(rest) > 0 {
-		s.set(entry.Value, rest, value)
-		return
+// bare looks past a value's anchor and tag.
+func bare(node ast.Node) ast.Node {
+	switch n := node.(type) {
+	case *ast.AnchorNode:
+		return bare(n.Value)
+	case *ast.TagNode:
+		return bare(n.Value)
 	}
-	if len(rest) > 0 {
+	return node
+}
+
+func (s *source) setEntry(entry *ast.MappingValueNode, inFlow bool, rest key, value string) {
+	node := bare(entry.Value)
+	written := node.GetToken()
+	absent := written.Type == token.ImplicitNullType
+	switch {
+	case len(rest) == 0:
+	case node.Type() != ast.NullType:
+		s.set(node, rest, value)
+		return
+	case absent && !inFlow:
+		// Settings that are commented out below it must still fit when they are put back.
+		at := entry.Key.GetToken().Position
+		indent := at.Column + 1
+		if at.Line < len(s.lines) && indentOf(s.lines[at.Line]) >= at.Column {
+			indent = indentOf(s.lines[at.Line])
+		}
+		s.insert(at.Line, strings.Repeat(" ", indent)+rest[0]+": "+value)
+		return
+	default:
 		value = "{" + rest[0] + ": " + value + "}"
 	}
-	if written.Type == token.ImplicitNullType {
+	if alias, ok := node.(*ast.AliasNode); ok {
+		s.splice(alias.Start, "*"+alias.Value.GetToken().Value, value)
+	} else if absent {
 		s.splice(entry.Start, ":", ": "+value)
 	} else {
 		s.splice(written, written.Value, value)
+	}
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// prependToFlow adds a first entry between braces, spaced as the others are.
+func (s *source) prependToFlow(mapping *ast.MappingNode, text string) {
+	first := mapping.Values[0].Key.GetToken()
+	if line := first.Position.Line; line > mapping.Start.Position.Line {
+		s.insert(mapping.Start.Position.Line, strings.Repeat(" ", indentOf(s.lines[line-1]))+text+",")
+	} else {
+		s.splice(first, "", text+", ")
 	}
 }
 
@@ -108,20 +146,22 @@ func (s *source) splice(at *token.Token, old, replacement string) {
 	s.lines[at.Position.Line-1] = string(line[:column]) + strings.Replace(string(line[column:]), old, replacement, 1)
 }
 
-// appendToBlock adds a line after the last one that belongs to the mapping.
+// appendToBlock adds a line after the last one that belongs to the mapping. A
+// comment that is indented further belongs to the mapping's last entry.
 func (s *source) appendToBlock(mapping *ast.MappingNode, text string) {
 	last := mapping.Values[len(mapping.Values)-1].Key.GetToken().Position
-	indent, end := strings.Repeat(" ", last.Column-1), last.Line
+	indent, end := last.Column-1, last.Line
 	for i := end; i < len(s.lines); i++ {
-		if trimmed := strings.TrimSpace(s.lines[i]); trimmed == "" || trimmed[0] == '#' {
+		trimmed := strings.TrimSpace(s.lines[i])
+		if trimmed == "" || trimmed[0] == '#' && indentOf(s.lines[i]) <= indent {
 			continue
 		}
-		if !strings.HasPrefix(s.lines[i], indent) {
+		if indentOf(s.lines[i]) < indent && trimmed[0] != '}' {
 			break
 		}
 		end = i + 1
 	}
-	s.lines = slices.Insert(s.lines, end, indent+text)
+	s.insert(end, strings.Repeat(" ", indent)+text)
 }
 
 // replaceFile gives the file new contents in one step, keeping its mode and any link to it.

@@ -21,7 +21,15 @@ func TestSetPipelineSwitch(t *testing.T) {
 		"flow value":     {" {file: {folder: 订单}, pipeline: {recoverable: false}}", " {file: {folder: 订单}, pipeline: {recoverable: true}}"},
 		"flow addition":  {file + "\n        pipeline: {validate: true} # c", file + "\n        pipeline: {recoverable: true, validate: true} # c"},
 		"empty flow":     {file + "\n        pipeline: {}", file + "\n        pipeline: {recoverable: true}"},
-		"empty block":    {file + "\n        pipeline: # none", file + "\n        pipeline: {recoverable: true} # none"},
+		"empty block":    {file + "\n        pipeline: # none", file + "\n        pipeline: # none\n          recoverable: true"},
+		"commented out":  {file + "\n        pipeline:\n            # validate: true", file + "\n        pipeline:\n            recoverable: true\n            # validate: true"},
+		"comment inside": {"\n        file:\n          folder: in\n          # mask: x", "\n        file:\n          folder: in\n          # mask: x\n        pipeline: {recoverable: true}"},
+		"spaced flow":    {file + "\n        pipeline: { 'validate': true }", file + "\n        pipeline: { recoverable: true, 'validate': true }"},
+		"tall flow":      {file + "\n        pipeline: { # c\n          validate: true\n        }", file + "\n        pipeline: { # c\n          recoverable: true,\n          validate: true\n        }"},
+		"closing brace":  {"\n        file: {\n          folder: in\n      }", "\n        file: {\n          folder: in\n      }\n        pipeline: {recoverable: true}"},
+		"tagged value":   {file + "\n        pipeline: {recoverable: !!bool false}", file + "\n        pipeline: {recoverable: !!bool true}"},
+		"aliased value":  {file + "\n        pipeline: {validate: &no false, recoverable: *no}", file + "\n        pipeline: {validate: &no false, recoverable: true}"},
+		"merged flow":    {file + "\n        pipeline: {<<: *shared}", file + "\n        pipeline: {recoverable: true, <<: *shared}"},
 		"null":           {file + "\n        pipeline: ~", file + "\n        pipeline: {recoverable: true}"},
 		"absent":         {file, file + "\n        pipeline: {recoverable: true}"},
 		"absent in flow": {" {file: {folder: in}}", " {pipeline: {recoverable: true}, file: {folder: in}}"},
@@ -31,6 +39,8 @@ func TestSetPipelineSwitch(t *testing.T) {
 		for form, saved := range map[string]func(string) string{
 			"plain":   func(text string) string { return text },
 			"marked":  func(text string) string { return "\ufeff" + text },
+			"CRLF":    func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+			"mixed":   func(text string) string { return strings.Replace(text, "\n", "\r\n", 2) },
 			"Windows": func(text string) string { return utf16(strings.ReplaceAll(text, "\n", "\r\n"), unicode.LittleEndian) },
 		} {
 			t.Run(name+"/"+form, func(t *testing.T) {
@@ -44,6 +54,12 @@ func TestSetPipelineSwitch(t *testing.T) {
 				}
 			})
 		}
+	}
+
+	unended := save(t, head+file)
+	err := config.SetPipelineSwitch(unended, "p", "l", "recoverable", true)
+	if got, _ := os.ReadFile(unended); string(got) != head+file+"\n        pipeline: {recoverable: true}" {
+		t.Errorf("a file with no last line end gave %v, and became %q", err, got)
 	}
 
 	text := head + file + "\n        pipeline: *shared" + tail

@@ -2,10 +2,12 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,13 +39,14 @@ func decodeFile(path string, data []byte) *document {
 
 // source is the text of a configuration file, and how to save it the same way.
 type source struct {
-	lines    []string
-	newline  string
+	lines []string
+	// ends holds each line's ending, which for the last is empty.
+	ends     []string
 	encoding encoding.Encoding
 }
 
 func newSource(data []byte) (source, error) {
-	s := source{newline: "\n", encoding: encoding.Nop}
+	s := source{encoding: encoding.Nop}
 	switch {
 	case bytes.HasPrefix(data, []byte("\xff\xfe")):
 		s.encoding = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
@@ -53,15 +56,23 @@ func newSource(data []byte) (source, error) {
 		s.encoding = unicode.UTF8BOM
 	}
 	data, err := s.encoding.NewDecoder().Bytes(data)
-	if bytes.Contains(data, []byte("\r\n")) {
-		s.newline = "\r\n"
-	}
-	s.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
+	lineEnd := regexp.MustCompile(`\r\n?|\n`)
+	s.lines, s.ends = lineEnd.Split(string(data), -1), append(lineEnd.FindAllString(string(data), -1), "")
 	return s, err
 }
 
 func (s source) bytes() ([]byte, error) {
-	return s.encoding.NewEncoder().Bytes([]byte(strings.Join(s.lines, s.newline)))
+	var text []byte
+	for i, line := range s.lines {
+		text = append(append(text, line...), s.ends[i]...)
+	}
+	return s.encoding.NewEncoder().Bytes(text)
+}
+
+// insert adds a line after that many others, and ends it as the one before.
+func (s *source) insert(after int, line string) {
+	end := cmp.Or(s.ends[after-1], s.ends[0], "\n")
+	s.lines, s.ends = slices.Insert(s.lines, after, line), slices.Insert(s.ends, after-1, end)
 }
 
 // parse returns the root of the file's one YAML document, or reports why there is none.
