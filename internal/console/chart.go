@@ -2,7 +2,6 @@ package console
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -57,7 +56,7 @@ func charts(history *ops.History, status *ops.Status, length time.Duration) (thr
 	return throughput, backlog
 }
 
-// draw plots each point as a level stretch one step long. Where no engine ran there is a gap.
+// draw plots each point as a level stretch one step long.
 func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Duration) {
 	clock := "15:04"
 	if length >= 24*time.Hour {
@@ -79,32 +78,18 @@ func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Durati
 	}
 	top := roundScale(highest)
 	c.Scale, c.Empty = []string{number(top), number(top / 2), "0"}, highest == 0
-
+	if c.Empty {
+		return
+	}
 	for i := range c.Series {
 		s := &c.Series[i]
-		for run := range unbrokenRuns(points, step) {
-			var steps strings.Builder
-			for _, p := range run {
-				fmt.Fprintf(&steps, "V%dH%g", chartSide-s.value(p)*chartSide/top, x(p.Time.Add(step)))
-			}
-			s.Line += fmt.Sprintf("M%g %d%s", x(run[0].Time), chartSide-s.value(run[0])*chartSide/top, &steps)
-			s.Area += fmt.Sprintf("M%g %d%sV%[2]dZ", x(run[0].Time), chartSide, &steps)
+		y := func(p ops.Point) int { return chartSide - s.value(p)*chartSide/top }
+		var steps strings.Builder
+		for _, p := range points {
+			fmt.Fprintf(&steps, "V%dH%g", y(p), x(p.Time.Add(step)))
 		}
-	}
-}
-
-func unbrokenRuns(points []ops.Point, step time.Duration) iter.Seq[[]ops.Point] {
-	return func(yield func([]ops.Point) bool) {
-		first := 0
-		for i := range points {
-			if i+1 < len(points) && points[i+1].Time.Sub(points[i].Time) <= 2*step {
-				continue
-			}
-			if !yield(points[first : i+1]) {
-				return
-			}
-			first = i + 1
-		}
+		s.Line = fmt.Sprintf("M%g %d%s", x(points[0].Time), y(points[0]), &steps)
+		s.Area = fmt.Sprintf("M%g %d%sV%[2]dZ", x(points[0].Time), chartSide, &steps)
 	}
 }
 

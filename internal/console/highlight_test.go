@@ -69,14 +69,14 @@ func FuzzHighlight(f *testing.F) {
 	})
 }
 
-func TestChartLeavesGapsWhereNoEngineRan(t *testing.T) {
+func TestChartDrawsEachStepToScale(t *testing.T) {
 	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	at := func(minutesAgo, queued int) ops.Point {
 		return ops.Point{Time: now.Add(-time.Duration(minutesAgo) * time.Minute), Queued: queued}
 	}
-	history := &ops.History{StepSeconds: 60, Points: []ops.Point{at(10, 0), at(9, 35), at(1, 20)}}
+	history := &ops.History{StepSeconds: 60, Points: []ops.Point{at(3, 0), at(2, 35), at(1, 20)}}
 	throughput, backlog := charts(history, &ops.Status{Time: now}, 10*time.Minute)
-	if got, want := backlog.Series[0].Line, "M0 1000V1000H100V125H200M900 500V500H1000"; got != want || backlog.Scale[0] != "40" {
+	if got, want := backlog.Series[0].Line, "M700 1000V1000H800V125H900V500H1000"; got != want || backlog.Scale[0] != "40" {
 		t.Errorf("the line is %s up to %s, want %s up to 40", got, backlog.Scale[0], want)
 	}
 	if !throughput.Empty || backlog.Empty {

@@ -88,6 +88,22 @@ func TestMessagePage(t *testing.T) {
 	b.get(messagePath(messages[3].ID.Message(50))).expect(http.StatusNotFound)
 }
 
+func TestListsNameOnlyThePortsThatFailed(t *testing.T) {
+	t.Parallel()
+	s := newApplication(t)
+	s.write("out/us", "")
+	s.write("postroom.yaml", strings.Replace(configuration, "state: stopped", "retry: {count: 0}", 1))
+	s.start(TokenVariable+"="+operatorToken, ReadTokenVariable+"="+readerToken)
+	m := s.receive("drop", "both.xml", batch(order("A-1", "ALL", "1")))[0]
+	s.delivered("eu", 1)
+	s.await("the other send to fail", func() bool { return s.status().Suspended == 1 })
+	b := s.signIn(operatorToken)
+	for _, path := range []string{"/messages", "/interchanges/" + m.Interchange.String()} {
+		b.get(path).expect(http.StatusOK, `suspended</span> <span class="destination" title="us">us</span>`)
+	}
+	b.get(messagePath(m.ID)).expect(http.StatusOK, "at send port <b>us</b>", `<button class="primary">Resume`)
+}
+
 func TestFind(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

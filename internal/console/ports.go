@@ -43,6 +43,8 @@ type locationView struct {
 	ID string
 	ops.Location
 	Settings []setting
+	// Shared is set where its receive port, by which suspensions are counted, has other locations.
+	Shared bool
 }
 
 func (c *Console) portsPage(v *visit) error {
@@ -54,9 +56,13 @@ func (c *Console) portsPage(v *visit) error {
 	shown := func(names iter.Seq[string]) []string {
 		return narrow(&view.narrowing, slices.Sorted(names), func(name string) string { return name })
 	}
+	perPort := map[string]int{}
+	for _, l := range status.Locations {
+		perPort[l.Port]++
+	}
 	for _, id := range shown(maps.Keys(status.Locations)) {
 		l := status.Locations[id]
-		view.Locations = append(view.Locations, locationView{id, l, settingsOf(&l.Pipeline)})
+		view.Locations = append(view.Locations, locationView{id, l, settingsOf(&l.Pipeline), perPort[l.Port] > 1})
 	}
 	view.SendPorts, view.Groups = shown(maps.Keys(status.SendPorts)), shown(maps.Keys(status.Groups))
 	return c.render(v, http.StatusOK, "ports", view)

@@ -67,6 +67,8 @@ type Summary struct {
 	Source      string    `json:"source"`
 	// Ports are the send ports that subscribed to it.
 	Ports []string `json:"ports"`
+	// PortsInState are those of them at which it is in State.
+	PortsInState []string `json:"-"`
 	// Promoted holds what the schemas promote, by namespace#Name.
 	Promoted map[string]string `json:"promoted"`
 	// Promotions has the same in order: the document's own, and then the inherited.
@@ -121,6 +123,9 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 	for _, d := range e.Deliveries {
 		if d.Side == box.SendSide && !slices.Contains(s.Ports, d.Port) {
 			s.Ports = append(s.Ports, d.Port)
+		}
+		if d.Side == box.SendSide && string(d.State) == s.State && !slices.Contains(s.PortsInState, d.Port) {
+			s.PortsInState = append(s.PortsInState, d.Port)
 		}
 	}
 	for _, p := range e.Properties() {
