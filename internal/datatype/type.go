@@ -113,16 +113,6 @@ var builtIns = [...]struct {
 // Count is the number of types, so "for t := range Count" visits them all.
 const Count = Type(len(builtIns))
 
-// Lookup finds a type by its local name in the XSD namespace.
-func Lookup(name string) (Type, bool) {
-	for t := range Count {
-		if builtIns[t].name == name {
-			return t, true
-		}
-	}
-	return String, false
-}
-
 // String is the type's local name in XSD, such as "dateTime".
 func (t Type) String() string { return builtIns[t].name }
 

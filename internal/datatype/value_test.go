@@ -210,9 +210,6 @@ func TestNormalize(t *testing.T) {
 
 func TestHierarchy(t *testing.T) {
 	for typ := range Count {
-		if found, ok := Lookup(typ.String()); !ok || found != typ {
-			t.Errorf("%v is looked up as %v", typ, found)
-		}
 		root := typ
 		for root.Base() != AnySimpleType {
 			root = root.Base()
