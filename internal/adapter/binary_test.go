@@ -1,15 +1,12 @@
 package adapter_test
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -21,8 +18,8 @@ import (
 const token = "t0ken-for-tests"
 
 func postroom(t *testing.T, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), testkit.Binary(t), args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "PARTNER_TOKEN="+token)
+	cmd := testkit.Command(t, dir, args...)
+	cmd.Env = append(os.Environ(), "PARTNER_TOKEN="+token)
 	return cmd
 }
 
@@ -36,23 +33,7 @@ func runUntilIdle(t *testing.T, dir string) {
 // serve runs an engine until the test ends, and returns the URL that it listens at.
 func serve(t *testing.T, dir string) string {
 	t.Helper()
-	cmd := postroom(t, dir, "run", "--console", "off")
-	log, err := cmd.StderrPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context kills it
-	for lines := bufio.NewScanner(log); lines.Scan(); t.Log(lines.Text()) {
-		if url := regexp.MustCompile(`http://127.0.0.1:[1-9]\d*/orders`).FindString(lines.Text()); url != "" {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return url
-		}
-	}
-	t.Fatal("the engine stopped before it listened")
-	return ""
+	return testkit.StartEngine(t, postroom(t, dir, "run", "--console", "off")).AwaitMatch(`(http://127.0.0.1:[1-9]\d*/orders)`)
 }
 
 // One engine fetches files by SFTP and posts them to another, which uploads them again.
@@ -115,7 +96,7 @@ send:
 		response.Body.Close()
 	}
 	want := slices.Sorted(slices.Values(append(slices.Collect(maps.Values(files)), "<c/>")))
-	at.Await(t, "three uploads", func() bool {
+	testkit.Eventually(t, "three uploads", func() bool {
 		finished, _ := filepath.Glob(filepath.Join(uploads, "*.xml"))
 		return len(finished) >= 3 && slices.Equal(slices.Sorted(maps.Values(at.Files(t, uploads))), want)
 	})

@@ -3,14 +3,9 @@ package box
 import (
 	"bytes"
 	"errors"
-	"io"
-	"net"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
-
-	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/postroom-io/postroom/internal/testkit"
 )
@@ -55,91 +50,18 @@ func TestFailedSettleChangesNothingAndCanBeRepeated(t *testing.T) {
 	})
 }
 
-// cutter relays connections to PostgreSQL, and cuts one at the COMMIT of a publication.
-type cutter struct {
-	// cut is 0, or says what to lose the next time.
-	cut atomic.Int32
-}
-
-const (
-	loseCommit = iota + 1
-	loseAnswer
-)
-
-// relay returns the address to use instead.
-func (c *cutter) relay(t *testing.T, address string) string {
-	_, rest, _ := strings.Cut(address, "@")
-	server, _, _ := strings.Cut(rest, "/")
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go c.serve(client, server)
-		}
-	}()
-	return strings.Replace(address, server, listener.Addr().String(), 1)
-}
-
-func (c *cutter) serve(client net.Conn, address string) {
-	defer client.Close()
-	server, err := net.Dial("tcp", address)
-	if err != nil {
-		return
-	}
-	defer server.Close()
-	answered := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(client, server) // it ends when either side does
-		close(answered)
-	}()
-	requests := pgproto3.NewBackend(client, nil)
-	queries, publishing := map[string]string{}, false
-	for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
-		query := ""
-		switch r := request.(type) {
-		case *pgproto3.CancelRequest:
-			return
-		case *pgproto3.Parse:
-			queries[r.Name] = r.Query
-		case *pgproto3.Bind:
-			query = queries[r.PreparedStatement]
-		case *pgproto3.Query:
-			query = r.String
-		}
-		publishing = query != "BEGIN" && (publishing || strings.HasPrefix(query, "UPDATE head"))
-		if publishing && query == "COMMIT" {
-			switch c.cut.Swap(0) {
-			case loseCommit:
-				return
-			case loseAnswer:
-				client.Close()
-				commit, _ := (&pgproto3.Query{String: "COMMIT"}).Encode(nil)
-				_, _ = server.Write(commit) // the test fails if it is lost
-				<-answered
-				return
-			}
-		}
-		data, _ := request.Encode(nil)
-		if _, err := server.Write(data); err != nil {
-			return
-		}
-	}
-}
-
 func TestCommitFindsOutWhatHappened(t *testing.T) {
 	t.Parallel()
-	var c cutter
-	f := start(t, c.relay(t, postgresAddress(t)))
+	const publication = "UPDATE head"
+	proxy := testkit.StartProxy(t, postgresAddress(t))
+	f := start(t, proxy.URL)
 	for _, all := range [][]string{{"small"}, bodies("staged", 600)} {
-		c.cut.Store(loseAnswer)
+		proxy.Arm(testkit.LoseAnswer, publication)
 		f.publish(all, "out")
-		f.equal("cut", c.cut.Load(), int32(0))
+		f.equal("cut", proxy.Fired(), true)
 		f.equal("with the answer lost", f.delivered("out"), all)
 
-		c.cut.Store(loseCommit)
+		proxy.Arm(testkit.LoseCommit, publication)
 		if _, err := f.prepare(intake(1), all, "out").Commit(); err == nil || errors.Is(err, ErrOutcomeUnknown) {
 			t.Errorf("with the commit lost: %v", err)
 		}

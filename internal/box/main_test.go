@@ -135,11 +135,7 @@ func (f *fixture) equal(what string, got, want any) {
 
 func (f *fixture) eventually(what string, done func() bool) {
 	f.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			f.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testkit.Eventually(f, what, done)
 }
 
 func (f *fixture) await(what string, event <-chan struct{}) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 const properties = `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:b="http://schemas.microsoft.com/BizTalk/2003" targetNamespace="urn:p">
@@ -25,18 +26,7 @@ const properties = `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns
 // save writes postroom.yaml in a new folder, beside schemas/p.xsd.
 func save(t testing.TB, text string) string {
 	t.Helper()
-	dir := t.TempDir()
-	path := filepath.Join(dir, "postroom.yaml")
-	for _, err := range []error{
-		os.Mkdir(filepath.Join(dir, "schemas"), 0o755),
-		os.WriteFile(filepath.Join(dir, "schemas", "p.xsd"), []byte(properties), 0o644),
-		os.WriteFile(path, []byte(text), 0o644),
-	} {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	return path
+	return filepath.Join(testkit.Folder(t, map[string]string{"schemas/p.xsd": properties, "postroom.yaml": text}), "postroom.yaml")
 }
 
 func load(t *testing.T, text string) *config.App {

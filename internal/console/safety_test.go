@@ -74,10 +74,10 @@ func TestGeneratedToken(t *testing.T) {
 		t.Errorf("token --json gave %s, want the link %s", got, want)
 	}
 	s.signIn(token)
-	s.stop()
+	s.engine.Kill()
 	s.start()
 	s.call(token, "GET", "/api/v1/status", "").expect(http.StatusOK)
-	if log := s.logged(); strings.Contains(log, token) || strings.Contains(log, readOnly) {
+	if log := s.engine.Log(); strings.Contains(log, token) || strings.Contains(log, readOnly) {
 		t.Errorf("a token is in the log:\n%s", log)
 	}
 }

@@ -1,7 +1,6 @@
 package console
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -14,9 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/postroom-io/postroom/internal/ops"
 	"github.com/postroom-io/postroom/internal/testkit"
@@ -73,10 +70,7 @@ var mixedBatch = batch(order("A-1", "EU", "1"), order("A-2", "EU", "a dozen"), o
 type site struct {
 	testing.TB
 	dir, url string
-	stop     func()
-
-	mu  sync.Mutex
-	log strings.Builder
+	engine   *testkit.Engine
 }
 
 func newApplication(t testing.TB) *site {
@@ -95,8 +89,8 @@ func newSite(t testing.TB) *site {
 }
 
 func (s *site) command(env []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(testkit.Binary(s), args...)
-	cmd.Dir, cmd.Env = s.dir, append(append(os.Environ(), TokenVariable+"=", ReadTokenVariable+"="), env...)
+	cmd := testkit.Command(s, s.dir, args...)
+	cmd.Env = append(append(os.Environ(), TokenVariable+"=", ReadTokenVariable+"="), env...)
 	return cmd
 }
 
@@ -109,41 +103,9 @@ func (s *site) output(args ...string) string {
 }
 
 func (s *site) start(env ...string) {
-	process := s.command(env, "run", "--json", "--console", "127.0.0.1:0")
-	stderr, err := process.StderrPipe()
-	s.must(err)
-	s.must(process.Start())
-	address, ended := make(chan string, 1), make(chan struct{})
-	go func() {
-		defer close(ended)
-		for lines := bufio.NewScanner(stderr); lines.Scan(); {
-			s.mu.Lock()
-			s.log.WriteString(lines.Text() + "\n")
-			s.mu.Unlock()
-			var entry struct{ Msg, URL string }
-			if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "console listening" {
-				address <- entry.URL
-			}
-		}
-	}()
-	s.stop = sync.OnceFunc(func() {
-		_ = process.Process.Kill()
-		<-ended
-		_ = process.Wait() // it was killed
-	})
-	s.Cleanup(s.stop)
-	select {
-	case s.url = <-address:
-	case <-ended:
-		s.Fatalf("the engine ended:\n%s", s.logged())
-	}
+	s.engine = testkit.StartEngine(s, s.command(env, "run", "--json", "--console", "127.0.0.1:0"))
+	s.url = s.engine.AwaitMatch(`"msg":"console listening".*"url":"([^"]+)"`)
 	s.await("the engine to be ready", func() bool { return s.call("", "GET", "/readyz", "").status == http.StatusOK })
-}
-
-func (s *site) logged() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.String()
 }
 
 func (s *site) must(err error) {
@@ -155,21 +117,10 @@ func (s *site) must(err error) {
 
 func (s *site) await(what string, happened func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("gave up waiting for %s; the log:\n%s", what, s.logged())
-		}
-	}
+	testkit.Eventually(s, what, happened)
 }
 
-// write puts a whole file in place, in one step.
-func (s *site) write(name, contents string) {
-	s.Helper()
-	path, temp := filepath.Join(s.dir, name), filepath.Join(s.dir, "temporary")
-	s.must(os.MkdirAll(filepath.Dir(path), 0o755))
-	s.must(os.WriteFile(temp, []byte(contents), 0o644))
-	s.must(os.Rename(temp, path))
-}
+func (s *site) write(name, contents string) { s.Helper(); testkit.WriteFile(s, s.dir, name, contents) }
 
 func (s *site) read(name string) string {
 	s.Helper()

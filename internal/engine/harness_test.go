@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -73,12 +71,7 @@ func (a *app) contains(text, want string) {
 func (a *app) path(name string) string { return filepath.Join(a.dir, name) }
 
 // write puts a file in place in one step.
-func (a *app) write(name, text string) {
-	a.Helper()
-	a.check(os.MkdirAll(filepath.Dir(a.path(name)), 0o755))
-	a.check(os.WriteFile(a.path("writing.tmp"), []byte(text), 0o644))
-	a.check(os.Rename(a.path("writing.tmp"), a.path(name)))
-}
+func (a *app) write(name, text string) { a.Helper(); testkit.WriteFile(a, a.dir, name, text) }
 
 func (a *app) configure(settings string, args ...any) {
 	a.Helper()
@@ -110,11 +103,7 @@ func (a *app) orders(folder string) string {
 	return strings.Join(ids, " ")
 }
 
-func (a *app) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(testkit.Binary(a), args...)
-	cmd.Dir = a.dir
-	return cmd
-}
+func (a *app) command(args ...string) *exec.Cmd { return testkit.Command(a, a.dir, args...) }
 
 // postroom runs a command that must succeed, and returns its standard output.
 func (a *app) postroom(args ...string) string {
@@ -153,11 +142,7 @@ func (a *app) status() *box.Status {
 
 func (a *app) eventually(what string, done func() bool) {
 	a.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			a.Fatalf("gave up waiting until %s", what)
-		}
-	}
+	testkit.Eventually(a, what, done)
 }
 
 func (a *app) awaitOrders(folder, want string) {
@@ -165,61 +150,14 @@ func (a *app) awaitOrders(folder, want string) {
 	a.eventually(folder+" holds "+want, func() bool { return a.orders(folder) == want })
 }
 
-// node is a running engine.
-type node struct {
-	app *app
-	cmd *exec.Cmd
-	mu  sync.Mutex
-	log bytes.Buffer
-}
-
-func (a *app) start(args ...string) *node {
+func (a *app) start(args ...string) *testkit.Engine {
 	a.Helper()
 	if runtime.GOOS == "windows" {
 		a.Skip("the engine is steered by signals here")
 	}
-	n := &node{app: a, cmd: a.command(append([]string{"run"}, args...)...)}
-	n.cmd.Stderr = n
-	a.check(n.cmd.Start())
-	a.Cleanup(func() {
-		n.kill()
-		if a.Failed() {
-			a.Logf("the engine's log:\n%s", n.logged())
-		}
-	})
-	n.awaitLog("engine started", 1)
+	n := testkit.StartEngine(a, a.command(append([]string{"run"}, args...)...))
+	n.AwaitLog("engine started", 1)
 	return n
-}
-
-func (n *node) Write(p []byte) (int, error) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.log.Write(p)
-}
-
-func (n *node) logged() string {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	return n.log.String()
-}
-
-func (n *node) awaitLog(text string, times int) {
-	n.app.Helper()
-	n.app.eventually("the log says "+text, func() bool { return strings.Count(n.logged(), text) >= times })
-}
-
-func (n *node) signal(s syscall.Signal) { n.app.check(n.cmd.Process.Signal(s)) }
-
-// stop expects a clean exit.
-func (n *node) stop() {
-	n.app.Helper()
-	n.signal(syscall.SIGTERM)
-	n.app.check(n.cmd.Wait())
-}
-
-func (n *node) kill() {
-	_ = n.cmd.Process.Kill() // it may have ended already
-	_ = n.cmd.Wait()
 }
 
 // partner is an HTTP destination.
@@ -272,10 +210,9 @@ func (p *partner) seen() string {
 	return strings.Join(orders, " ")
 }
 
-// address waits for an HTTP location, and returns where it listens.
-func (n *node) address() string {
-	n.awaitLog("msg=listening", 1)
-	return regexp.MustCompile(`url=http://([0-9.:]+)`).FindStringSubmatch(n.logged())[1]
+// listensAt waits for an HTTP location, and returns where it listens.
+func listensAt(n *testkit.Engine) string {
+	return n.AwaitMatch(`msg=listening .*url=http://([0-9.:]+)`)
 }
 
 // post returns the status, or 0 if nothing listens.

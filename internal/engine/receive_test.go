@@ -75,11 +75,11 @@ func TestResumeKeepsTheTransportsCharset(t *testing.T) {
 	const web = "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0', suspend_failed: true}}}}}\n"
 	a := newApp(t, web)
 	n := a.start()
-	response, err := http.Post("http://"+n.address(), "text/xml; charset=ISO-8859-1", strings.NewReader(order("Z\xfcrich")))
+	response, err := http.Post("http://"+listensAt(n), "text/xml; charset=ISO-8859-1", strings.NewReader(order("Z\xfcrich")))
 	a.check(err)
 	a.check(response.Body.Close())
 	a.postroom("resume", "--all")
-	n.awaitLog("msg=resumed published=0 suspended=1", 1)
+	n.AwaitLog("msg=resumed published=0 suspended=1", 1)
 	// No pause here: the engine must notice the new port before it resumes.
 	a.configure(web + euPort)
 	a.postroom("resume", "--all")

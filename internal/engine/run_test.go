@@ -32,10 +32,10 @@ func TestSIGTERMLetsASendFinish(t *testing.T) {
 	a.write("in/a.xml", batch("1", "2"))
 	n := a.start()
 	a.eventually("the send has begun", func() bool { return partner.seen() == "1" })
-	n.signal(syscall.SIGTERM)
-	n.awaitLog("stopping", 1)
+	n.Signal(syscall.SIGTERM)
+	n.AwaitLog("stopping", 1)
 	close(release)
-	a.check(n.cmd.Wait())
+	a.check(n.Wait())
 	a.equal("1", partner.seen())
 	a.pass()
 	a.equal("1 2", partner.seen())
@@ -54,13 +54,13 @@ func TestReload(t *testing.T) {
 	const settings = "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0', concurrency: %d}}}}}\nsend: {all: {filter: exists Region, file: {folder: %s}}}"
 	a := newApp(t, settings, 10, "first")
 	n := a.start()
-	address := n.address()
+	address := listensAt(n)
 	a.equal(http.StatusAccepted, post(address, order("1")))
 	a.awaitOrders("first", "1")
 
 	a.configure(settings+"\nretrys: 1", 10, "broken")
-	n.signal(syscall.SIGHUP)
-	n.awaitLog("previous configuration stays in force", 1)
+	n.Signal(syscall.SIGHUP)
+	n.AwaitLog("previous configuration stays in force", 1)
 	a.equal(http.StatusAccepted, post(address, order("2")))
 	a.awaitOrders("first", "1 2")
 
@@ -69,7 +69,7 @@ func TestReload(t *testing.T) {
 	var reloaded time.Time
 	a.eventually("the old listener is gone", func() bool {
 		a.equal(http.StatusUnprocessableEntity, post(address, "<Memo/>"))
-		if reloaded.IsZero() && strings.Contains(n.logged(), "configuration reloaded") {
+		if reloaded.IsZero() && strings.Contains(n.Log(), "configuration reloaded") {
 			reloaded = time.Now()
 		}
 		return !reloaded.IsZero() && time.Since(reloaded) > time.Second/2
@@ -78,10 +78,10 @@ func TestReload(t *testing.T) {
 	a.awaitOrders("second", "3")
 
 	a.write("schemas/Memo.xsd", `<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="Memo"/></schema>`)
-	n.awaitLog("configuration reloaded", 2)
+	n.AwaitLog("configuration reloaded", 2)
 	post(address, "<Memo/>")
-	n.awaitLog("no-subscriber", 1)
-	n.stop()
+	n.AwaitLog("no-subscriber", 1)
+	n.Stop()
 }
 
 func TestSwitchesReachARunningEngine(t *testing.T) {
@@ -115,7 +115,7 @@ func TestTroubleStopsOnlyItsOwnPort(t *testing.T) {
 	a.eventually("a post is accepted", func() bool { return post(taken.Addr().String(), order("2")) == http.StatusAccepted })
 	a.eventually("both are sent", func() bool { return len(partner.all()) == 2 })
 	a.eventually("the status is clear", func() bool { return len(a.status().Nodes[0].Troubles) == 0 })
-	a.equal([]int{2, 0}, []int{strings.Count(n.logged(), "cannot work"), strings.Count(n.logged(), "hunter2")})
+	a.equal([]int{2, 0}, []int{strings.Count(n.Log(), "cannot work"), strings.Count(n.Log(), "hunter2")})
 }
 
 func TestRetentionRemovesOnlyWhatIsFinished(t *testing.T) {
@@ -155,7 +155,7 @@ receive: {orders: {locations: {drop: {file: {folder: in}}, web: {http: {listen: 
 send:
   slow:    {filter: exists Region, http: {url: %s, concurrency: 1}}
   ordered: {filter: exists Region, ordered: true, http: {url: %s}}`, postgres.NewDatabase(t), slow.URL, ordered.URL)
-	nodes := []*node{a.start("--node", "a"), a.start("--node", "b"), a.start("--node", "c")}
+	nodes := []*testkit.Engine{a.start("--node", "a"), a.start("--node", "b"), a.start("--node", "c")}
 	delivered := func(n int) func() bool {
 		return func() bool {
 			ports := a.status().SendPorts
@@ -168,14 +168,14 @@ send:
 
 	postgres.Stop(t)
 	a.write("in/b.xml", batch(want[50:]...))
-	nodes[0].awaitLog("cannot work", 1)
-	a.equal(http.StatusServiceUnavailable, post(nodes[0].address(), order("refused")))
+	nodes[0].AwaitLog("cannot work", 1)
+	a.equal(http.StatusServiceUnavailable, post(listensAt(nodes[0]), order("refused")))
 	postgres.Start(t)
 	a.eventually("the rest are delivered", delivered(60))
 	a.equal(strings.Join(want, " "), ordered.seen())
 	a.equal(want, slices.Sorted(strings.FieldsSeq(slow.seen())))
 	for _, n := range nodes {
-		n.stop()
+		n.Stop()
 	}
 	if _, err := os.Stat(a.path("in/b.xml")); err == nil {
 		t.Error("the file was not taken")
@@ -186,7 +186,7 @@ func TestReadyMeansListening(t *testing.T) {
 	a := newApp(t, "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0'}}}}}")
 	loaded, err := config.Load(a.path("postroom.yaml"))
 	a.check(err)
-	log := &node{app: a}
+	log := new(testkit.Log)
 	e, err := engine.Open(t.Context(), loaded, engine.Options{Node: "test", Log: slog.New(slog.NewTextHandler(log, nil))})
 	a.check(err)
 	defer e.Close()
@@ -195,7 +195,7 @@ func TestReadyMeansListening(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() { ended <- e.Run(ctx, engine.Files{}) }()
 	a.eventually("it is ready", func() bool { return e.Ready() == nil })
-	a.contains(log.logged(), "msg=listening")
+	a.contains(log.String(), "msg=listening")
 	stop()
 	a.check(<-ended)
 	a.contains(fmt.Sprint(e.Ready()), "stopping")
@@ -206,7 +206,7 @@ func TestSIGHUPReadsSecretsAgain(t *testing.T) {
 	a.write("token", "old")
 	n := a.start()
 	postWith := func(token string) int {
-		request, err := http.NewRequest(http.MethodPost, "http://"+n.address(), strings.NewReader(order("1")))
+		request, err := http.NewRequest(http.MethodPost, "http://"+listensAt(n), strings.NewReader(order("1")))
 		a.check(err)
 		request.Header.Set("Authorization", "Bearer "+token)
 		response, err := http.DefaultClient.Do(request)
@@ -216,7 +216,7 @@ func TestSIGHUPReadsSecretsAgain(t *testing.T) {
 	}
 	a.equal(http.StatusAccepted, postWith("old"))
 	a.write("token", "new")
-	n.signal(syscall.SIGHUP)
+	n.Signal(syscall.SIGHUP)
 	a.eventually("the new token is taken", func() bool { return postWith("new") == http.StatusAccepted })
 	a.equal(http.StatusUnauthorized, postWith("old"))
 }

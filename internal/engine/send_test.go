@@ -227,7 +227,7 @@ func TestABatchKeepsItsIDThroughARetryAndAKill(t *testing.T) {
 	a.write("in/a.xml", batch("1", "2", "3"))
 	n := a.start()
 	a.eventually("the second attempt hangs", hanging.Load)
-	n.kill()
+	n.Kill()
 	a.equal(3, a.pass().SendPorts["p"].Delivered)
 	ids := map[string]int{}
 	for _, r := range partner.all() {
@@ -277,7 +277,7 @@ func TestAResumeUsesTheAddressJustSaved(t *testing.T) {
 	wrong, right := newPartner(t, always(http.StatusBadRequest)), newPartner(t, always(http.StatusOK))
 	a := newApp(t, settings, wrong.URL)
 	a.write("in/a.xml", order("1"))
-	a.start().awaitLog("suspended=1", 1)
+	a.start().AwaitLog("suspended=1", 1)
 	a.configure(settings, right.URL)
 	a.postroom("resume", "--all")
 	a.eventually("it is delivered", func() bool { return right.seen() == "1" })

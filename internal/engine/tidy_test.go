@@ -15,7 +15,7 @@ func TestWorkingFilesGoOnceAPortHasCaughtUpAfterACrash(t *testing.T) {
 	n := a.start()
 	a.write("in/a.xml", batch("1:EU"))
 	a.awaitOrders("eu", "1")
-	n.kill()
+	n.Kill()
 	// A kill between recording a delivery and removing its note leaves this.
 	note := fmt.Sprintf("eu/.postroom-%08x-%s.sent", uint32(xxhash.Sum64String("eu")), message.NewID())
 	a.write(note, "{}")

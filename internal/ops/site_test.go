@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -71,12 +70,7 @@ func (s site) says(output string, phrases ...string) {
 	}
 }
 
-func (s site) write(name, text string) {
-	s.Helper()
-	path := filepath.Join(s.dir, name)
-	s.check(os.MkdirAll(filepath.Dir(path), 0o755))
-	s.check(os.WriteFile(path, []byte(text), 0o644))
-}
+func (s site) write(name, text string) { s.Helper(); testkit.WriteFile(s, s.dir, name, text) }
 
 func (s site) read(name string) string {
 	s.Helper()
@@ -94,11 +88,7 @@ func (s site) configure(old, replacement string) {
 	s.write("postroom.yaml", strings.Replace(text, old, replacement, 1))
 }
 
-func (s site) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(testkit.Binary(s), args...)
-	cmd.Dir = s.dir
-	return cmd
-}
+func (s site) command(args ...string) *exec.Cmd { return testkit.Command(s, s.dir, args...) }
 
 // exits runs a command that must end with that status.
 func (s site) exits(status int, args ...string) (stdout, stderr string) {
@@ -186,22 +176,13 @@ func (s site) sent(port string) (bodies []string) {
 // startEngine runs one until the test ends.
 func (s site) startEngine(args ...string) {
 	s.Helper()
-	engine := s.command(append([]string{"run"}, args...)...)
-	s.check(engine.Start())
-	s.Cleanup(func() {
-		_ = engine.Process.Kill()
-		_ = engine.Wait()
-	})
+	testkit.StartEngine(s, s.command(append([]string{"run"}, args...)...))
 	s.await("the engine", func() bool { return s.status().Running })
 }
 
 func (s site) await(what string, happened func() bool) {
 	s.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.Fatalf("waited a minute for %s", what)
-		}
-	}
+	testkit.Eventually(s, what, happened)
 }
 
 // operator opens the application in this process, as the console does.

@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,15 +14,22 @@ func Folder(t testing.TB, files map[string]string) string {
 	t.Helper()
 	folder := t.TempDir()
 	for name, content := range files {
-		path := filepath.Join(folder, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		WriteFile(t, folder, name, content)
 	}
 	return folder
+}
+
+// WriteFile puts a file in place below folder in one step, so that a running
+// engine never sees part of it. It creates the folders between.
+func WriteFile(t testing.TB, folder, name, content string) {
+	t.Helper()
+	path, temporary := filepath.Join(folder, name), filepath.Join(folder, ".writing")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(temporary, []byte(content), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Rename(temporary, path); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // XMLLint fails the test unless libxml2 finds the document valid against the schema file.

@@ -2,11 +2,10 @@ package xsd
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/postroom-io/postroom/internal/testkit"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -28,15 +27,7 @@ func restricted(base, facets string) string {
 // writeFiles writes files into a new folder, which becomes the working directory.
 func writeFiles(t testing.TB, files map[string]string) {
 	t.Helper()
-	t.Chdir(t.TempDir())
-	for name, text := range files {
-		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
+	t.Chdir(testkit.Folder(t, files))
 }
 
 func load(t testing.TB, paths ...string) *Set {

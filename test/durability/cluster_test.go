@@ -23,14 +23,14 @@ const takeoverLimit = 15 * time.Second
 type cluster struct {
 	*site
 	postgres *testkit.Postgres
-	proxy    *proxy
+	proxy    *testkit.Proxy
 }
 
 func TestThreeNodes(t *testing.T) {
 	t.Parallel()
 	postgres := testkit.StartPostgres(t)
-	proxy := startProxy(t, postgres.Address)
-	c := cluster{newSite(t, settings{Store: strings.Replace(postgres.NewDatabase(t), postgres.Address, proxy.address, 1)}), postgres, proxy}
+	proxy := testkit.StartProxy(t, postgres.NewDatabase(t))
+	c := cluster{newSite(t, settings{Store: proxy.URL}), postgres, proxy}
 	c.replenish() // they race to make the tables
 	stopLoad := c.load(time.Second)
 	for range *clusterRounds {
@@ -59,10 +59,10 @@ func (c cluster) replenish() {
 // cutCommits breaks a publication, a staging and the recording of a delivery, each in every way.
 func (c cluster) cutCommits() {
 	for _, statement := range []string{"INSERT INTO receipt", "INSERT INTO staged_delivery", "DELETE FROM staging WHERE owner = $1 AND lease", "AND chunk BETWEEN"} {
-		for _, way := range []cut{loseCommit, loseAnswer, delayCommit} {
-			c.proxy.arm(way, statement)
+		for _, way := range []testkit.Cut{testkit.LoseCommit, testkit.LoseAnswer, testkit.DelayCommit} {
+			c.proxy.Arm(way, statement)
 			c.postUntilAnswered(c.offer(postStandard, append(eachRoute(), slices.Repeat([]plan{{"bulk", 40}}, 256)...)))
-			c.await("a transaction with "+statement+" is cut", c.proxy.fired)
+			c.await("a transaction with "+statement+" is cut", c.proxy.Fired)
 		}
 	}
 	for _, n := range c.living() {

@@ -21,6 +21,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/testkit"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
@@ -52,7 +53,7 @@ func check(t testing.TB, err error) {
 
 func awaitEmpty(t testing.TB, dir string) {
 	t.Helper()
-	at.Await(t, "an empty folder", func() bool {
+	testkit.Eventually(t, "an empty folder", func() bool {
 		entries, _ := os.ReadDir(dir)
 		return len(entries) == 0
 	})
@@ -73,7 +74,7 @@ func TestNotificationsBringFilesWithoutPolling(t *testing.T) {
 	at.Run(t, r, store.Sink)
 	for round := 1; round <= 20; round++ {
 		at.Write(t, dir, "Order.XML", "<a/>")
-		at.Await(t, "the file", func() bool { return len(store.Received()) == round })
+		testkit.Eventually(t, "the file", func() bool { return len(store.Received()) == round })
 	}
 	awaitEmpty(t, dir)
 	store.Holds(t, slices.Repeat([]string{"<a/>"}, 20)...)
@@ -90,7 +91,7 @@ func TestPollingAloneFindsFilesAndARemovedFolder(t *testing.T) {
 	for round := 1; round <= 2; round++ {
 		check(t, os.MkdirAll(dir, 0o777))
 		at.Write(t, dir, "a.xml", "<a/>")
-		at.Await(t, "the file", func() bool { return len(store.Received()) == round })
+		testkit.Eventually(t, "the file", func() bool { return len(store.Received()) == round })
 		check(t, os.RemoveAll(dir))
 	}
 }
@@ -122,7 +123,7 @@ func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 			appendTo(t, path(cut), whole[:cut])
 		}
 		at.Run(t, r, store.Sink)
-		at.Await(t, "a look at each file", func() bool { return store.Offers() >= len(whole)-1 })
+		testkit.Eventually(t, "a look at each file", func() bool { return store.Offers() >= len(whole)-1 })
 		store.Holds(t)
 		for cut := range len(whole) {
 			appendTo(t, path(cut), whole[cut:])
@@ -182,7 +183,7 @@ func TestOnAShareOnlyWholeXMLIsTakenEarly(t *testing.T) {
 	at.Write(t, dir, "preallocated.xml", "<a>\x00\x00\x00\x00")
 	at.Write(t, dir, "whole.xml", "<whole/>")
 	at.Run(t, r, store.Sink)
-	at.Await(t, "a look at each file", func() bool { return store.Offers() == 3 })
+	testkit.Eventually(t, "a look at each file", func() bool { return store.Offers() == 3 })
 	store.Holds(t, "<whole/>")
 }
 
@@ -276,7 +277,7 @@ func TestFilesThatCannotBeReadOrRemovedAreReportedAndRecover(t *testing.T) {
 				store.Holds(t)
 			}
 			mended.Store(true)
-			at.Await(t, "good health", func() bool { return <-health == nil })
+			testkit.Eventually(t, "good health", func() bool { return <-health == nil })
 			awaitEmpty(t, dir)
 			store.Holds(t, "<a/>")
 		})
@@ -311,7 +312,7 @@ func TestNodesSharingAFolderPublishEachFileOnce(t *testing.T) {
 		want = append(want, fmt.Sprintf("<a n='%d'/>", i))
 		at.Write(t, dir, fmt.Sprint(i, ".xml"), want[i])
 	}
-	at.Await(t, "every file", func() bool { return len(store.Received()) >= len(want) })
+	testkit.Eventually(t, "every file", func() bool { return len(store.Received()) >= len(want) })
 	awaitEmpty(t, dir)
 	store.Holds(t, want...)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/testkit"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
 
@@ -44,7 +45,7 @@ func listen(t testing.TB, config ReceiveConfig, sink adapter.Sink) (address stri
 	r, err := config.NewReceiver(at.Env(t))
 	check(t, err)
 	stop = at.Run(t, r, sink)
-	at.Await(t, "the listener", func() bool {
+	testkit.Eventually(t, "the listener", func() bool {
 		listeners.Lock()
 		defer listeners.Unlock()
 		if shared := listeners.open[anyPort]; shared != nil && shared.locations[len(shared.locations)-1].config == &config {
@@ -180,7 +181,7 @@ func TestOverloadAndAStopThatWaits(t *testing.T) {
 		post(t, address, strings.NewReader("<b/>")).is(t, 503, "too many")
 		if outcome == nil {
 			go stop()
-			at.Await(t, "the socket to close", func() bool {
+			testkit.Eventually(t, "the socket to close", func() bool {
 				listeners.Lock()
 				defer listeners.Unlock()
 				return listeners.open[anyPort] == nil

@@ -62,7 +62,7 @@ func newReceiver(t testing.TB, server Server, dir string) *receiver {
 // deliver retries until the message is done, as the engine would.
 func deliver(t testing.TB, sender adapter.Sender, m adapter.Outbound) {
 	t.Helper()
-	at.Await(t, "a delivery", func() bool {
+	testkit.Eventually(t, "a delivery", func() bool {
 		results := sender.Send(t.Context(), []adapter.Outbound{m}, false)
 		sender.Settled(t.Context(), []adapter.Outbound{m}, results)
 		return results[0].Status == adapter.Done
@@ -126,7 +126,7 @@ func TestADownloadThatIsCutIsRepeatedWhole(t *testing.T) {
 	server.CutAfter(int64(len(body) / 2))
 	store := &at.Store{}
 	at.Run(t, newReceiver(t, reach(server), server.Folder), store.Sink)
-	at.Await(t, "the file", func() bool { return len(store.Received()) > 0 && len(at.Files(t, server.Folder)) == 0 })
+	testkit.Eventually(t, "the file", func() bool { return len(store.Received()) > 0 && len(at.Files(t, server.Folder)) == 0 })
 	store.Holds(t, body)
 	if server.Cuts.Load() != 1 || store.Offers() != 1 {
 		t.Errorf("there were %d cuts and %d offers", server.Cuts.Load(), store.Offers())
@@ -154,11 +154,11 @@ func TestACutAtAnyPointMovesEachMessageOnce(t *testing.T) {
 
 	at.Run(t, newReceiver(t, reach(server), in), store.Sink)
 	for i, body := range want[1:] {
-		at.Await(t, "the last file", func() bool { return len(store.Received()) > i && len(at.Files(t, in)) == 0 })
+		testkit.Eventually(t, "the last file", func() bool { return len(store.Received()) > i && len(at.Files(t, in)) == 0 })
 		server.CutAfter(int64(1000 + 350*i))
 		at.Write(t, in, "same.xml", body)
 	}
-	at.Await(t, "every file", func() bool { return len(store.Received()) >= len(want) && len(at.Files(t, in)) == 0 })
+	testkit.Eventually(t, "every file", func() bool { return len(store.Received()) >= len(want) && len(at.Files(t, in)) == 0 })
 	store.Holds(t, want...)
 }
 

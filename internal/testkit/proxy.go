@@ -1,10 +1,9 @@
-//go:build linux
-
-package durability
+package testkit
 
 import (
 	"io"
 	"net"
+	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -13,39 +12,46 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
-// cut is a way to break a connection at a COMMIT. To the node they all look the same.
-type cut int
+// Cut is a way to break a connection at a COMMIT. To the node they all look the same.
+type Cut int
 
+// The ways.
 const (
-	noCut cut = iota
-	// loseCommit keeps the COMMIT from the server.
-	loseCommit
-	// loseAnswer lets it take effect.
-	loseAnswer
-	// delayCommit lets it take effect only after the node has begun to ask what happened.
-	delayCommit
+	noCut Cut = iota
+	// LoseCommit keeps the COMMIT from the server.
+	LoseCommit
+	// LoseAnswer lets it take effect.
+	LoseAnswer
+	// DelayCommit lets it take effect only after the node has begun to ask what happened.
+	DelayCommit
 )
 
-// proxy stands between the nodes and PostgreSQL.
-type proxy struct {
-	address, server string
+// Proxy stands between nodes and PostgreSQL, and breaks connections at a COMMIT.
+type Proxy struct {
+	// URL is the database, reached through the proxy.
+	URL string
+
+	server string
 
 	mu sync.Mutex
 	// pending holds the cut for the next COMMIT of a transaction that has run
 	// a statement with the given text.
 	pending struct {
-		cut
+		cut       Cut
 		statement string
 	}
 }
 
-func startProxy(t *testing.T, server string) *proxy {
+// StartProxy relays connections to a database from NewDatabase until the test ends.
+func StartProxy(t testing.TB, database string) *Proxy {
+	t.Helper()
+	server := must(url.Parse(database)).Host
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	p := &proxy{address: listener.Addr().String(), server: server}
+	p := &Proxy{URL: strings.Replace(database, server, listener.Addr().String(), 1), server: server}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go p.relay(client)
@@ -54,20 +60,22 @@ func startProxy(t *testing.T, server string) *proxy {
 	return p
 }
 
-func (p *proxy) arm(c cut, statement string) {
+// Arm cuts, once, the next transaction that runs a statement with the given text.
+func (p *Proxy) Arm(c Cut, statement string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.pending.cut, p.pending.statement = c, statement
 }
 
-func (p *proxy) fired() bool {
+// Fired reports whether the cut has been made.
+func (p *Proxy) Fired() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.pending.cut == noCut
 }
 
 // cutFor uses up the pending cut if it is for this transaction.
-func (p *proxy) cutFor(transaction string) (c cut) {
+func (p *Proxy) cutFor(transaction string) (c Cut) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if strings.Contains(transaction, p.pending.statement) {
@@ -77,7 +85,7 @@ func (p *proxy) cutFor(transaction string) (c cut) {
 }
 
 // relay ends at the first error on either side, as a broken connection does.
-func (p *proxy) relay(client net.Conn) {
+func (p *Proxy) relay(client net.Conn) {
 	defer client.Close()
 	server, err := net.Dial("tcp", p.server)
 	if err != nil {
@@ -97,6 +105,8 @@ func (p *proxy) relay(client net.Conn) {
 	for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
 		var statement string
 		switch r := request.(type) {
+		case *pgproto3.CancelRequest:
+			return // it could undo a COMMIT that is meant to take effect
 		case *pgproto3.Parse:
 			prepared[r.Name] = r.Query
 		case *pgproto3.Bind:
@@ -111,10 +121,10 @@ func (p *proxy) relay(client net.Conn) {
 		if statement == "COMMIT" {
 			if c := p.cutFor(transaction.String()); c != noCut {
 				client.Close()
-				if c == delayCommit {
+				if c == DelayCommit {
 					time.Sleep(300 * time.Millisecond)
 				}
-				if forward.Send(&pgproto3.Query{String: "COMMIT"}); c != loseCommit && forward.Flush() == nil {
+				if forward.Send(&pgproto3.Query{String: "COMMIT"}); c != LoseCommit && forward.Flush() == nil {
 					<-answered
 				}
 				return
