@@ -14,7 +14,7 @@ func newAuditCommand() *cobra.Command {
 	cmd := o.command(&cobra.Command{
 		Use:   "audit",
 		Short: "List what operators have done, newest first",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 	}, func([]string) error {
 		if o.asJSON && !o.cmd.Flags().Changed("limit") {
 			limit = 0

@@ -20,7 +20,7 @@ func newBackupCommand() *cobra.Command {
 The folder is itself a SQLite store, whichever database it came from. To restore it,
 point "store" at it or use "postroom store copy".`,
 		Example: "  postroom backup backups/monday",
-		Args:    cobra.ExactArgs(1),
+		Args:    expect(cobra.ExactArgs(1), "name one folder to write"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.cmd = cmd
 			return o.backUp(args[0])

@@ -27,10 +27,11 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [--schemas PATH]...",
 		Short: "List what schemas or a configuration declare, and every problem",
-		Long: `Check loads the schemas that are named, or else the configuration and its
-schemas. It lists the message types, envelopes, wildcard rules and promotions,
-and every problem with its file and line. It creates nothing and connects to
-nothing. The status is 2 if there is an error; warnings leave it 0.`,
+		Long: `Load the schemas that are named, or else the configuration and its schemas.
+List the message types, envelopes, wildcard rules and promotions, and every
+problem with its file and line. Nothing is created, and nothing connected to.
+
+The status is 2 if there is an error; warnings leave it 0.`,
 		Example: `  postroom check
   postroom check --schemas schemas --json`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -43,7 +44,7 @@ nothing. The status is 2 if there is an error; warnings leave it 0.`,
 	}
 	addSchemasFlag(cmd, &f.schemas)
 	addConfigFlag(cmd, &f.config)
-	cmd.Flags().BoolVar(&f.json, "json", false, "report as JSON")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
 	return cmd
 }

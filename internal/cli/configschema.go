@@ -11,7 +11,7 @@ func newConfigSchemaCommand() *cobra.Command {
 		Use:     "config-schema",
 		Short:   "Print a JSON Schema for postroom.yaml, for editors",
 		Example: "  postroom config-schema > postroom.schema.json",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			schema, err := config.JSONSchema()
 			if err == nil {

@@ -16,15 +16,15 @@ func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import SOURCE... --out DIR",
 		Short: "Turn a BizTalk application into a Postroom one",
-		Long: `Reads BizTalk binding files, and folders of projects, schemas and pipelines, and
-writes postroom.yaml, the schemas and a report in DIR, which must be new or empty.
+		Long: `Read BizTalk binding files, and folders of projects, schemas and pipelines, and
+write postroom.yaml, the schemas and a report in DIR, which must be new or empty.
 If a binding file is named, those inside the folders are ignored.
 
 A port that needs something that Postroom lacks, such as a map or an orchestration,
-arrives disabled with its reason, and the exit status is then 1.`,
+arrives disabled with its reason, and the status is then 1.`,
 		Example: `  postroom import Orders/ --out orders
   postroom import Orders/ Shared.Schemas/ Orders.Prod.BindingInfo.xml --out orders`,
-		Args: cobra.MinimumNArgs(1),
+		Args: expect(cobra.MinimumNArgs(1), "name the binding files or project folders to import"),
 		RunE: func(cmd *cobra.Command, sources []string) error {
 			report, err := biztalk.Import(sources, dir)
 			if err != nil {

@@ -42,7 +42,7 @@ schemas from a sample of your own, of any size. No file is ever overwritten.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.sample, "from", "", "infer the schemas from this XML `file`")
 	flags.StringArrayVar(&options.bodies, "body", nil, "the `path` of the element that holds the documents (repeat for nested envelopes)")
-	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope (repeatable)")
+	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope (repeat for each)")
 	flags.BoolVar(&options.run, "run", false, "then run the application on its example or sample")
 	return cmd
 }

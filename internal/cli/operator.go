@@ -185,7 +185,7 @@ func (q *queryFlags) addTo(cmd *cobra.Command, stateHelp string) {
 			})
 		}
 	}
-	flags.StringArrayVar(&q.where, "where", nil, "a `condition` on properties: OrderId=123, or any filter (may be repeated)")
+	flags.StringArrayVar(&q.where, "where", nil, "a `condition` on properties: OrderId=123, or any filter (repeat for each)")
 	var codes []string
 	for _, code := range message.Codes {
 		codes = append(codes, string(code))

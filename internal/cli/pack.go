@@ -30,7 +30,7 @@ func newPackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pack [--schemas PATH]... [INPUT]...",
 		Short: "Put documents into an envelope: the inverse of split",
-		Long: `Pack builds an envelope from its schema, and puts the documents inside.
+		Long: `Build an envelope from its schema, and put the documents inside.
 
 An INPUT is an XML file, a folder of them, or the lines of split --json, whose
 properties fill the header and trailer. With none, or -, it reads standard input.
@@ -44,11 +44,11 @@ is refused or left out.`,
 	addSchemasFlag(cmd, &f.schemas)
 	addConfigFlag(cmd, &f.config)
 	flags.StringArrayVar(&f.settings.Envelopes, "envelope", nil, "the envelope `type` to build, if the schemas have several (repeat to nest, outermost first)")
-	flags.StringArrayVar(&f.set, "set", nil, "give a property, or a /path in the envelope, a value: `NAME=VALUE` (repeatable)")
+	flags.StringArrayVar(&f.set, "set", nil, "give a property, or a /path in the envelope, a value: `NAME=VALUE` (repeat for each)")
 	flags.StringVar(&f.settings.Count, "count", "", "put the number of documents in the property or /path of this `name`")
 	flags.StringVarP(&f.out, "out", "o", "", "write this `file` instead of standard output")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "replace the --out file if it exists")
-	flags.BoolVar(&f.json, "json", false, "report as JSON; needs --out")
+	flags.BoolVar(&f.json, "json", false, "print the report as JSON; needs --out")
 	flags.BoolVar(&f.recoverable, "recoverable", false, "leave each bad document out, and pack the rest")
 	flags.BoolVar(&f.allowEmpty, "allow-empty", false, "write an empty envelope if the input has no documents")
 	flags.BoolVar(&f.settings.Validate, "validate", false, "check each document against its own schema")

@@ -2,16 +2,26 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
 
 // version is set by the linker in release builds.
-var version = "0.1.0-dev"
+var version string
+
+// buildVersion falls back on the tag or commit that the go command recorded.
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); version == "" && ok && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}
 
 // errReported ends a command with status 1: something was suspended, invalid
 // or left out, and the command has already said what. Any other error is
@@ -40,35 +50,47 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "postroom",
 		Short:         "Open XML envelopes and route the documents inside",
-		Version:       version,
+		Example:       "  postroom init demo --run",
+		Version:       buildVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		newInitCommand(),
-		newCheckCommand(),
-		newPackCommand(),
-		newConfigSchemaCommand(),
-		newSplitCommand(),
-		newImportCommand(),
-		newRunCommand(),
-		newValidateCommand(),
-		newStatusCommand(),
-		newMessagesCommand(),
-		newShowCommand(),
-		newInterchangeCommand(),
-		newResumeCommand(),
-		newTerminateCommand(),
-		newPortCommand(),
-		newAuditCommand(),
-		newTokenCommand(),
-		newBackupCommand(),
-		newStoreCommand(),
-	)
+	addGroup(root, "Set up an application:", newInitCommand(), newImportCommand(), newCheckCommand(), newConfigSchemaCommand())
+	addGroup(root, "Work on files, with no store:", newSplitCommand(), newPackCommand(), newValidateCommand())
+	addGroup(root, "Run the engine:", newRunCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
+	addGroup(root, "Find and repair messages:",
+		newMessagesCommand(), newShowCommand(), newInterchangeCommand(), newResumeCommand(), newTerminateCommand(), newAuditCommand())
+	addGroup(root, "Look after the store:", newBackupCommand(), newStoreCommand())
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	addCompletions(root)
 	return root
+}
+
+// addGroup lists commands under a title in the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// expect is check with advice in place of cobra's count of the arguments.
+func expect(check cobra.PositionalArgs, advice string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("%s; see `%s --help`", advice, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// noArguments is for a command that has only flags.
+func noArguments(cmd *cobra.Command, args []string) error {
+	return expect(cobra.NoArgs, cmd.Name()+" takes no arguments")(cmd, args)
 }
 
 // addConfigFlag gives a command --config.

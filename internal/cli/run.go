@@ -80,7 +80,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 			return fmt.Errorf("%w; name this node with --node", err)
 		}
 	}
-	e, err := engine.Open(ctx, app, engine.Options{Node: o.node, Version: version, Log: log})
+	e, err := engine.Open(ctx, app, engine.Options{Node: o.node, Version: buildVersion(), Log: log})
 	if ctx.Err() != nil && err != nil {
 		return nil
 	} else if err != nil {

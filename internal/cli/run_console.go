@@ -50,7 +50,7 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 
 	c := &console.Console{
 		Engine: e, Operator: ops.New(e.Store(), e.App), Sessions: e.Store(),
-		Tokens: tokens, Address: address, Version: version, Log: log,
+		Tokens: tokens, Address: address, Version: buildVersion(), Log: log,
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})

@@ -31,8 +31,8 @@ func newSplitCommand() *cobra.Command {
 	var f splitFlags
 	cmd := &cobra.Command{
 		Use:   "split [--schemas PATH]... FILE...",
-		Short: "Cut envelopes into documents, with no store",
-		Long: `Split runs the receive pipeline over each FILE; - is standard input.
+		Short: "Cut envelopes into documents",
+		Long: `Run the receive pipeline over each FILE; - is standard input.
 
 Alone it is a dry run that prints a summary. --out writes a file for each
 document, and --json a line. Nothing is written for an input until all of it

@@ -16,7 +16,7 @@ func newStatusCommand() *cobra.Command {
 	cmd := o.command(&cobra.Command{
 		Use:   "status",
 		Short: "Show ports, queues and nodes, and what needs attention",
-		Args:  cobra.NoArgs,
+		Args:  noArguments,
 	}, func([]string) error {
 		status, err := o.Status(o.cmd.Context())
 		if err != nil {

@@ -27,7 +27,7 @@ Each of FROM and TO is a folder or a postgres:// address. FROM is left as it is.
 
 Other users can see a command line, so give a password in PGPASSWORD or ~/.pgpass.`,
 		Example: "  postroom store copy ./data postgres://postroom@db/postroom",
-		Args:    cobra.ExactArgs(2),
+		Args:    expect(cobra.ExactArgs(2), "name the store to copy, and then the new one"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			bar := newProgress(cmd.ErrOrStderr(), "copying", -1, true)
 			copied, err := box.Copy(cmd.Context(), args[0], args[1], bar.add)

@@ -23,7 +23,7 @@ The token is POSTROOM_TOKEN if that is set, and else the one that the engine
 generated at its first start. Run this as the engine's user, with its environment.`,
 		Example: `  postroom token --read-only
   curl -H "Authorization: Bearer $(postroom token)" http://127.0.0.1:8420/api/v1/status`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			app, err := config.Load(path)
 			if app == nil || app.Store == "" { // any other fault is no reason to lock an operator out

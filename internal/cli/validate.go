@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,7 +32,7 @@ file is well-formed XML. A FILE of - is standard input.
 The status is 0 if all are valid, 1 if any is not, and 2 if a file cannot be read
 or a schema that it needs is broken.`,
 		Example: "  postroom validate --schemas Order.xsd order.xml\n  postroom validate --json --schemas ./schemas in/*.xml",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    expect(cobra.MinimumNArgs(1), "name the files to validate, or - for standard input"),
 		RunE: func(cmd *cobra.Command, sources []string) error {
 			if err := limits.Check(); err != nil {
 				return err
@@ -127,18 +127,14 @@ func (v *validation) checkAll(sources []string) error {
 }
 
 func (v *validation) checkFile(source string) ([]message.Failure, error) {
-	input, size := v.cmd.InOrStdin(), int64(-1)
-	if source != "-" {
-		file, err := os.Open(source)
-		if err != nil {
-			return nil, errors.Unwrap(err) // the caller names the file
-		}
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			size = info.Size()
-		}
-		input = file
+	input, size, err := openInput(v.cmd, source)
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err // the caller names the file
 	}
+	if err != nil {
+		return nil, err
+	}
+	defer input.Close()
 	bar := newProgress(v.cmd.ErrOrStderr(), "validating", size, true)
 	defer bar.clear()
 	s := xmlscan.New(io.TeeReader(input, bar), xmlscan.Options{Limits: v.limits})
