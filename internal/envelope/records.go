@@ -3,7 +3,6 @@ package envelope
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
 	"io"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -14,7 +13,7 @@ import (
 //
 //	envelopeStart  offset of its envelopeEnd, kind
 //	envelopeEnd    zero, values
-//	document       length of the body, body, kind, values, failure as JSON
+//	document       length of the body, body, kind, values, failures
 //
 // The offset lets a reader fetch an envelope's values, trailers included,
 // before the documents that inherit them. Lengths and offsets take one word,
@@ -137,13 +136,29 @@ func (r *run) endDocument(w *walk) bool {
 	r.appendKind(w.kind)
 	r.record = w.appendTo(r.record)
 	if w.failure != nil {
-		failure, err := json.Marshal(w.failure)
-		if err != nil {
-			return r.stop(err)
+		r.record = appendFailure(r.record, w.failure)
+		for i := range w.failure.More {
+			r.record = appendFailure(r.record, &w.failure.More[i])
 		}
-		r.record = append(r.record, failure...)
 	}
 	return r.endRecord(bodySize)
+}
+
+func appendFailure(dst []byte, f *message.Failure) []byte {
+	for _, text := range [...]string{string(f.Code), f.Message, f.Path} {
+		dst = appendBytes(dst, []byte(text))
+	}
+	for _, number := range [...]int{f.Sequence, f.Line, f.Column, f.BodyLine} {
+		dst = binary.AppendUvarint(dst, uint64(number))
+	}
+	return dst
+}
+
+func (r *recordReader) failure() message.Failure {
+	return message.Failure{
+		Code: message.Code(r.bytes()), Message: string(r.bytes()), Path: string(r.bytes()),
+		Sequence: r.number(), Line: r.number(), Column: r.number(), BodyLine: r.number(),
+	}
 }
 
 func appendBytes(dst, data []byte) []byte {

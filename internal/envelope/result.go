@@ -2,7 +2,6 @@ package envelope
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -107,10 +106,10 @@ func (p *replay) next() (*message.Message, error) {
 		p.inherited.Envelope = p.inherited.Envelope.Parent
 		return nil, nil
 	}
-	return p.document(rest[:word:word], recordReader{rest[word:]})
+	return p.document(rest[:word:word], recordReader{rest[word:]}), nil
 }
 
-func (p *replay) document(body []byte, r recordReader) (*message.Message, error) {
+func (p *replay) document(body []byte, r recordReader) *message.Message {
 	k, m := p.kind(&r), &p.current
 	*m = message.Message{
 		Interchange: p.interchange, Envelope: p.inherited.Envelope, Type: k.name, Sequence: m.Sequence + 1,
@@ -120,9 +119,9 @@ func (p *replay) document(body []byte, r recordReader) (*message.Message, error)
 		m.Context = append(m.Context, message.SchemaStrongName.With(k.deployed.StrongName))
 	}
 	if len(r.rest) > 0 {
-		m.Failure = new(message.Failure)
-		if err := json.Unmarshal(r.rest, m.Failure); err != nil {
-			return nil, err
+		m.Failure = new(r.failure())
+		for len(r.rest) > 0 {
+			m.Failure.More = append(m.Failure.More, r.failure())
 		}
 		m.Sequence = m.Failure.Sequence // the good documents before it may not have been kept
 	}
@@ -130,7 +129,7 @@ func (p *replay) document(body []byte, r recordReader) (*message.Message, error)
 	if p.alone != nil && p.Envelopes == 0 {
 		m.Sequence, m.Last = p.alone.Sequence, p.alone.Last
 	}
-	return m, nil
+	return m
 }
 
 func (p *replay) openEnvelope(endOffset int64, r recordReader) error {
