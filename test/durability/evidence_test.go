@@ -164,8 +164,8 @@ func (s *site) summarize(ev evidence) {
 			suspended++
 		}
 	}
-	s.Logf("interchanges: %d acknowledged (%d documents), %d refused, %d unanswered; %d posts were known when sent again",
-		acknowledged, documents, refused, len(s.interchanges)-acknowledged-refused, s.retold.Load())
+	s.Logf("interchanges: %d acknowledged (%d documents), %d refused, %d unanswered",
+		acknowledged, documents, refused, len(s.interchanges)-acknowledged-refused)
 	s.Logf("%d deliveries and %d repeats; %d suspended", deliveries-repeats, repeats, suspended)
 }
 

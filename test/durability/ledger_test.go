@@ -163,9 +163,11 @@ func (l *ledger) offer(at location, plans []plan) (*interchange, []byte) {
 func (l *ledger) acknowledge(ic *interchange) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.clock++
-	l.answered++
-	ic.acknowledged = l.clock
+	if ic.acknowledged == 0 {
+		l.clock++
+		l.answered++
+		ic.acknowledged = l.clock
+	}
 }
 
 func (l *ledger) refuse(ic *interchange) {

@@ -5,7 +5,6 @@ package durability
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net/http"
@@ -28,7 +27,7 @@ func (s *site) load(rest time.Duration) (stop func()) {
 		send func(*interchange, []byte)
 	}{
 		{dropStandard, s.dropAndWait}, {dropStandard, s.dropAndWait}, {dropRecoverable, s.dropAndWait},
-		{postStandard, s.postUntilAnswered}, {postRecoverable, s.postUntilAnswered}, {postStandard, s.postCarelessly},
+		{postStandard, s.postUntilAnswered}, {postRecoverable, s.postTwice}, {postStandard, s.postCarelessly},
 	} {
 		random := rand.New(rand.NewPCG(*seed, s.random.Uint64()))
 		running.Add(1)
@@ -123,6 +122,13 @@ func (s *site) postUntilAnswered(ic *interchange, body []byte) {
 	s.Errorf("no node would answer for %s", ic.name)
 }
 
+// postTwice acts as if the first answer had been lost, which a fault seldom brings about by chance.
+func (s *site) postTwice(ic *interchange, body []byte) {
+	s.postUntilAnswered(ic, body)
+	s.pause(20 * time.Millisecond)
+	s.postUntilAnswered(ic, body)
+}
+
 // postCarelessly never tries again, so whatever a fault leaves of the interchange stays to be seen.
 func (s *site) postCarelessly(ic *interchange, body []byte) {
 	if s.post(s.Context(), ic, body, "") != http.StatusAccepted {
@@ -148,10 +154,6 @@ func (s *site) post(ctx context.Context, ic *interchange, body []byte, key strin
 	switch response.StatusCode {
 	case http.StatusAccepted:
 		s.acknowledge(ic)
-		var receipt struct{ Repeat bool }
-		if json.NewDecoder(response.Body).Decode(&receipt) == nil && receipt.Repeat {
-			s.retold.Add(1)
-		}
 	case http.StatusUnprocessableEntity:
 		s.refuse(ic)
 	}

@@ -60,8 +60,6 @@ type site struct {
 	onOrdered atomic.Pointer[func(node string)]
 	// drops is held by senders while they touch the drop folders.
 	drops sync.RWMutex
-	// retold counts the posts that turned out to be stored when they were sent again.
-	retold atomic.Int64
 
 	mu     sync.Mutex
 	nodes  []*node
@@ -134,7 +132,7 @@ func (s *site) await(what string, so func() bool) {
 			s.FailNow()
 		}
 		if time.Since(began) > patience {
-			s.Fatalf("gave up waiting until %s; the status is %s", what, s.command("status", "--json"))
+			s.Fatalf("gave up waiting until %s:\n%s", what, s.command("status"))
 		}
 	}
 }
