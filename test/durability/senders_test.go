@@ -46,11 +46,11 @@ func (s *site) load(rest time.Duration) (stop func()) {
 	}
 }
 
-// pause reports false if the test ends first.
+// pause reports false if the test has failed or ended.
 func (s *site) pause(d time.Duration) bool {
 	select {
 	case <-time.After(d):
-		return true
+		return !s.Failed()
 	case <-s.Context().Done():
 		return false
 	}
@@ -102,9 +102,13 @@ func (s *site) taken(ic *interchange) bool {
 
 func (s *site) dropAndWait(ic *interchange, body []byte) {
 	s.drop(ic, body)
-	for wait := time.Millisecond; !s.taken(ic) && s.pause(wait); {
-		wait = min(2*wait, 50*time.Millisecond)
+	began := time.Now()
+	for wait := time.Millisecond; time.Since(began) < patience; wait = min(2*wait, 50*time.Millisecond) {
+		if s.taken(ic) || !s.pause(wait) {
+			return
+		}
 	}
+	s.Errorf("no node would take %s", ic.name)
 }
 
 // postUntilAnswered is a careful client: it tries any node, again and again,
