@@ -130,7 +130,7 @@ func (f *fixture) publishOneByOne(n int) (first message.ID) {
 				failure = refused
 			}
 			p := singleOrder(f.Node, number, failure)
-			f.must(p.finish())
+			f.must(p.Finish())
 			one := newArrival([]*submission{p.submission()})
 			all.parts, all.pieces, all.chunks = append(all.parts, one.parts...), append(all.pieces, one.pieces...), all.chunks+1
 			if number++; number == 1 {

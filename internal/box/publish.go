@@ -98,10 +98,6 @@ func (p *Publication) AddStream(m *message.Message, body io.Reader, ports []stri
 	if place.Size, p.err = cutSegments(io.MultiReader(bytes.NewReader(start), body), p.stage.addSegment); p.err == nil {
 		p.addHead(m, place, ports)
 	}
-	// A claim can hold hundreds of one-message publications until it settles.
-	if p.err == nil && place.Segment == 1 {
-		p.err = p.stage.write(p.stage.takeLoad())
-	}
 	return p.err
 }
 
@@ -149,8 +145,9 @@ func (p *Publication) addHead(m *message.Message, body extent, ports []string) {
 	}
 }
 
-// finish makes the publication ready for its last transaction.
-func (p *Publication) finish() error {
+// Finish writes whatever precedes the last transaction. Call it before a
+// publication becomes an [Outcome]: one that fails here can never be committed.
+func (p *Publication) Finish() error {
 	if p.err != nil || p.closed {
 		return p.err
 	}
@@ -175,7 +172,7 @@ func (p *Publication) finish() error {
 // Trying again with the same receipt is safe.
 func (p *Publication) Commit() (Result, error) {
 	defer p.Discard()
-	if err := p.finish(); err != nil {
+	if err := p.Finish(); err != nil {
 		return Result{}, err
 	}
 	return p.node.submit(p)

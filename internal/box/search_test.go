@@ -203,7 +203,7 @@ func TestIndexChangesNoResultAndReadsOnlyChunksThatMatch(t *testing.T) {
 					}
 					f.must(p.Add(m, []string{"out"}))
 				}
-				f.must(p.finish())
+				f.must(p.Finish())
 				group = append(group, p.submission())
 			}
 			f.must(f.commit(f.ctx, group))
@@ -240,7 +240,7 @@ func TestAccountFollowsAnInterchange(t *testing.T) {
 			bad.Failure = message.Failf(message.UnknownType, "unknown")
 			f.must(p.Add(bad, nil))
 			neighbour := f.prepare(intake(1), []string{"other"}, "other")
-			f.must(errors.Join(p.finish(), neighbour.finish()))
+			f.must(errors.Join(p.Finish(), neighbour.Finish()))
 			f.must(f.commit(f.ctx, []*submission{neighbour.submission(), p.submission()}))
 			f.delivered(erp)
 

@@ -134,7 +134,7 @@ func (c *Claim) finishPublications() (map[*Publication]bool, *arrival, error) {
 	for _, marks := range c.marks {
 		for _, m := range marks {
 			if p := m.publication; p != nil && !m.members.empty() && !publications[p] {
-				if err := p.finish(); err != nil {
+				if err := p.Finish(); err != nil {
 					return nil, nil, err
 				}
 				publications[p], group = true, append(group, p.submission())

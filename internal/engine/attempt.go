@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -31,8 +33,8 @@ type attempt struct {
 	// mu guards the rest, which concurrent calls add to.
 	mu   sync.Mutex
 	made []*call
-	// reports are the error messages that settling will publish.
-	reports []*box.Publication
+	// toReport holds the failures that may become error messages.
+	toReport map[message.ID]*message.Failure
 	outcomes
 }
 
@@ -169,8 +171,8 @@ func (a *attempt) dispatch(c *call) bool {
 		return true
 	}
 	a.launch(c, func() {
-		for i, d := range c.deliveries {
-			a.judge(d, c.transport, c.results[i])
+		for i, result := range c.results {
+			a.judge(slices.Values(c.deliveries[i:i+1]), c.transport, result)
 		}
 	})
 	if a.Ordered {
@@ -203,35 +205,40 @@ func (a *attempt) launch(c *call, judge func()) {
 	})
 }
 
-// judge turns a transport's result into the delivery's outcome.
-func (a *attempt) judge(d *box.Delivery, t *transport, r adapter.Result) {
+// judge turns a transport's result into the outcome of the deliveries that it carried.
+func (a *attempt) judge(deliveries iter.Seq[*box.Delivery], t *transport, r adapter.Result) {
 	if r.Status == adapter.Done {
-		a.claim.Mark(d, box.Sent())
-		a.count(a.sentBy(t), 1)
+		for d := range deliveries {
+			a.claim.Mark(d, box.Sent())
+			a.count(a.sentBy(t), 1)
+		}
 		return
 	}
 	if r.Status == adapter.Untried || errors.Is(r.Err, errWithheld) || a.abort.Err() != nil {
 		return
 	}
-	if failure, damaged := errors.AsType[*message.Failure](r.Err); damaged {
-		a.giveUp(d, failure)
-		return
-	}
-	if _, ours := errors.AsType[storeError](r.Err); ours {
+	failure, damaged := errors.AsType[*message.Failure](r.Err)
+	if _, ours := errors.AsType[storeError](r.Err); ours && !damaged {
 		a.halt(r.Err) // not the destination's fault, so it costs no retry
 		return
 	}
-	failure := message.Failf(message.SendFailed, "%v", r.Err)
-	switch wait, again := t.Retry.Wait(d.Attempts + 1); {
-	case again && r.Status == adapter.Retry:
-		if r.After > 0 {
-			a.rests.Store(t.address, time.Now().Add(r.After))
+	if !damaged {
+		failure = message.Failf(message.SendFailed, "%v", r.Err)
+	}
+	for d := range deliveries {
+		switch wait, again := t.Retry.Wait(d.Attempts + 1); {
+		case damaged:
+			a.giveUp(d, failure)
+		case again && r.Status == adapter.Retry:
+			if r.After > 0 {
+				a.rests.Store(t.address, time.Now().Add(r.After))
+			}
+			a.markFailed(d, box.Retry(failure, max(wait, r.After)), failure, &a.retrying)
+		case a.backup != nil && t != a.backup:
+			a.markFailed(d, box.RetryOnBackup(failure), failure, &a.retrying)
+		default:
+			a.giveUp(d, failure)
 		}
-		a.markFailed(d, box.Retry(failure, max(wait, r.After)), failure, &a.retrying)
-	case a.backup != nil && t != a.backup:
-		a.markFailed(d, box.RetryOnBackup(failure), failure, &a.retrying)
-	default:
-		a.giveUp(d, failure)
 	}
 }
 
@@ -248,37 +255,16 @@ func (a *attempt) count(counter *int, n int) {
 	*counter += n
 }
 
-// giveUp suspends a delivery, or publishes an error message in its place. A nil
-// d stands for messages that the store could not read, and suspends itself.
+// giveUp suspends a delivery, unless routeFailures finds a taker for its error
+// message. An error message that fails is never reported again, so no loop can
+// form. A nil d stands for messages that the store could not read, and suspends itself.
 func (a *attempt) giveUp(d *box.Delivery, failure *message.Failure) {
-	if report := a.report(d, failure); report != nil {
-		a.markFailed(d, box.RouteFailure(failure, report), failure, &a.routed)
-	} else {
-		a.markFailed(d, box.Suspend(failure), failure, &a.suspended)
+	a.markFailed(d, box.Suspend(failure), failure, &a.suspended)
+	if a.RouteFailed && !a.StopOnFailure && failure.Code != message.Damaged && !message.IsErrorReport(d) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.toReport[d.ID()] = failure
 	}
-}
-
-// report returns the error message for d, ready to commit, or nil if d is to be
-// suspended. An error message that fails is never reported again, so no loop can form.
-func (a *attempt) report(d *box.Delivery, failure *message.Failure) *box.Publication {
-	if !a.RouteFailed || a.StopOnFailure || failure.Code == message.Damaged || message.IsErrorReport(d) {
-		return nil
-	}
-	m := sendErrorReport(&d.Message, failure, a.Name, a.transportOf(d).Adapter())
-	ports := a.plan.Load().router.Route(nil, m)
-	if len(ports) == 0 {
-		return nil
-	}
-	publication := a.node.Begin(a.abort, box.Intake{Interchange: m.Interchange, Port: d.ReceivePort, Source: d.Source, Found: 1})
-	if err := publication.AddStream(m, d.Open(a.abort), ports); err != nil {
-		a.log.Error("cannot publish an error message, so the message is suspended", "port", a.Name, "message", d.ID(), "error", err)
-		publication.Discard()
-		return nil
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.reports = append(a.reports, publication)
-	return publication
 }
 
 func (a *attempt) markFailed(d *box.Delivery, outcome box.Outcome, failure *message.Failure, counter *int) {
@@ -299,8 +285,9 @@ func (a *attempt) conclude() error {
 	if a.envelope != nil {
 		defer a.envelope.Close()
 	}
+	reports := a.routeFailures()
 	err := a.settle(a.shift, a.claim)
-	for _, report := range a.reports {
+	for _, report := range reports {
 		report.Discard()
 	}
 	if errors.Is(err, box.ErrLeaseLost) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -81,7 +82,9 @@ func (a *attempt) sendBatch() error {
 		if !isFailure {
 			return fmt.Errorf("packing a batch: %w", err)
 		}
-		a.eachPacked(refused, func(d *box.Delivery) { a.giveUp(d, failure) })
+		for d := range a.packed(refused) {
+			a.giveUp(d, failure)
+		}
 		return nil
 	}
 
@@ -93,7 +96,7 @@ func (a *attempt) sendBatch() error {
 	}}}
 	a.launch(c, func() {
 		if result := c.results[0]; result.Status != adapter.Done {
-			a.eachPacked(refused, func(d *box.Delivery) { a.judge(d, t, result) })
+			a.judge(a.packed(refused), t, result)
 			return
 		}
 		a.claim.MarkRest(box.Sent())
@@ -112,15 +115,17 @@ func (a *attempt) pack(batch *pipeline.Batch, d *box.Delivery) (err error) {
 	return batch.Add(d, body)
 }
 
-// eachPacked reads the batch's documents again, since it may be too large to keep.
-func (a *attempt) eachPacked(refused map[message.ID]bool, visit func(*box.Delivery)) {
-	for d, err := range a.claim.Deliveries(a.abort) {
-		if err != nil {
-			a.halt(fmt.Errorf("reading a batch again: %w", err))
-			return
-		}
-		if !refused[d.ID()] {
-			visit(d)
+// packed reads the batch's documents again, since it may be too large to keep.
+func (a *attempt) packed(refused map[message.ID]bool) iter.Seq[*box.Delivery] {
+	return func(yield func(*box.Delivery) bool) {
+		for d, err := range a.claim.Deliveries(a.abort) {
+			if err != nil {
+				a.halt(fmt.Errorf("reading a batch again: %w", err))
+				return
+			}
+			if !refused[d.ID()] && !yield(d) {
+				return
+			}
 		}
 	}
 }

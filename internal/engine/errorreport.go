@@ -50,7 +50,7 @@ func receiveErrorReport(m *message.Message, l *config.Location) *message.Message
 }
 
 // sendErrorReport returns the error message for one that a port could not send.
-// It starts an interchange of its own, since other ports may still hold the original.
+// It starts a new interchange, since other ports may still hold the original.
 func sendErrorReport(m *message.Message, failure *message.Failure, port string, transport adapter.Config) *message.Message {
 	code := message.SendPipelineFailureCode
 	if failure.Code == message.SendFailed {

@@ -107,6 +107,23 @@ func TestAMessageThatFailsLaterKeepsWhatItGained(t *testing.T) {
 	}
 }
 
+func TestAResumedEnvelopeWithAnUnroutableDocumentIsStillOpened(t *testing.T) {
+	a := newApp(t, recoverable+euPort)
+	nested := "<Batch><Body>" + strings.ReplaceAll(batch("1", "2:US"), "Batch", "Crate") + "</Body></Batch>"
+	a.equal(message.UnknownType, a.pass(nested).Failures[0].Error.Code)
+	schema, err := os.ReadFile(a.path("schemas/Batch.xsd"))
+	a.check(err)
+	a.write("schemas/Crate.xsd", strings.ReplaceAll(string(schema), "Batch", "Crate"))
+	a.configure(dropFolder + euPort)
+	a.postroom("resume", "--all")
+	a.equal(message.NoSubscriber, a.pass().Failures[0].Error.Code)
+
+	a.configure(dropFolder + "send: {all: {filter: exists BTS.ReceivePortName, file: {folder: out}}}")
+	a.postroom("resume", "--all")
+	a.pass()
+	a.equal([]string{"1", "2"}, a.envelopes("out"))
+}
+
 func TestFailuresOnTheWayInAreRouted(t *testing.T) {
 	a := newApp(t, strings.Replace(recoverable, "{locations", "{route_failed: true, locations", 1)+euPort+`
   others:  {filter: not exists Region, file: {folder: others}}

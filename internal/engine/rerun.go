@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
@@ -39,7 +40,7 @@ func (r *rerun) run(ctx context.Context, body io.Reader, out output) (err error)
 	defer contain(&err)
 	stored := r.stored
 	alone := stored.Sequence > 0
-	if alone && !r.corrected && stored.Failure != nil && stored.Failure.Code == message.NoSubscriber {
+	if alone && !r.corrected && stored.Failure != nil && stored.Failure.Code == message.NoSubscriber && !r.isEnvelope() {
 		m := stored.Message
 		m.Failure = nil
 		ports := r.router.Route(nil, &m)
@@ -73,6 +74,12 @@ func (r *rerun) run(ctx context.Context, body io.Reader, out output) (err error)
 	}
 	out.begin(in.Interchange, result.Found)
 	return r.each(result, func(m *message.Message, ports []string) error { return out.add(m, result.Whole, ports) })
+}
+
+// isEnvelope reports a message that was suspended as a document of unknown type,
+// and has since been given an envelope's schema. It must be opened, not routed.
+func (r *rerun) isEnvelope() bool {
+	return slices.ContainsFunc(r.app.Catalog.Types(), func(t *catalog.Type) bool { return t.Name == r.stored.Type && t.Body != nil })
 }
 
 // place puts a document where the stored one stood, whichever pipeline gave it.

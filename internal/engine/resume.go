@@ -46,6 +46,9 @@ func (e *Engine) resumeClaim(s shift, claim *box.Claim) error {
 		if err == nil {
 			err = r.build(p, e.tempDir)
 		}
+		if err == nil {
+			err = r.publication.Finish()
+		}
 		switch failure, isFailure := errors.AsType[*message.Failure](err); {
 		case err == nil:
 			claim.Mark(d, box.Republish(r.publication))
@@ -96,8 +99,7 @@ func (r *replacement) build(p *plan, tempDir string) error {
 		r.begin(d.Interchange, 0)
 		return r.add(again.failedWhole(d.Interchange, m.Failure, again.charset()), true, nil)
 	case m != nil:
-		// It is an envelope, which must not be routed as if it were a document.
-		return message.Failf(message.InvalidEnvelope, "within this envelope, %v", m.Failure)
+		return message.Failf(message.NoSubscriber, "within this envelope, %v", m.Failure)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 const (
@@ -150,7 +151,7 @@ func (p *port) send(claim *box.Claim) {
 	p.working = true
 	p.precedence.yield(p.stop, p.Priority)
 
-	a := &attempt{port: p, claim: claim, began: time.Now()}
+	a := &attempt{port: p, claim: claim, began: time.Now(), toReport: map[message.ID]*message.Failure{}}
 	send := a.sendEach
 	if p.Batch != nil {
 		send = a.sendBatch

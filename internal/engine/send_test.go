@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -242,6 +243,18 @@ func TestAFailedBatchIsRoutedDocumentByDocument(t *testing.T) {
   rejects: {filter: exists ErrorReport.ErrorType, file: {folder: rejects}}`, newPartner(t, always(http.StatusBadRequest)).URL)
 	a.pass(batch("1", "2", "3"))
 	a.equal([]string{"1", "2", "3"}, a.envelopes("rejects"))
+}
+
+// One publication streams; one for each document would be held in memory until the batch is settled.
+func TestTheErrorMessagesOfABatchShareAnInterchange(t *testing.T) {
+	a := newApp(t, dropFolder+`send:
+  p: {filter: exists Region, route_failed: true, pipeline: {envelopes: [Batch], validate: true}, batch: {by_interchange: true}, http: {url: %s}}
+  rejects: {filter: ErrorReport.FailureCode == "0xc0c0167a", state: stopped, file: {folder: rejects}}`, newPartner(t, always(http.StatusBadRequest)).URL)
+	ports := a.pass(batch(append(numbered(600), "unwanted:EU:lots")...)).SendPorts
+	a.equal([]int{600, 1, 600}, []int{ports["p"].Routed, ports["p"].Suspended, ports["rejects"].Queued})
+	var one struct{ ID string }
+	a.check(json.Unmarshal([]byte(a.postroom("messages", "--port", "rejects", "--limit", "1", "--json")), &one))
+	a.contains(a.postroom("interchange", one.ID), "600 found, 600 published")
 }
 
 func TestRetryAfterRestsTheWholePort(t *testing.T) {
