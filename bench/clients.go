@@ -90,7 +90,7 @@ func (l load) sendTo(url string) usage {
 			group.Go(func() (err error) {
 				defer c.Close()
 				for n := int(next.Add(1)); n <= l.posts && err == nil; n = int(next.Add(1)) {
-					err = accepted(c.post(l.body(n - 1))) //nolint:bodyclose // accepted closes it
+					err = accepted(c.post(l.body(n - 1)))
 				}
 				return err
 			})

@@ -30,7 +30,7 @@ func (b *bench) httpLatency(s store, w workload) {
 	a := b.newApplication(s, w, fmt.Sprintf(toURL, receiver.URL))
 	a.trickle("HTTP to HTTP on "+string(s), w, arrivals, func(e *engine, document []byte) time.Time {
 		start := time.Now()
-		check(accepted((&standardClient{url: e.web}).post(document))) //nolint:bodyclose // accepted closes it
+		check(accepted((&standardClient{url: e.web}).post(document)))
 		return start
 	})
 }

@@ -13,15 +13,15 @@ func (b *bench) schemas() {
 	const count = 500
 	w := b.generate(reference.withCount(1))
 	defer w.remove()
-	all := `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">`
+	all := []byte(`<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">`)
 	order := reference.schemas()["Document.xsd"]
 	for i := range count - len(reference.schemas()) {
 		name, namespace := fmt.Sprint(i, ".xsd"), fmt.Sprint("urn:bench:partner", i)
 		check(os.WriteFile(filepath.Join(w.schemas, name), []byte(strings.ReplaceAll(order, "urn:bench:doc", namespace)), 0o666))
-		all += fmt.Sprintf(`<xs:import namespace=%q schemaLocation="schemas/%s"/>`, namespace, name)
+		all = fmt.Appendf(all, `<xs:import namespace=%q schemaLocation="schemas/%s"/>`, namespace, name)
 	}
 	importer := filepath.Join(w.folder, "all.xsd")
-	check(os.WriteFile(importer, []byte(all+`<xs:import namespace="urn:bench:batch" schemaLocation="schemas/Batch.xsd"/></xs:schema>`), 0o666))
+	check(os.WriteFile(importer, append(all, `<xs:import namespace="urn:bench:batch" schemaLocation="schemas/Batch.xsd"/></xs:schema>`...), 0o666))
 
 	compile := command{args: []string{b.postroom, "check", "--json", "--schemas", w.schemas}}
 	var report struct{ Types []any }

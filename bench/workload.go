@@ -153,14 +153,14 @@ func (s shape) schemas() map[string]string {
 		return fmt.Sprintf(`<b:property name="p:%s" xpath="%s"/>`, property, &xpath)
 	}
 	const imports = `<b:imports><b:namespace prefix="p" uri="urn:bench:props" location=".\Properties.xsd"/></b:imports>`
-	documentPromotions := promote("urn:bench:doc", "Id", s.root+"/"+s.id) + promote("urn:bench:doc", "Status", s.root+"/"+s.status)
+	documentPromotions := []string{promote("urn:bench:doc", "Id", s.root+"/"+s.id), promote("urn:bench:doc", "Status", s.root+"/"+s.status)}
 	for _, name := range s.promoted {
-		documentPromotions += promote("urn:bench:doc", name, s.root+"/"+name)
+		documentPromotions = append(documentPromotions, promote("urn:bench:doc", name, s.root+"/"+name))
 	}
 	return map[string]string{
 		"Properties.xsd": schema("urn:bench:props", `<b:schemaInfo schema_type="property"/>`,
 			fields("xs:string", "BatchId", "Result", "Id", "Status")+fields("xs:decimal", "Total")+fields("xs:date", "Due")),
-		"Document.xsd": schema("urn:bench:doc", imports, simpleTypes+root(s.root, "<b:properties>"+documentPromotions+"</b:properties>", s.content)),
+		"Document.xsd": schema("urn:bench:doc", imports, simpleTypes+root(s.root, "<b:properties>"+strings.Join(documentPromotions, "")+"</b:properties>", s.content)),
 		"Batch.xsd": schema("urn:bench:batch", `<b:schemaInfo is_envelope="yes"/>`+imports,
 			`<xs:import namespace="urn:bench:doc" schemaLocation="Document.xsd"/>`+root("Batch",
 				`<b:recordInfo body_xpath="Batch/Body"/><b:properties>`+promote("urn:bench:batch", "BatchId", "Batch/BatchId")+
