@@ -69,7 +69,8 @@ type Input struct {
 	Alone *message.Message
 	// TempDir is where a large result waits; empty means the system's folder.
 	TempDir string
-	// FailuresOnly keeps no bodies, and merely counts the good documents.
+	// FailuresOnly makes every check but keeps no bodies or values, and
+	// merely counts the good documents.
 	FailuresOnly bool
 }
 

@@ -99,6 +99,9 @@ func (w *walk) promote(path int, text []byte) {
 			return
 		}
 	}
+	if w.run.failuresOnly {
+		return
+	}
 	s := &w.slots[path]
 	s.foundIn, s.from, s.to = w.round, len(w.texts), len(w.texts)+len(text)
 	w.texts = append(w.texts, text...)

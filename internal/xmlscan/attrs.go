@@ -29,10 +29,15 @@ func (s *Scanner) Attrs() []Attr { return s.attrs }
 // Value returns an attribute's normalised value.
 func (s *Scanner) Value(a *Attr) []byte {
 	if a.escaped {
-		return s.decode(s.buf[a.from:a.to], true)
+		return s.decodeValue(a)
 	}
 	return s.buf[a.from:a.to:a.to]
 }
+
+// decodeValue stands apart so that Value is small enough to be inlined.
+//
+//go:noinline
+func (s *Scanner) decodeValue(a *Attr) []byte { return s.decode(s.buf[a.from:a.to], true) }
 
 // ValueRange locates an attribute's value in the source, without its quotes.
 func (s *Scanner) ValueRange(a *Attr) (from, to Offset) { return s.offset(a.from), s.offset(a.to) }
