@@ -65,7 +65,10 @@ func sentence(text string) string {
 	if word != "" && !strings.ContainsFunc(word, func(r rune) bool { return r > unicode.MaxASCII || !unicode.IsLower(r) }) {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
-	return strings.TrimSuffix(text, ".") + "."
+	if strings.TrimRight(text, ".?…") != text {
+		return text
+	}
+	return text + "."
 }
 
 func ago(t time.Time) string {

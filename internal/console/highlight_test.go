@@ -83,3 +83,11 @@ func TestChartDrawsEachStepToScale(t *testing.T) {
 		t.Error("only the throughput should be empty")
 	}
 }
+
+func TestSentence(t *testing.T) {
+	for text, want := range map[string]string{"no port": "No port.", "did you mean Region?": "Did you mean Region?", "cut sh…": "Cut sh…", "a.xml is empty.": "a.xml is empty."} {
+		if got := sentence(text); got != want {
+			t.Errorf("sentence(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
