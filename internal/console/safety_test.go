@@ -174,7 +174,7 @@ func TestSigningOutEndsCopiesOfTheCookie(t *testing.T) {
 			leaving.post("/sign-out", "").expect(http.StatusOK)
 			visitWith(copied).expect(http.StatusUnauthorized)
 
-			s.stop()
+			s.engine.Kill()
 			s.start(TokenVariable + "=" + operatorToken)
 			visitWith(copied).expect(http.StatusUnauthorized)
 			visitWith(other).expect(http.StatusOK)
