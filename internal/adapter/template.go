@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Template is text with %Macro% and %Property% references: a file name or a
@@ -106,8 +107,7 @@ func sourceFileName(m *Outbound, _ time.Time) (string, bool) {
 	if !found {
 		p, found = m.Properties.Lookup(message.SFTPReceivedFileName.Name)
 	}
-	// The path may come from a node that runs on another system.
-	return p.Value[strings.LastIndexAny(p.Value, `/\`)+1:], found
+	return wording.BaseName(p.Value), found
 }
 
 // Expand fills in the references, passing each value that comes from the

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Query selects messages. Every field that is set must hold.
@@ -91,11 +92,9 @@ func (q *Query) acceptsHead(m *Stored, ids map[message.ID]bool) bool {
 func (q *Query) sourceIsPattern() bool { return strings.ContainsAny(q.Source, "*?") }
 
 func (q *Query) acceptsSource(source string) bool {
-	if q.Source == source || q.Source == baseName(source) {
+	if q.Source == source || q.Source == wording.BaseName(source) {
 		return true
 	}
-	matched, _ := path.Match(q.Source, baseName(source)) // a bad pattern matches nothing
+	matched, _ := path.Match(q.Source, wording.BaseName(source)) // a bad pattern matches nothing
 	return matched && q.sourceIsPattern()
 }
-
-func baseName(source string) string { return source[strings.LastIndexAny(source, `/\`)+1:] }

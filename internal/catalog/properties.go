@@ -10,9 +10,6 @@ import (
 	"github.com/postroom-io/postroom/internal/xsd"
 )
 
-// builtInNamespaces starts the namespaces of the property schemas that come with BizTalk.
-const builtInNamespaces = "http://schemas.microsoft.com/BizTalk/"
-
 // definition is a property and the file that declares it, if one does.
 type definition struct {
 	message.Definition
@@ -136,7 +133,7 @@ func (r *reader) property(source *xsd.File, at *xmlscan.Element, qualified strin
 		return message.Definition{}, false
 	}
 	name := message.NewName(space, local)
-	builtIn := strings.HasPrefix(space, builtInNamespaces)
+	builtIn := message.IsBizTalks(space)
 	if _, known := r.definitions[name]; !known && !builtIn {
 		for _, file := range source.Locate(location, space) {
 			r.readProperties(file)

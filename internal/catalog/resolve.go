@@ -121,7 +121,7 @@ func leaves(content *xsd.Particle) []leaf {
 			return
 		}
 		seen[p] = true
-		least, most = times(least, p.Min), times(most, p.Max)
+		least, most = xsd.Times(least, p.Min), xsd.Times(most, p.Max)
 		if p.Element != nil || p.Wildcard != nil {
 			all = append(all, leaf{p, least, most})
 		}
@@ -134,18 +134,6 @@ func leaves(content *xsd.Particle) []leaf {
 	}
 	walk(content, 1, 1)
 	return all
-}
-
-func times(a, b int) int {
-	const countless = 1 << 30
-	switch {
-	case a == 0 || b == 0:
-		return 0
-	case a == xsd.Unbounded || b == xsd.Unbounded || a > countless/b:
-		return xsd.Unbounded
-	default:
-		return a * b
-	}
 }
 
 // noteBodyContent keeps what the schema declares under an envelope's body.

@@ -41,6 +41,7 @@ is accepted. The status is 1 if anything would be suspended.`,
   postroom split --schemas schemas --validate --recoverable --out docs batch.xml
   postroom split --body /Batch/Orders --json batch.xml
   postroom split --config postroom.yaml --location drop batch.xml`,
+		Args: expect(cobra.MinimumNArgs(1), "name the files to split, or - for standard input"),
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -104,9 +105,6 @@ type splitReport interface {
 }
 
 func (f *splitFlags) run(cmd *cobra.Command, sources []string) error {
-	if len(sources) == 0 {
-		return errors.New("name the files to split, or - for standard input; see `postroom split --help`")
-	}
 	s, err := f.newSplitter(cmd)
 	if err != nil {
 		return err

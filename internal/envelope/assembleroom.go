@@ -28,21 +28,14 @@ func (b *formBuilder) roomIn(particle *xsd.Particle) (r room) {
 			r.most += min(inner.most, xsd.Unbounded-r.most)
 		}
 	}
-	return room{boundedProduct(r.most, particle.Max), r.stated || r.most > 0 && particle.Max > 1}
-}
-
-func boundedProduct(a, b int) int {
-	if b > 0 && a > xsd.Unbounded/b {
-		return xsd.Unbounded
-	}
-	return a * b
+	return room{xsd.Times(r.most, particle.Max), r.stated || r.most > 0 && particle.Max > 1}
 }
 
 // Capacity is the most documents that one batch can hold, or 0 for any number.
 func (a *Assembler) Capacity() int {
 	most := 1
 	for _, f := range a.forms {
-		if most = boundedProduct(most, f.room.most); !f.room.stated || most == xsd.Unbounded {
+		if most = xsd.Times(most, f.room.most); !f.room.stated || most == xsd.Unbounded {
 			return 0
 		}
 	}

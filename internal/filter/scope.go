@@ -13,9 +13,6 @@ import (
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
-// bizTalkNamespaces begins the namespace of every property that BizTalk defines.
-const bizTalkNamespaces = "http://schemas.microsoft.com/BizTalk/"
-
 // Scope holds the properties that filters may name.
 type Scope struct {
 	definitions map[message.Name]message.Definition
@@ -37,15 +34,11 @@ func NewScope(user []message.Definition, zone *time.Location) *Scope {
 		// A schema may promote into a system property that is otherwise written.
 		d.Promoted = d.Promoted || earlier.Promoted
 		s.definitions[d.Name] = d
-		if !repeated && !isBizTalks(d.Name) {
+		if !repeated && !message.IsBizTalks(d.Name.Namespace()) {
 			s.short[d.Name.Local()] = append(s.short[d.Name.Local()], d.Name)
 		}
 	}
 	return s
-}
-
-func isBizTalks(name message.Name) bool {
-	return strings.HasPrefix(name.Namespace(), bizTalkNamespaces)
 }
 
 // Resolve finds the property that a person means by a short name, by
@@ -73,7 +66,7 @@ func (s *Scope) Resolve(spelling string) (d message.Definition, warning string, 
 	if d, found := s.definitions[name]; found {
 		return d, "", nil
 	}
-	if !isBizTalks(name) || !datatype.NCName.ValidString(name.Local()) {
+	if !message.IsBizTalks(name.Namespace()) || !datatype.NCName.ValidString(name.Local()) {
 		return d, "", s.unknown(spelling)
 	}
 	warning = fmt.Sprintf("Postroom does not set %s, so only a schema that promotes it can give it a value%s", spelling, s.suggest(spelling))

@@ -1,6 +1,10 @@
 package message
 
-import "github.com/postroom-io/postroom/internal/datatype"
+import (
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/datatype"
+)
 
 const bizTalk = "http://schemas.microsoft.com/BizTalk/"
 
@@ -96,6 +100,9 @@ func promoted(namespace, local string, t datatype.Type) Definition {
 func written(namespace, local string, t datatype.Type) Definition {
 	return Definition{Name: NewName(namespace, local), Type: t}
 }
+
+// IsBizTalks reports whether a namespace is one in which BizTalk defines properties.
+func IsBizTalks(namespace string) bool { return strings.HasPrefix(namespace, bizTalk) }
 
 // Label is the name as people write it: BTS.MessageType for a system
 // property, and the short name for any other.

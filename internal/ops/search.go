@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
@@ -137,7 +136,7 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 }
 
 func isSystem(name message.Name) bool {
-	return strings.HasPrefix(name.Namespace(), "http://schemas.microsoft.com/BizTalk/") && name.Namespace() != message.DistinguishedNamespace
+	return message.IsBizTalks(name.Namespace()) && name.Namespace() != message.DistinguishedNamespace
 }
 
 // holdup returns the failure that keeps a message from its destination. Where

@@ -88,6 +88,14 @@ type Type struct {
 // Unbounded is the Max of a particle with maxOccurs="unbounded".
 const Unbounded = math.MaxInt
 
+// Times multiplies two counts of occurrences, up to Unbounded.
+func Times(a, b int) int {
+	if b > 0 && a > Unbounded/b {
+		return Unbounded
+	}
+	return a * b
+}
+
 // Compositor says how the children of a group combine.
 type Compositor uint8
 

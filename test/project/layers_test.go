@@ -19,8 +19,8 @@ var only = map[string][]string{
 	"datatype": {},
 	"message":  {"datatype"},
 	"filter":   {"wording", "datatype", "message"},
-	"box":      {"datatype", "message"},
-	"adapter":  {"spool", "quantity", "message"},
+	"box":      {"wording", "datatype", "message"},
+	"adapter":  {"spool", "quantity", "wording", "message"},
 }
 
 func TestLayers(t *testing.T) {
