@@ -1,11 +1,17 @@
 package box
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"errors"
 	"maps"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // A block regroups the terms of consecutive chunks into one row for each field.
@@ -16,6 +22,9 @@ const blockChunks = 256
 
 // maxWindow is how many blocks a search sifts at once.
 const maxWindow = 64
+
+// sharedFrame is the size from which a frame is worth handing to another core.
+const sharedFrame = 16 << 10
 
 // eachTerms gives visit the terms frame of each chunk from first to last.
 func (r runner) eachTerms(first, last int64, visit func(chunk int64, frame []byte)) error {
@@ -94,21 +103,7 @@ func (r runner) byTerms(needs []need) (seeker, error) {
 func (r runner) sift(needs []need, window span, unindexed int64) (found []candidate, err error) {
 	var left map[int64]members // nil until a need has ruled some out
 	for _, n := range needs {
-		met, among := map[int64]members{}, everyMember()
-		err := r.eachFrame(n.fields(), window, unindexed, func(firstChunk int64, frame []byte, chunks int) {
-			for c := range termColumns(frame, chunks) {
-				chunk := firstChunk + int64(c.place)
-				if left != nil {
-					among = left[chunk]
-				}
-				var some members
-				if window.has(chunk) && n.try(&c, &among, &some) {
-					met[chunk] = met[chunk].or(some.and(among))
-				}
-			}
-		})
-		maps.DeleteFunc(met, func(_ int64, some members) bool { return some.empty() })
-		if left = met; err != nil || len(left) == 0 {
+		if left, err = r.meeting(n, left, window, unindexed); err != nil || len(left) == 0 {
 			return nil, err
 		}
 	}
@@ -119,6 +114,41 @@ func (r runner) sift(needs []need, window span, unindexed int64) (found []candid
 		slices.Reverse(found)
 	}
 	return found, nil
+}
+
+// meeting narrows left to the messages that may meet a need. It tries frames on every core.
+func (r runner) meeting(n need, left map[int64]members, window span, unindexed int64) (map[int64]members, error) {
+	var mu sync.Mutex
+	met := map[int64]members{}
+	try := func(firstChunk int64, frame []byte, chunks int) {
+		among := everyMember()
+		for c := range termColumns(frame, chunks) {
+			chunk := firstChunk + int64(c.place)
+			if left != nil {
+				among = left[chunk]
+			}
+			var some members
+			if window.has(chunk) && n.try(&c, &among, &some) && !some.and(among).empty() {
+				mu.Lock()
+				met[chunk] = met[chunk].or(some.and(among))
+				mu.Unlock()
+			}
+		}
+	}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	err := r.eachFrame(n.fields(), window, unindexed, func(firstChunk int64, frame []byte, chunks int) {
+		if len(frame) < sharedFrame {
+			try(firstChunk, frame, chunks)
+			return
+		}
+		frame = bytes.Clone(frame)
+		workers.Go(func() error {
+			try(firstChunk, frame, chunks)
+			return nil
+		})
+	})
+	return met, errors.Join(err, workers.Wait())
 }
 
 // eachFrame visits frames that together hold those fields for every chunk of a span.

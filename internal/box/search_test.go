@@ -230,6 +230,16 @@ func TestIndexChangesNoResultAndReadsOnlyChunksThatMatch(t *testing.T) {
 	})
 }
 
+func TestSearchOfBlocksLargeEnoughToShareAmongCores(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		f.sql("UPDATE head SET last_chunk = ?", blockChunks-41)
+		f.publish(bodies("m", 60*chunkMessages), "out")
+		f.must(f.index(f.ctx))
+		f.equal("a large row", f.rowCount(fmt.Sprint("block WHERE length(terms) >= ", sharedFrame)) > 0, true)
+		f.equal("found", f.found(either(orderID.With("m9000"), orderID.With("m15000"))), []string{"m9000", "m15000"})
+	})
+}
+
 func TestAccountFollowsAnInterchange(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		for _, size := range []int{5, 700} {

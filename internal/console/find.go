@@ -46,7 +46,7 @@ func (c *Console) findPage(v *visit) error {
 	if named := (ops.Query{Source: view.Text}); !strings.ContainsAny(view.Text, "*?") {
 		readings = append(readings, reading{Label: "the file name", Query: named})
 	} else if len(properties) == 0 {
-		return v.redirect(link("/messages", named)) // no index serves a pattern
+		return v.redirect(link("/messages", named))
 	}
 	for _, d := range properties {
 		readings = append(readings, reading{Label: c.Engine.App().Scope.Spell(d.Name), Query: c.anyEquals(view.Text, d)})
@@ -74,7 +74,7 @@ func (c *Console) findPage(v *visit) error {
 // search covers them all, and is repeated without those that it found.
 func (c *Console) propertiesWithValue(v *visit, text string) (found []message.Definition, err error) {
 	left := slices.DeleteFunc(c.promotedProperties(), func(d message.Definition) bool {
-		// Only these are indexed, and only these identify anything.
+		// Only these identify anything.
 		kind := d.Type.Primitive()
 		return kind != datatype.String && kind != datatype.Decimal && kind != datatype.AnyURI || !d.Type.ValidString(text)
 	})

@@ -65,7 +65,7 @@ type Property struct {
 // Condition is a test of one property's text, which a message without the property fails.
 type Condition struct {
 	Name Name
-	// Accepts must not keep the text.
+	// Accepts must be safe for concurrent use, and must not keep the text.
 	Accepts func(text string) bool
 	// Only, if set, is the one text that it accepts.
 	Only string
