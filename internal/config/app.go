@@ -53,6 +53,8 @@ type Location struct {
 	// Signature changes when the transport has to be started afresh: when its
 	// settings change, or a secret or certificate that they name.
 	Signature uint64
+	// Unready names a variable that the transport needs and that is not set. It must not be started.
+	Unready error
 }
 
 // ID is port/name, which no other location has.
@@ -70,6 +72,8 @@ type SendPort struct {
 	Send *pipeline.Send
 	// BatchBy holds the properties that Batch.By names.
 	BatchBy []message.Name
+	// Unready names a variable that a transport needs and that is not set. The port must not be started.
+	Unready error
 }
 
 // Group is a send port group.

@@ -188,12 +188,17 @@ func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices
 		}
 		text = choices[i]
 	case takesVariables(k):
-		var err error
-		if text, err = adapter.ExpandEnv(text); err != nil {
-			d.undecoded = append(d.undecoded, k)
-			d.unset = append(d.unset, unsetVariable{k, err})
-			return
+		expanded, err := adapter.ExpandEnv(text)
+		if err == nil {
+			text = expanded
+			break
 		}
+		d.undecoded = append(d.undecoded, k)
+		d.unset = append(d.unset, unsetVariable{k, err})
+		if k.isTransport() && into.Kind() == reflect.String {
+			into.SetString(text) // for the status, and so that two unknown folders are not taken for one
+		}
+		return
 	}
 	if err := setScalar(into, text); err != nil {
 		d.faultf(node, k, "%v", err)

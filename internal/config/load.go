@@ -74,9 +74,7 @@ func (l *loader) resolve() {
 		l.resolveGroup(name, l.settings.Groups[name])
 	}
 	for _, variable := range l.unset {
-		if !l.disabled(variable.key) {
-			l.errorf(variable.key, "%v", variable.err)
-		}
+		l.resolveUnset(variable)
 	}
 	if l.problems.Err() == nil {
 		l.checkSources()
@@ -84,14 +82,24 @@ func (l *loader) resolve() {
 	}
 }
 
-// disabled reports whether a setting belongs to a disabled send port or location.
-func (l *loader) disabled(k key) bool {
-	if k[0] == "send" {
-		return l.app.SendPort(k[1]).Disabled != ""
+// resolveUnset keeps a missing variable's own port or location from starting.
+// One that the whole application needs is an error.
+func (l *loader) resolveUnset(v unsetVariable) {
+	if !v.key.isTransport() {
+		l.errorf(v.key, "%v", v.err)
+		return
 	}
-	return slices.ContainsFunc(l.app.Locations, func(location *Location) bool {
-		return location.Disabled != "" && len(k) > 4 && slices.Equal(k[:4], location.key())
-	})
+	var disabled string
+	if v.key[0] == "send" {
+		port := l.app.SendPort(v.key[1])
+		port.Unready, disabled = v.err, port.Disabled
+	} else {
+		i := slices.IndexFunc(l.app.Locations, func(location *Location) bool { return slices.Equal(v.key[:4], location.key()) })
+		l.app.Locations[i].Unready, disabled = v.err, l.app.Locations[i].Disabled
+	}
+	if disabled == "" {
+		l.warnf(v.key, "%v", v.err)
+	}
 }
 
 // inOrder checks the names in a section, and returns them in the order of the file.

@@ -23,6 +23,9 @@ const (
 
 // receiveAll runs a location. A folder is read by one node at a time.
 func (e *Engine) receiveAll(s shift, l *config.Location) error {
+	if l.Unready != nil {
+		return l.Unready
+	}
 	env := e.env(subject{KindLocation, l.ID()})
 	env.PassThrough = l.Pipeline.PassThrough
 	receiver, err := l.Adapter().NewReceiver(env)

@@ -145,6 +145,25 @@ func TestAnErrorMessageThatNobodyWantsIsSuspended(t *testing.T) {
 	a.equal(message.InvalidDocument, a.pass(batch("1:EU:lots")).Failures[0].Error.Code)
 }
 
+func TestAMissingVariableStopsOnlyItsOwnPort(t *testing.T) {
+	a := newApp(t, `receive:
+  orders:
+    locations:
+      drop: {file: {folder: in}}
+      lost: {file: {folder: "${POSTROOM_TEST_UNSET}/in"}}
+      web:  {http: {listen: "${POSTROOM_TEST_UNSET}"}}
+`+euPort+`  lost: {filter: exists Region, file: {folder: "${POSTROOM_TEST_UNSET}/out"}}`)
+	a.postroom("check")
+	a.write("in/a.xml", order("1"))
+	n := a.start()
+	n.AwaitLog("cannot work", 3)
+	a.awaitOrders("eu", "1")
+	a.equal(1, a.status().SendPorts["lost"].Queued)
+	if _, err := os.Stat(a.path("${POSTROOM_TEST_UNSET}")); err == nil {
+		t.Error("a folder was named after the variable")
+	}
+}
+
 func TestPassThroughKeepsEveryByte(t *testing.T) {
 	a := newApp(t, `receive: {raw: {locations: {drop: {file: {folder: in, settle: 1ms}, pipeline: {pass_through: true}}}}}
 send: {copy: {filter: BTS.ReceivePortName == "raw", file: {folder: out, name: "%SourceFileName%"}}}`)

@@ -65,6 +65,9 @@ type port struct {
 
 // sendAll sends what is queued for a port.
 func (e *Engine) sendAll(s shift, settings *config.SendPort) (err error) {
+	if settings.Unready != nil {
+		return settings.Unready
+	}
 	p := &port{Engine: e, SendPort: settings, shift: s, quick: true}
 	if p.primary, err = p.open(&settings.Transport); err != nil {
 		return err
