@@ -105,3 +105,15 @@ func (t *ClientTLS) authorities() (pool *x509.CertPool, err error) {
 	}
 	return pool, nil
 }
+
+// isSecretHeader goes by parts of words, since people write X-Api-Key, api_key
+// and AccessToken alike. Hiding a harmless header costs less than showing a secret.
+func isSecretHeader(name string) bool {
+	name = strings.ToLower(name)
+	for _, part := range []string{"auth", "cookie", "credential", "jwt", "key", "pass", "pwd", "secret", "session", "signature", "token"} {
+		if strings.Contains(name, part) {
+			return true
+		}
+	}
+	return false
+}

@@ -162,7 +162,7 @@ func charset(r *http.Request) string {
 func describe(r *http.Request) message.Context {
 	names := make([]string, 0, 16)
 	for name := range r.Header {
-		if !isSecretHeader(name) {
+		if name == "Idempotency-Key" || !isSecretHeader(name) {
 			names = append(names, name)
 		}
 	}
@@ -178,19 +178,6 @@ func describe(r *http.Request) message.Context {
 		properties = append(properties, message.HTTPContentType.With(strings.ToValidUTF8(contentType, "?")))
 	}
 	return properties
-}
-
-// isSecretHeader takes a name in canonical form.
-func isSecretHeader(name string) bool {
-	for word := range strings.SplitSeq(name, "-") {
-		switch word {
-		case "Authorization", "Auth", "Cookie", "Token", "Secret", "Password", "Signature", "Apikey", "Jwt":
-			return true
-		case "Key":
-			return name != "Idempotency-Key"
-		}
-	}
-	return false
 }
 
 // fail tells the client only to try again, and the log why.

@@ -144,7 +144,8 @@ func TestAuthenticationAndSharedAddresses(t *testing.T) {
 		post(t, bearer, strings.NewReader("<no/>"), wrong).is(t, 401, "Bearer")
 	}
 	post(t, strings.Replace(bearer, "orders", "Orders/", 1), strings.NewReader("<order/>"),
-		"Authorization: bearer t0ken", "X-Api-Key: k", "Cookie: c", "X-Partner: acme", "Content-Type: text/xml; charset=GBK").is(t, 202, "")
+		"Authorization: bearer t0ken", "X-Api-Key: k", "api_key: k", "X-AccessToken: t", "ClientSecret: s", "Authentication: a",
+		"Cookie: c", "X-Partner: acme", "Content-Type: text/xml; charset=GBK").is(t, 202, "")
 	stop()
 	post(t, bearer, strings.NewReader("<no/>"), "Authorization: Bearer t0ken").is(t, 404, "not-found")
 	post(t, basic, strings.NewReader("<invoice/>"), "Authorization: Basic dTpw").is(t, 202, "")

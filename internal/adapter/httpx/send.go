@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,6 +22,8 @@ const (
 	maxRedirects = 5
 	// quotedAnswer is how much of a refusal's body goes into the error.
 	quotedAnswer = 512
+	// shortestKey tells a query's keys from values such as v=2, whose hiding would garble an answer.
+	shortestKey = 8
 	// longestRetryAfter keeps a mistaken header from parking a message for years.
 	longestRetryAfter = 24 * time.Hour
 )
@@ -53,12 +56,22 @@ func (c *SendConfig) NewSender(adapter.Env) (adapter.Sender, error) {
 		return nil, err
 	}
 	s.authorization = strings.TrimSpace(scheme + " " + credentials)
-	secrets := append(adapter.EnvValues(c.URL), credentials, target.RawQuery)
+	password, err := c.Auth.Password.Reveal()
+	if err != nil {
+		return nil, err
+	}
+	secrets := append(adapter.EnvValues(c.URL), credentials, password, target.RawQuery)
+	for _, values := range target.Query() {
+		secrets = append(secrets, slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestKey })...)
+	}
 	for name, template := range c.headers {
 		if s.headers[name], err = template.MapLiteral(adapter.ExpandEnv); err != nil {
 			return nil, err
 		}
 		secrets = append(secrets, adapter.EnvValues(template.Literal())...)
+		if isSecretHeader(name) {
+			secrets = append(secrets, s.headers[name].Literal())
+		}
 	}
 	s.secrets = hiding(secrets)
 	s.client, err = c.newClient()
@@ -66,6 +79,8 @@ func (c *SendConfig) NewSender(adapter.Env) (adapter.Sender, error) {
 }
 
 func hiding(secrets []string) *strings.Replacer {
+	// The longest comes first, or one that starts another would leave the rest of that showing.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, secret := range secrets {
 		if secret != "" {

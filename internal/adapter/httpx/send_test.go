@@ -95,6 +95,21 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+func TestSecretsThatAServerRepeatsAreHidden(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, r *http.Request, _ string) {
+		_, password, _ := r.BasicAuth()
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprintln(w, password, r.Header.Get("X-Api-Key"), r.URL.Query().Get("code"), r.Header.Get("X-Region"), "2")
+	})
+	got := sendOne(t, SendConfig{
+		URL: address + "/?v=2&code=s3cret%2Bcode", Auth: Auth{Username: "u", Password: adapter.NewSecret("s3cret")},
+		Headers: map[string]string{"X-Api-Key": "s3cret-key", "X-Region": "EU"},
+	}, at.Message("<a/>"))
+	if want := ": (hidden) (hidden) (hidden) EU 2"; !strings.HasSuffix(fmt.Sprint(got.Err), want) {
+		t.Errorf("the error is %v, and should end in %s", got.Err, want)
+	}
+}
+
 func TestRedirects(t *testing.T) {
 	var arrived atomic.Int64
 	land := func(_ http.ResponseWriter, r *http.Request, body string) {
