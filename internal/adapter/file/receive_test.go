@@ -261,7 +261,7 @@ func TestFilesThatCannotBeReadOrRemovedAreReportedAndRecover(t *testing.T) {
 			var mended atomic.Bool
 			r.FS = faulty{r.FS, func(operation string) error {
 				if operation == refused && !mended.Load() {
-					return os.ErrPermission
+					return &os.LinkError{Op: operation, Old: "a.xml", New: "a.xml.postroom-wip", Err: os.ErrPermission}
 				}
 				return nil
 			}}
@@ -272,6 +272,8 @@ func TestFilesThatCannotBeReadOrRemovedAreReportedAndRecover(t *testing.T) {
 			at.Run(t, r, store.Sink)
 			if trouble := <-health; !errors.Is(trouble, os.ErrPermission) || !strings.Contains(trouble.Error(), "a.xml") {
 				t.Fatalf("the trouble is %v", trouble)
+			} else if refused == "rename" && strings.Contains(trouble.Error(), "postroom-wip") {
+				t.Errorf("the trouble would read differently, and be logged again, at each attempt: %v", trouble)
 			}
 			if refused != "remove" {
 				store.Holds(t)

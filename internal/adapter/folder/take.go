@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -105,6 +106,10 @@ func (w *watch) claim(c *candidate, original string, head []byte) error {
 	}
 	before, claimed := c.name, claimName(original, c.receipt)
 	if err := w.FS.Rename(before, claimed); err != nil {
+		// The new name is different each time, and the same trouble is to be reported once.
+		if rename, ok := errors.AsType[*os.LinkError](err); ok {
+			err = rename.Err
+		}
 		return w.explain(c, "it is not published, because it could not be removed afterwards", err)
 	}
 	c.name = claimed
