@@ -195,6 +195,20 @@ func TestAFaultNeverMakesATwinPassForARepeat(t *testing.T) {
 	})
 }
 
+func TestASweepSparesAnUndoRecordThatAnotherPortIsWriting(t *testing.T) {
+	t.Parallel()
+	config := sendConfig(t, "all.xml", folder.Append)
+	other := senderOn(t, config, disk(config.Folder)).(adapter.Tidier)
+	var once sync.Once
+	deliver(t, senderOn(t, config, faulty{disk(config.Folder), func(operation string) error {
+		if operation == "write" { // the first is the undo record's
+			once.Do(func() { other.Tidy(t.Context()) })
+		}
+		return nil
+	}}), false, at.Message("<a/>"))
+	at.FolderHolds(t, config.Folder, map[string]string{"all.xml": "<a/>"})
+}
+
 // Killing a process cannot show a missing sync, so the order is checked instead.
 func TestSyncsComeBeforePromises(t *testing.T) {
 	t.Parallel()

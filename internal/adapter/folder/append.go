@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -238,7 +240,14 @@ func (s *Sender) recoverAppend(ctx context.Context, record string) {
 	s.appending.Lock()
 	defer s.appending.Unlock()
 	var u undo
-	if found, _ := s.readRecord(record, &u); !found || !isPlain(u.Name) {
+	// Without the file's lock, a record that is not whole may be another port's, just begun.
+	found, err := s.peekRecord(record, &u)
+	if errors.Is(err, errCutShort) {
+		if info, err := s.fs.Stat(record); err == nil && time.Since(info.ModTime()) > sweepInterval {
+			_ = s.fs.Remove(record)
+		}
+	}
+	if !found || !isPlain(u.Name) {
 		return
 	}
 	if _, err := s.fs.Stat(u.Name); err != nil {

@@ -126,6 +126,16 @@ func (s *Sender) writeRecord(name string, sync bool, record any) error {
 // readRecord reports false if there is no such file. It removes one that a
 // crash cut short, since what it announced had not begun.
 func (s *Sender) readRecord(name string, record any) (found bool, err error) {
+	if found, err = s.peekRecord(name, record); errors.Is(err, errCutShort) {
+		return false, s.fs.Remove(name)
+	}
+	return found, err
+}
+
+var errCutShort = errors.New("the record is not whole")
+
+// peekRecord is for a record that someone else may be writing.
+func (s *Sender) peekRecord(name string, record any) (found bool, err error) {
 	info, err := s.fs.Stat(name)
 	if err != nil {
 		return false, ignoreMissing(err)
@@ -135,7 +145,7 @@ func (s *Sender) readRecord(name string, record any) (found bool, err error) {
 		return false, err
 	}
 	if json.Unmarshal(text, record) != nil {
-		return false, s.fs.Remove(name)
+		return false, errCutShort
 	}
 	return true, nil
 }
