@@ -114,7 +114,7 @@ func (a *Assembler) Borrowed() (names []message.Name) {
 
 // onlyEnvelope is the envelope to build where none is named.
 func onlyEnvelope(cat *catalog.Catalog) ([]string, error) {
-	envelopes := TypeList(slices.DeleteFunc(slices.Clone(cat.Types()), func(t *catalog.Type) bool { return t.Body == nil }))
+	envelopes := envelopesAmong(cat.Types())
 	switch len(envelopes) {
 	case 0:
 		return nil, errors.New(`no schema declares an envelope; one needs is_envelope="yes" and a Body XPath`)
@@ -130,7 +130,7 @@ func findEnvelope(cat *catalog.Catalog, name string) (*catalog.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	envelopes := TypeList(slices.DeleteFunc(slices.Clone(found), func(t *catalog.Type) bool { return t.Body == nil }))
+	envelopes := envelopesAmong(found)
 	switch len(envelopes) {
 	case 0:
 		return nil, fmt.Errorf("%s is not an envelope, as %s gives it no Body XPath", name, found[0].File)

@@ -109,12 +109,16 @@ func newEnvelopeList(cat *catalog.Catalog, names []string) (list TypeList, err e
 			return nil, err
 		}
 		first := found[0]
-		if found = slices.DeleteFunc(found, func(t *catalog.Type) bool { return t.Body == nil }); len(found) == 0 {
+		if found = envelopesAmong(found); len(found) == 0 {
 			return nil, fmt.Errorf("%s is not an envelope, as %s gives it no Body XPath; list it under documents", first.Name, first.File)
 		}
 		list = append(list, found...)
 	}
 	return list, nil
+}
+
+func envelopesAmong(types []*catalog.Type) TypeList {
+	return slices.DeleteFunc(slices.Clone(types), func(t *catalog.Type) bool { return t.Body == nil })
 }
 
 // Allows reports whether the list is empty or has the type.
