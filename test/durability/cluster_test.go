@@ -158,8 +158,8 @@ func (c cluster) find(what string, is func(*node) bool) (found *node) {
 }
 
 func (c cluster) ordered() []arrival {
-	c.site.mu.Lock()
-	defer c.site.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return c.posted["ordered"]
 }
 

@@ -14,7 +14,7 @@ import (
 func TestFlippedBitsSuspendOnlyWhatTheyTouch(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, settings{Stopped: true})
-	n := s.start("engine")
+	n := s.start()
 	post := func(plans []plan) (*interchange, []byte) {
 		ic, body := s.offer(postStandard, plans)
 		s.postUntilAnswered(ic, body) // one at a time, so that they share no chunk
@@ -36,7 +36,7 @@ func TestFlippedBitsSuspendOnlyWhatTheyTouch(t *testing.T) {
 
 	s.Stopped = false
 	s.configure()
-	n = s.start("engine")
+	n = s.start()
 	post(eachRoute())
 	s.finish()
 

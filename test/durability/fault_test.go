@@ -63,7 +63,7 @@ func TestAFaultOfTheStoreAcknowledgesNothing(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			s, begin := f.prepare(t)
-			n := s.start("engine")
+			n := s.start()
 			_, release := s.holdOrdered()
 			end := begin(n)
 			release() // a delivery succeeds, and cannot be recorded
@@ -101,7 +101,7 @@ func TestRecoveryOnAFullDiskFailsWithoutHarm(t *testing.T) {
 	t.Parallel()
 	v := smallVolume(t)
 	s := newSite(t, settings{Store: filepath.Join(v.path, "data")})
-	n := s.start("engine")
+	n := s.start()
 	s.holdOrdered()
 	n.kill()
 	free := v.fill()
@@ -111,7 +111,7 @@ func TestRecoveryOnAFullDiskFailsWithoutHarm(t *testing.T) {
 		t.Errorf("starting on a full disk: %v\n%s", err, output)
 	}
 	free()
-	s.start("engine")
+	s.start()
 	s.finish()
 }
 
@@ -121,7 +121,7 @@ func TestAFileTooLargeForTheDiskHoldsUpNoOther(t *testing.T) {
 	v := smallVolume(t)
 	s := newSite(t, settings{Store: filepath.Join(v.path, "data")})
 	v.resize("112m")
-	n := s.start("engine")
+	n := s.start()
 	// It fails at its first document, and so goes into the store as it is.
 	huge, body := s.offer(dropStandard, append([]plan{{invalid, 200}}, slices.Repeat([]plan{{"bulk", 8 << 20}}, 14)...))
 	s.drop(huge, body)
@@ -155,7 +155,7 @@ func TestAFaultOfADestinationDelaysItsMessages(t *testing.T) {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
 			s, begin := f.prepare(t)
-			n := s.start("engine")
+			n := s.start()
 			s.postUntilAnswered(s.offer(postStandard, eachRoute()))
 			s.drain()
 			end := begin(n)
@@ -181,7 +181,7 @@ func TestPassingFaultsUnderLoad(t *testing.T) {
 	stopLoad := s.load(10 * time.Millisecond)
 	injected := 0
 	for range *faultRounds {
-		n := s.start("engine")
+		n := s.start()
 		end := n.inject([]string{
 			syncCalls + ":error=EIO:when=" + s.every(8),
 			"pwrite64:error=ENOSPC:when=" + s.every(2000),
@@ -195,7 +195,7 @@ func TestPassingFaultsUnderLoad(t *testing.T) {
 	if injected == 0 {
 		t.Error("no call was made to fail")
 	}
-	s.start("engine")
+	s.start()
 	stopLoad()
 	s.finish()
 	t.Logf("%d system calls failed", injected)

@@ -50,7 +50,7 @@ func TestKills(t *testing.T) {
 			s.checkVisibleSince(born)
 		}
 	}
-	s.start("engine")
+	s.start()
 	stopLoad()
 	s.finish()
 	t.Logf("%d kills: %d during start-up; %d left a claimed input, and %d an output in progress", *kills, 1+early, claimed, writing)

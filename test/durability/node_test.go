@@ -56,10 +56,10 @@ func (s *site) launch(name string) *node {
 	return n
 }
 
-// start starts an engine, and waits until it listens.
-func (s *site) start(name string) *node {
+// start starts a lone engine, and waits until it listens.
+func (s *site) start() *node {
 	s.Helper()
-	n := s.launch(name)
+	n := s.launch("engine")
 	n.awaitListening()
 	return n
 }

@@ -19,21 +19,21 @@ func TestPowerCuts(t *testing.T) {
 	s := newSite(t, settings{Store: filepath.Join(store.path, "data"), In: in.path, Out: out.path})
 	stopLoad := s.load(10 * time.Millisecond)
 	for range *powerCuts {
-		n := s.start("engine")
+		n := s.start()
 		s.awaitAnswers(4 + s.random.IntN(16))
 		time.Sleep(time.Duration(s.random.IntN(10_000)) * time.Microsecond)
 		n.kill()
 		s.cutPower(store, in, out)
 		s.glance()
 	}
-	n := s.start("engine")
+	n := s.start()
 	stopLoad()
 	s.drain()
 
 	// All is now said to be delivered, so nothing would be sent again.
 	n.kill()
 	s.cutPower(store, in, out)
-	s.start("engine")
+	s.start()
 	s.finish()
 }
 
@@ -50,7 +50,7 @@ func TestAPowerCutLosesWhatWasNotSynced(t *testing.T) {
 	t.Parallel()
 	store := diskVolume(t)
 	s := newSite(t, settings{Store: filepath.Join(store.path, "data"), Stopped: true})
-	n := s.start("engine")
+	n := s.start()
 	s.postUntilAnswered(s.offer(postStandard, []plan{{"files", 200}}))
 	end := n.inject([]string{syncCalls + ":retval=0"})
 	s.postUntilAnswered(s.offer(postStandard, []plan{{"files", 200}}))

@@ -22,7 +22,7 @@ func TestSFTPTransfersThatAreCut(t *testing.T) {
 		Server: fmt.Sprintf("host: %s, port: %d, username: %s, key: %q, host_key: %q,", server.Host, server.Port, server.User, server.Key, server.HostKey()),
 	})
 	s.must(os.Chmod(s.In, 0o777))
-	n := s.start("engine")
+	n := s.start()
 	cutAfter := func(bytes int64, then func()) {
 		cuts := server.Cuts.Load()
 		server.CutAfter(bytes)
