@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 func newBackupCommand() *cobra.Command {
@@ -59,6 +60,6 @@ func writeCopied(w io.Writer, asJSON bool, from, to string, copied box.Copied) e
 		}{from, to, copied})
 	}
 	say(w, "Copied %s to %s, with %s queued and %s suspended.", from, to,
-		counted(copied.Queued, "message", "messages"), counted(copied.Suspended, "message", "messages"))
+		wording.Count(copied.Queued, "message", "messages"), wording.Count(copied.Suspended, "message", "messages"))
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 type checkFlags struct {
@@ -202,8 +203,8 @@ func (r *checkReport) write(w io.Writer) {
 	if len(r.Problems) > 0 {
 		fmt.Fprintln(w)
 	}
-	say(w, "%s, %s; %s, %s.", counted(envelopes, "envelope", "envelopes"), counted(documents, "document type", "document types"),
-		counted(faults, "error", "errors"), counted(len(r.Problems)-faults, "warning", "warnings"))
+	say(w, "%s, %s; %s, %s.", wording.Count(envelopes, "envelope", "envelopes"), wording.Count(documents, "document type", "document types"),
+		wording.Count(faults, "error", "errors"), wording.Count(len(r.Problems)-faults, "warning", "warnings"))
 }
 
 func portTable(ports []checkedPort) *table {

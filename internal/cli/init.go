@@ -6,12 +6,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/scaffold"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 type initOptions struct {
@@ -65,7 +65,7 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 		input = filepath.Join(dir, scaffold.ExampleInput)
 	}
 	config := filepath.Join(dir, scaffold.ConfigFile)
-	o.describe(cmd.OutOrStdout(), dir, app, fmt.Sprintf("postroom run -c %s --until-idle %s", shellWord(config), shellWord(input)))
+	o.describe(cmd.OutOrStdout(), dir, app, fmt.Sprintf("postroom run -c %s --until-idle %s", wording.ShellWord(config), wording.ShellWord(input)))
 	if !o.run {
 		return nil
 	}
@@ -138,12 +138,4 @@ func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runC
 	} else {
 		fmt.Fprintf(out, "\nRun it:\n  %s\n", printable(runCommand))
 	}
-}
-
-// shellWord quotes a file name for a command that the user is to paste.
-func shellWord(word string) string {
-	if !strings.ContainsAny(filepath.ToSlash(word), " \t\n\"'`\\$&|;<>()[]{}*?!#~") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

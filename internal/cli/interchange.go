@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 func newInterchangeCommand() *cobra.Command {
@@ -54,7 +55,7 @@ func (o *operation) showInterchange(id string, limit int) error {
 	if all.Source != "" {
 		facts.add("Source", all.Source)
 	}
-	facts.add("Documents", counted(all.Found, "found", "found")+", "+counted(all.Published, "published", "published"))
+	facts.add("Documents", wording.Count(all.Found, "found", "found")+", "+wording.Count(all.Published, "published", "published"))
 	facts.add("Deliveries", countsText(all.Counts))
 	facts.write(o.out)
 
@@ -78,12 +79,12 @@ func (o *operation) showInterchange(id string, limit int) error {
 }
 
 func countsText(c ops.Counts) string {
-	parts := []string{counted(c.Queued, "queued", "queued"), counted(c.Delivered, "delivered", "delivered"), counted(c.Suspended, "suspended", "suspended")}
+	parts := []string{wording.Count(c.Queued, "queued", "queued"), wording.Count(c.Delivered, "delivered", "delivered"), wording.Count(c.Suspended, "suspended", "suspended")}
 	if c.Terminated > 0 {
-		parts = append(parts, counted(c.Terminated, "terminated", "terminated"))
+		parts = append(parts, wording.Count(c.Terminated, "terminated", "terminated"))
 	}
 	if c.Routed > 0 {
-		parts = append(parts, counted(c.Routed, "routed as an error message", "routed as error messages"))
+		parts = append(parts, wording.Count(c.Routed, "routed as an error message", "routed as error messages"))
 	}
 	return strings.Join(parts, ", ")
 }
@@ -100,7 +101,7 @@ func addBranches(tree *table, branches []*ops.Branch, indent string) {
 			tree.add(indent+label, m.ID, m.State, strings.Join(m.Ports, ","), detail(m))
 			continue
 		}
-		tree.add(indent+typeName(b.Envelope.Type), "", "", "", propertiesBrief(b.Envelope.Context))
+		tree.add(indent+wording.LocalName(b.Envelope.Type), "", "", "", propertiesBrief(b.Envelope.Context))
 		addBranches(tree, b.Children, indent+"  ")
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 func newMessagesCommand() *cobra.Command {
@@ -95,7 +96,7 @@ func kindOf(m *ops.Summary) string {
 	if m.Scope == ops.ScopeInterchange {
 		return "(interchange)"
 	}
-	return shortened(typeName(m.Type), 30)
+	return shortened(wording.LocalName(m.Type), 30)
 }
 
 // baseName leaves a URL whole, and also takes the paths of a node on another operating system.

@@ -15,6 +15,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // operation is what the operators' commands share: two flags, the application
@@ -75,7 +76,7 @@ func (o *operation) hint(text string) string {
 	if !o.cmd.Flags().Changed("config") {
 		return text
 	}
-	flag := " -c " + ops.ShellWord(o.configPath)
+	flag := " -c " + wording.ShellWord(o.configPath)
 	if strings.HasPrefix(text, "postroom ") {
 		return text + flag
 	}
@@ -149,11 +150,6 @@ func when(t time.Time) string {
 		return ""
 	}
 	return t.Format(time.DateTime + " MST")
-}
-
-// typeName is a message type without its namespace.
-func typeName(messageType string) string {
-	return messageType[strings.LastIndexByte(messageType, '#')+1:]
 }
 
 // queryFlags are the flags that select messages.

@@ -15,6 +15,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 type packFlags struct {
@@ -224,12 +225,12 @@ func (p *packer) conclude(err error) error {
 	summary := "Nothing was written."
 	if err == nil {
 		p.report.File, p.report.Documents = p.out, p.batch.Count()
-		summary = "Packed " + counted(p.report.Documents, "document", "documents")
+		summary = "Packed " + wording.Count(p.report.Documents, "document", "documents")
 		if p.out != "" {
 			summary += " into " + p.out
 		}
 		if p.report.LeftOut > 0 {
-			summary, err = summary+"; left out "+counted(p.report.LeftOut, "that was suspended or refused", "that were suspended or refused"), errReported
+			summary, err = summary+"; left out "+wording.Count(p.report.LeftOut, "that was suspended or refused", "that were suspended or refused"), errReported
 		}
 		summary += "."
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // repair is what resume and terminate share.
@@ -52,7 +53,7 @@ func (r *repair) printOutcome(outcome *ops.Outcome, done string) {
 		done = "Would " + outcome.Action
 	}
 	if outcome.Count > 0 {
-		r.say("%s %s:", done, counted(outcome.Count, "message", "messages"))
+		r.say("%s %s:", done, wording.Count(outcome.Count, "message", "messages"))
 	} else if len(outcome.Skipped) == 0 {
 		r.say("Nothing to %s: no %s message matches.", outcome.Action, cmp.Or(r.action.Query.State, "suspended"))
 	}
@@ -135,11 +136,11 @@ func (r *repair) printCorrected(result *ops.Corrected) {
 	case trial.Clean():
 		var ports []string
 		for _, name := range slices.Sorted(maps.Keys(trial.SendPorts)) {
-			ports = append(ports, counted(trial.SendPorts[name], "document", "documents")+" for "+name)
+			ports = append(ports, wording.Count(trial.SendPorts[name], "document", "documents")+" for "+name)
 		}
 		r.say("The new body passes: %s.", cmp.Or(strings.Join(ports, ", "), "it holds no documents"))
 	case trial.Accepted:
-		r.say("The new body fails: %s of %d would be suspended.", counted(trial.Suspended, "document", "documents"), trial.Found)
+		r.say("The new body fails: %s of %d would be suspended.", wording.Count(trial.Suspended, "document", "documents"), trial.Found)
 	default:
 		r.say("The new body fails (%s):", trial.Error.Code)
 		r.failure("  ", trial.Error)

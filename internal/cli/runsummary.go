@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/postroom-io/postroom/internal/engine"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // writeRunSummary says what went where, what is left, and what was suspended and why.
@@ -19,15 +18,15 @@ func writeRunSummary(w io.Writer, s *engine.Summary) {
 	if s.Interchanges == 0 {
 		say(w, "Received nothing.")
 	} else {
-		say(w, "Received %s: %s found, %s published.", counted(s.Interchanges, "interchange", "interchanges"),
-			counted(s.Documents, "document", "documents"), humanize.Comma(int64(s.Published)))
+		say(w, "Received %s: %s found, %s published.", wording.Count(s.Interchanges, "interchange", "interchanges"),
+			wording.Count(s.Documents, "document", "documents"), wording.Number(s.Published))
 	}
 	if s.Resumed > 0 {
-		say(w, "Resumed and published %s.", counted(s.Resumed, "message", "messages"))
+		say(w, "Resumed and published %s.", wording.Count(s.Resumed, "message", "messages"))
 	}
 	writePortSummaries(w, s.SendPorts)
 	if s.Suspended > 0 {
-		fmt.Fprintf(w, "\nSuspended %s:\n", counted(s.Suspended, "message", "messages"))
+		fmt.Fprintf(w, "\nSuspended %s:\n", wording.Count(s.Suspended, "message", "messages"))
 		for _, f := range s.Failures {
 			where := nearby(f.Source)
 			if f.Scope == "interchange" {
@@ -40,12 +39,12 @@ func writeRunSummary(w io.Writer, s *engine.Summary) {
 			say(w, "    %v", f.Error)
 		}
 		if more := s.Suspended - len(s.Failures); more > 0 {
-			say(w, "  and %s more; `postroom messages --state suspended` lists them", humanize.Comma(int64(more)))
+			say(w, "  and %s more; `postroom messages --state suspended` lists them", wording.Number(more))
 		}
 		say(w, "`postroom show ID` explains one, and `postroom resume ID` tries it again.")
 	}
 	if s.SuspendedBefore > 0 {
-		fmt.Fprintf(w, "\nStill suspended from earlier runs: %s. See `postroom status`.\n", counted(s.SuspendedBefore, "message", "messages"))
+		fmt.Fprintf(w, "\nStill suspended from earlier runs: %s. See `postroom status`.\n", wording.Count(s.SuspendedBefore, "message", "messages"))
 	}
 }
 
@@ -63,10 +62,10 @@ func writePortSummaries(w io.Writer, ports map[string]engine.PortSummary) {
 				notes = append(notes, name+": "+fmt.Sprintf(format, args...))
 			}
 		}
-		note(p.Batches, "sent in %s", counted(p.Batches, "batch", "batches"))
-		note(p.Backup, "%s went by the backup transport", humanize.Comma(int64(p.Backup)))
-		note(p.Routed, "%s published as error messages", counted(p.Routed, "failure was", "failures were"))
-		note(p.Queued, "%s waiting, %s", humanize.Comma(int64(p.Queued)), p.Waiting)
+		note(p.Batches, "sent in %s", wording.Count(p.Batches, "batch", "batches"))
+		note(p.Backup, "%s went by the backup transport", wording.Number(p.Backup))
+		note(p.Routed, "%s published as error messages", wording.Count(p.Routed, "failure was", "failures were"))
+		note(p.Queued, "%s waiting, %s", wording.Number(p.Queued), p.Waiting)
 	}
 	if len(rows.rows) > 0 {
 		fmt.Fprintln(w)

@@ -16,6 +16,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // shownMessage is what show --json prints.
@@ -183,7 +184,7 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 func deliveryDetail(d ops.Delivery) string {
 	var parts []string
 	if d.Attempts > 0 {
-		parts = append(parts, counted(d.Attempts, "failed attempt", "failed attempts"))
+		parts = append(parts, wording.Count(d.Attempts, "failed attempt", "failed attempts"))
 	}
 	if d.Backup {
 		parts = append(parts, "on the backup transport")

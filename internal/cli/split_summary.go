@@ -6,10 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // failuresShown keeps one systematic fault from burying the summary.
@@ -57,24 +56,24 @@ func (s *splitSummary) accepted(source string, result *pipeline.Result) error {
 	if s.folder != "" {
 		outcome = "written to " + s.folder
 	}
-	headline := counted(result.Found-s.suspended, "document", "documents")
+	headline := wording.Count(result.Found-s.suspended, "document", "documents")
 	if s.suspended > 0 {
-		headline += fmt.Sprintf(" published and %s suspended", humanize.Comma(int64(s.suspended)))
+		headline += fmt.Sprintf(" published and %s suspended", wording.Number(s.suspended))
 	}
 	say(s.out, "%s: %s (%s)", source, headline, outcome)
 	for _, t := range result.Types() {
 		if count := t.Count - s.unrouted[t.Type]; count > 0 {
-			say(s.out, "%11s  %s", humanize.Comma(int64(count)), t.Type)
+			say(s.out, "%11s  %s", wording.Number(count), t.Type)
 		}
 	}
 	for _, port := range slices.Sorted(maps.Keys(s.ports)) {
-		say(s.out, "%11s  to %s", humanize.Comma(int64(s.ports[port])), port)
+		say(s.out, "%11s  to %s", wording.Number(s.ports[port]), port)
 	}
 	for _, failure := range s.failures {
 		s.sayFailure(failure)
 	}
 	if more := s.suspended - len(s.failures); more > 0 {
-		say(s.out, "  and %s more; --json lists them all", humanize.Comma(int64(more)))
+		say(s.out, "  and %s more; --json lists them all", wording.Number(more))
 	}
 	*s = splitSummary{out: s.out, folder: s.folder}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -45,8 +46,8 @@ func (o *operation) printStatus(s *ops.Status) {
 	summary.add("Engine", engine)
 	summary.add("Store", s.Store)
 	summary.add("Messages", strings.Join([]string{
-		counted(s.Received, "received", "received"), counted(s.Queued, "queued", "queued"),
-		counted(s.Delivered, "delivered", "delivered"), counted(s.Suspended, "suspended", "suspended"),
+		wording.Count(s.Received, "received", "received"), wording.Count(s.Queued, "queued", "queued"),
+		wording.Count(s.Delivered, "delivered", "delivered"), wording.Count(s.Suspended, "suspended", "suspended"),
 	}, ", "))
 	summary.write(o.out)
 

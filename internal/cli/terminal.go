@@ -8,8 +8,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
 	"github.com/rivo/uniseg"
+
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // printable spells out whatever in users' text could steer a terminal or
@@ -35,20 +36,12 @@ func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, printable(fmt.Sprintf(format, args...)))
 }
 
-// counted gives "1 message" or "1,200 messages".
-func counted(n int, singular, plural string) string {
-	if n == 1 {
-		return "1 " + singular
-	}
-	return humanize.Comma(int64(n)) + " " + plural
-}
-
 // shortened cuts text to at most that many characters.
 func shortened(text string, most int) string {
 	if utf8.RuneCountInString(text) <= most {
 		return text
 	}
-	return string([]rune(text)[:most-3]) + "..."
+	return wording.Start(text, most-3) + "..."
 }
 
 // table aligns columns by their width on the screen, which text/tabwriter
@@ -77,7 +70,7 @@ func (t *table) write(w io.Writer) {
 		width, numeric, used := 0, false, false
 		for i, row := range rows {
 			if n, ok := row[column].(int); ok {
-				cells[i], numeric = humanize.Comma(int64(n)), true
+				cells[i], numeric = wording.Number(n), true
 			} else {
 				cells[i] = printable(fmt.Sprint(row[column]))
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/postroom-io/postroom/internal/envelope"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -121,7 +122,7 @@ func (v *validation) checkAll(sources []string) error {
 		}
 	}
 	if unchecked > 0 {
-		return fmt.Errorf("%s could not be checked", counted(unchecked, "file", "files"))
+		return fmt.Errorf("%s could not be checked", wording.Count(unchecked, "file", "files"))
 	}
 	return outcome
 }
@@ -198,7 +199,7 @@ func (v *validation) print(result verdict) error {
 	case n == xsd.MaxViolations:
 		say(out, "%s: not valid (the first %d errors are shown)", result.Source, n)
 	case n > 0:
-		say(out, "%s: not valid (%s)", result.Source, counted(n, "error", "errors"))
+		say(out, "%s: not valid (%s)", result.Source, wording.Count(n, "error", "errors"))
 	case v.schemas == nil:
 		say(out, "%s: well formed", result.Source)
 	default:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // A chart is drawn in a square of this side, and stretched by the browser.
@@ -72,12 +73,12 @@ func (c *chart) draw(points []ops.Point, end time.Time, length, step time.Durati
 		figures := []string{p.Time.Format(clock)}
 		for _, s := range c.Series {
 			highest = max(highest, s.value(p))
-			figures = append(figures, number(s.value(p))+" "+s.Name)
+			figures = append(figures, wording.Number(s.value(p))+" "+s.Name)
 		}
 		c.Columns = append(c.Columns, column{x(p.Time), chartSide * float64(step*1000/length) / 1000, strings.Join(figures, " · ")})
 	}
 	top := roundScale(highest)
-	c.Scale, c.Empty = []string{number(top), number(top / 2), "0"}, highest == 0
+	c.Scale, c.Empty = []string{wording.Number(top), wording.Number(top / 2), "0"}, highest == 0
 	if c.Empty {
 		return
 	}

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"maps"
@@ -16,13 +17,14 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // functions are what templates may call.
 func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
-		"number": number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
-		"localName": localName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
+		"number": wording.Number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
+		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
 		"isSet":    func(id message.ID) bool { return id != message.ID{} },
 		"settings": func(s ops.Switches) []setting { return settingsOf(&s) },
@@ -33,15 +35,8 @@ func (c *Console) functions() template.FuncMap {
 	}
 }
 
-func number(n int) string { return humanize.Comma(int64(n)) }
-
-// counted gives "1 message" or "1,200 messages".
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
+// counted is wording.Count for a noun with a regular plural.
+func counted(n int, noun string) string { return wording.Count(n, noun, noun+"s") }
 
 // first returns at most n elements of a slice.
 func first(n int, list any) any {
@@ -51,10 +46,8 @@ func first(n int, list any) any {
 
 // clip shortens text to at most that many characters.
 func clip(text string, most int) string {
-	for i := range text {
-		if most--; most < 0 {
-			return text[:i] + "…"
-		}
+	if start := wording.Start(text, most); start != text {
+		return start + "…"
 	}
 	return text
 }
@@ -96,16 +89,8 @@ func tone(state string) string {
 	return "quiet"
 }
 
-// localName drops the namespace from namespace#name.
-func localName(name string) string { return name[strings.LastIndexByte(name, '#')+1:] }
-
-// baseName drops the folders from a source, which may be from another system.
-func baseName(source string) string {
-	if name := source[strings.LastIndexAny(source, `/\`)+1:]; name != "" {
-		return name
-	}
-	return source
-}
+// baseName leaves whole a source that ends in a slash, as a URL may.
+func baseName(source string) string { return cmp.Or(wording.BaseName(source), source) }
 
 // relative shortens paths below the application's folder, as they are written in its file.
 func (c *Console) relative(text string) string {
@@ -140,7 +125,7 @@ func (c *Console) keyValues(typeName string, promoted map[string]string) (pairs 
 		names = slices.Sorted(maps.Keys(promoted))
 	}
 	for _, name := range names[:min(len(names), most)] {
-		pairs = append(pairs, keyValue{localName(name), clip(promoted[name], 40)})
+		pairs = append(pairs, keyValue{wording.LocalName(name), clip(promoted[name], 40)})
 	}
 	return pairs
 }
@@ -149,7 +134,7 @@ func (c *Console) keyValues(typeName string, promoted map[string]string) (pairs 
 func ownValues(context []ops.Property) map[string]string {
 	values := map[string]string{}
 	for _, p := range context {
-		if p.Promoted && p.Label == localName(p.Name) {
+		if p.Promoted && p.Label == wording.LocalName(p.Name) {
 			values[p.Name] = p.Value
 		}
 	}

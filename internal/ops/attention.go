@@ -14,6 +14,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // The levels of a Notice.
@@ -146,14 +147,9 @@ func idleNotice(kind, name string, state PortState, queued int) Notice {
 		Query: &Query{State: string(box.Queued), Side: string(box.SendSide), Port: name},
 	}
 	if state.State != Disabled {
-		notice.Command = "postroom port start " + ShellWord(name)
+		notice.Command = "postroom port start " + wording.ShellWord(name)
 	}
 	return notice
 }
 
-func messagesAre(n int) string {
-	if n == 1 {
-		return "1 message is"
-	}
-	return humanize.Comma(int64(n)) + " messages are"
-}
+func messagesAre(n int) string { return wording.Count(n, "message is", "messages are") }

@@ -102,15 +102,7 @@ func unknownID(id message.ID) error {
 }
 
 // AuditEntry records one action of an operator.
-type AuditEntry struct {
-	ID     int64     `json:"id"`
-	Time   time.Time `json:"time"`
-	Actor  string    `json:"actor"`
-	Action string    `json:"action"`
-	Target string    `json:"target"`
-	// Count is the number of deliveries changed, where that applies.
-	Count int `json:"count"`
-}
+type AuditEntry box.Audit
 
 // Audit lists operators' actions, newest first. Before is the ID of the last
 // entry of the previous page, or 0.
@@ -121,7 +113,8 @@ func (o *Operator) Audit(ctx context.Context, before int64, limit int) ([]AuditE
 	}
 	log, err := o.store.AuditLog(ctx, before, pageSize(limit))
 	for _, a := range log {
-		entries = append(entries, AuditEntry{a.ID, o.local(a.Time), a.Actor, a.Action, a.Target, a.Count})
+		a.Time = o.local(a.Time)
+		entries = append(entries, AuditEntry(a))
 	}
 	return entries, err
 }

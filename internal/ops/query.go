@@ -12,6 +12,7 @@ import (
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // States lists the values of Query.State. Queued covers all that wait to be
@@ -109,23 +110,14 @@ func (q *Query) UnmarshalJSON(data []byte) error {
 func (q Query) String() string {
 	var words []string
 	for _, id := range q.IDs {
-		words = append(words, ShellWord(id))
+		words = append(words, wording.ShellWord(id))
 	}
 	for _, f := range q.Fields() {
 		if *f.Value != "" {
-			words = append(words, "--"+f.Name, ShellWord(*f.Value))
+			words = append(words, "--"+f.Name, wording.ShellWord(*f.Value))
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// ShellWord quotes text where it must, for a command that people will paste.
-func ShellWord(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+@"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // compile checks a query and puts it in the store's terms. Times such as 2h count back from now.

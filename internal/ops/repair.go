@@ -13,6 +13,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Action asks for suspended messages to be resumed or terminated.
@@ -207,7 +208,7 @@ func (o *Operator) waitNotes(ctx context.Context, resumed []Share) ([]string, er
 		case state == Disabled:
 			note = fmt.Sprintf("Send port %s is disabled; its messages wait until that is undone in %s.", s.Port, app.Path)
 		case state != string(config.Started):
-			note = fmt.Sprintf("Send port %s is %s; its messages wait for `postroom port start %s`.", s.Port, state, ShellWord(s.Port))
+			note = fmt.Sprintf("Send port %s is %s; its messages wait for `postroom port start %s`.", s.Port, state, wording.ShellWord(s.Port))
 		case !port.Window.Open(o.local(stored.Now)):
 			note = fmt.Sprintf("Send port %s sends only from %s; its messages wait until then.", s.Port, port.Window)
 		}

@@ -14,17 +14,8 @@ import (
 // MaxPage is the most that one call returns of any list.
 const MaxPage = 1000
 
-// Paging selects one page of a list.
-type Paging struct {
-	// Limit is 50 if it is not set, and at most MaxPage.
-	Limit int
-	// After is the previous page's Next.
-	After             string
-	OldestFirst       bool
-	OnePerInterchange bool
-	// Patience, if set, ends a search's page after that long, full or not.
-	Patience time.Duration
-}
+// Paging selects one page of a list. Here its Limit is 50 if it is not set, and at most MaxPage.
+type Paging = box.Paging
 
 func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), 50), MaxPage) }
 
@@ -99,10 +90,8 @@ func (o *Operator) search(ctx context.Context, selection box.Query, paging Pagin
 	if o.store == nil {
 		return box.Page{}, nil
 	}
-	page, err := o.store.Search(ctx, selection, box.Paging{
-		Limit: pageSize(paging.Limit), After: paging.After, Patience: paging.Patience,
-		OldestFirst: paging.OldestFirst, OnePerInterchange: paging.OnePerInterchange,
-	})
+	paging.Limit = pageSize(paging.Limit)
+	page, err := o.store.Search(ctx, selection, paging)
 	if errors.Is(err, box.ErrBadPage) {
 		err = refuse(ErrInvalid, "%v", err)
 	}

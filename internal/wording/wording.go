@@ -3,6 +3,7 @@
 package wording
 
 import (
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -45,3 +46,12 @@ func BaseName(path string) string { return path[strings.LastIndexAny(path, `/\`)
 
 // LocalName drops the namespace from namespace#name.
 func LocalName(name string) string { return name[strings.LastIndexByte(name, '#')+1:] }
+
+// ShellWord quotes text where it must, for a command that people will paste.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+@"
+	if text != "" && strings.Trim(filepath.ToSlash(text), plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -19,6 +19,9 @@ func TestWording(t *testing.T) {
 		{BaseName(`C:\in\a.xml`), "a.xml"},
 		{BaseName("/in/a.xml"), "a.xml"},
 		{LocalName("http://example.com/a#b#Order"), "Order"},
+		{ShellWord("demo/postroom.yaml"), "demo/postroom.yaml"},
+		{ShellWord("Bob's $HOME"), `'Bob'\''s $HOME'`},
+		{ShellWord(""), "''"},
 		{LocalName("Order"), "Order"},
 	} {
 		if c.got != c.want {
