@@ -163,7 +163,7 @@ func (im *importer) writeCheckedConfig() error {
 		var faulted []*Port
 		for _, problem := range app.Problems {
 			port := doc.owners[problem.Line]
-			if !problem.Warning && problem.File == path && port != nil && (port.Status() != Disabled || slices.Contains(faulted, port)) {
+			if !problem.IsWarning() && problem.File == path && port != nil && (port.Status() != Disabled || slices.Contains(faulted, port)) {
 				port.lack(badSetting, "%s", im.relative(problem.Message))
 				faulted = append(faulted, port)
 			}

@@ -17,6 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/postroom-io/postroom/internal/durable"
 )
 
 const databaseFile = "postroom.db"
@@ -83,7 +85,7 @@ func (f sqliteFolder) findDatabase(create bool) error {
 	if !create {
 		return ErrNoStore
 	}
-	if err := os.MkdirAll(f.path, 0o700); err != nil {
+	if err := durable.MakeFolder(f.path, 0o700); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)

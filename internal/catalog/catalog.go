@@ -117,11 +117,19 @@ type Problem struct {
 	Message  string   `json:"message"`
 }
 
+// IsWarning reports whether work can go on all the same.
+func (p Problem) IsWarning() bool { return p.Severity == Warning }
+
+// String returns file:line: message, the form that editors can follow.
 func (p Problem) String() string {
-	if p.Line == 0 {
-		return fmt.Sprintf("%s: %s", p.File, p.Message)
+	where := p.File
+	if p.Line > 0 {
+		where += fmt.Sprintf(":%d", p.Line)
 	}
-	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+	if p.IsWarning() {
+		return where + ": warning: " + p.Message
+	}
+	return where + ": " + p.Message
 }
 
 func fromXSD(p xsd.Problem) Problem {

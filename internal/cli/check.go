@@ -123,13 +123,7 @@ func (f *checkFlags) checkConfiguration(report *checkReport) error {
 	if app == nil {
 		return err
 	}
-	for _, p := range app.Problems {
-		severity := catalog.Error
-		if p.Warning {
-			severity = catalog.Warning
-		}
-		report.Problems = append(report.Problems, catalog.Problem{Severity: severity, File: p.File, Line: p.Line, Message: p.Message})
-	}
+	report.Problems = append(report.Problems, app.Problems...)
 	var enforcing, lax []string
 	for _, l := range app.Locations {
 		report.Locations = append(report.Locations, checkedLocation{l.ID(), stateOf(l.State, l.Disabled), pipelineWords(l)})
@@ -196,8 +190,8 @@ func (r *checkReport) write(w io.Writer) {
 	for _, p := range r.Problems {
 		if isError(p) {
 			faults++
+			p.Message = "error: " + p.Message
 		}
-		p.Message = string(p.Severity) + ": " + p.Message
 		say(w, "%s", p)
 	}
 	if len(r.Problems) > 0 {

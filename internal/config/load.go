@@ -185,9 +185,7 @@ func (l *loader) resolveSchemas() {
 		l.errorf(key{"schemas"}, "%v", err)
 		l.app.Catalog, _ = catalog.Load(nil) // reads no file, so it cannot fail
 	}
-	for _, p := range l.app.Catalog.Problems() {
-		l.app.Problems = append(l.app.Problems, Problem{File: p.File, Line: p.Line, Warning: p.Severity == catalog.Warning, Message: p.Message})
-	}
+	l.app.Problems = append(l.app.Problems, l.app.Catalog.Problems()...)
 	l.app.Scope = filter.NewScope(l.app.Catalog.Properties(), l.app.Zone)
 }
 

@@ -53,7 +53,7 @@ func expectProblems(t *testing.T, text string, want ...string) {
 				line = want[i]
 			}
 		}
-		got, onlyWarnings = append(got, line), onlyWarnings && p.Warning
+		got, onlyWarnings = append(got, line), onlyWarnings && p.IsWarning()
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("problems (-want +got):\n%s", diff)

@@ -4,28 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/postroom-io/postroom/internal/catalog"
 )
 
 // Problem is a fault in the configuration or in a schema that it names.
-type Problem struct {
-	File string `json:"file"`
-	Line int    `json:"line,omitempty"`
-	// Warning is set where the application can run all the same.
-	Warning bool   `json:"warning,omitempty"`
-	Message string `json:"message"`
-}
-
-// String returns file:line: message, the form that editors can follow.
-func (p Problem) String() string {
-	where := p.File
-	if p.Line > 0 {
-		where += fmt.Sprintf(":%d", p.Line)
-	}
-	if p.Warning {
-		return where + ": warning: " + p.Message
-	}
-	return where + ": " + p.Message
-}
+type Problem = catalog.Problem
 
 // Problems is a list of problems. As an error it prints one to a line.
 type Problems []Problem
@@ -40,7 +24,7 @@ func (ps Problems) Error() string {
 
 // Err returns the problems that are not warnings, or nil if there are none.
 func (ps Problems) Err() error {
-	faults := slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return p.Warning })
+	faults := slices.DeleteFunc(slices.Clone(ps), Problem.IsWarning)
 	if len(faults) == 0 {
 		return nil
 	}
@@ -115,7 +99,11 @@ func (r *report) add(line int, k key, warning bool, text string) {
 	if len(k) > 0 {
 		text = k.String() + ": " + text
 	}
-	r.problems = append(r.problems, Problem{File: r.file, Line: line, Warning: warning, Message: text})
+	problem := Problem{Severity: catalog.Error, File: r.file, Line: line, Message: text}
+	if warning {
+		problem.Severity = catalog.Warning
+	}
+	r.problems = append(r.problems, problem)
 }
 
 func (r *report) errorf(k key, format string, args ...any) {

@@ -11,7 +11,7 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool quantity wording xmlscan datatype message xsd catalog envelope pipeline
+var order = strings.Fields(`spool durable quantity wording xmlscan datatype message xsd catalog envelope pipeline
 	filter box adapter config engine ops console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML.
@@ -19,8 +19,8 @@ var only = map[string][]string{
 	"datatype": {},
 	"message":  {"datatype"},
 	"filter":   {"wording", "datatype", "message"},
-	"box":      {"wording", "datatype", "message"},
-	"adapter":  {"spool", "quantity", "wording", "message"},
+	"box":      {"durable", "wording", "datatype", "message"},
+	"adapter":  {"spool", "durable", "quantity", "wording", "message"},
 }
 
 func TestLayers(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/durable"
 )
 
 // lockWait is how long an append waits for another program's lock.
@@ -35,27 +36,13 @@ func (d disk) open(name string, flag int) (*os.File, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
-	if err := makeFolder(string(d)); err != nil {
+	if err := durable.MakeFolder(string(d), 0o777); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(d.Path(name), flag, 0o666)
 }
 
-// makeFolder is os.MkdirAll with each new name synced, since a synced file is
-// still lost if its folder is.
-func makeFolder(path string) error {
-	parent := filepath.Dir(path)
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
-		return err
-	}
-	if err := makeFolder(parent); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(path, 0o777); err != nil {
-		return err
-	}
-	return disk(parent).Sync()
-}
+func (d disk) Sync() error { return durable.SyncFolder(string(d)) }
 
 func (d disk) Stat(name string) (fs.FileInfo, error) { return os.Lstat(d.Path(name)) }
 

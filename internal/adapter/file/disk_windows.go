@@ -29,9 +29,6 @@ func (d disk) move(from, to string, flags uint32) error {
 	return windows.MoveFileEx(source, target, flags|windows.MOVEFILE_WRITE_THROUGH)
 }
 
-// Sync has nothing to do, because each move is written through.
-func (disk) Sync() error { return nil }
-
 func (disk) BeginBulk() func() error { return nil }
 
 // Writers opens the file without sharing it for writing, which fails if a

@@ -14,6 +14,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/durable"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
 )
@@ -21,7 +22,7 @@ import (
 // NewSender implements adapter.SendConfig.
 func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 	// A folder that cannot be made now shows in the results of Send.
-	_ = makeFolder(c.Folder)
+	_ = durable.MakeFolder(c.Folder, 0o777)
 	appetite := adapter.Appetite{Batch: 1024, Calls: 2}
 	if c.Mode != folder.CreateNew { // the order of writing shows in the result
 		appetite.Calls = 1
@@ -32,7 +33,7 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.
 func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
 	// A folder that cannot be made now is reported by the first listing.
-	_ = makeFolder(c.Folder)
+	_ = durable.MakeFolder(c.Folder, 0o777)
 	return receiver{&folder.Receiver{FS: disk(c.Folder), Settings: c.ReceiveSettings, Env: env, Describe: describe}}, nil
 }
 
