@@ -23,6 +23,11 @@ type Buffer struct {
 	flushed int64  // bytes in the file
 	tail    []byte // the bytes after them
 	pooled  *[]byte
+
+	// A full tail becomes spare, and is written while the next one fills.
+	spare    []byte
+	writing  sync.WaitGroup
+	writeErr error
 }
 
 var tails = sync.Pool{New: func() any { return new([]byte) }}
@@ -37,19 +42,24 @@ func New(dir string) *Buffer {
 // Size is the number of bytes written.
 func (b *Buffer) Size() int64 { return b.flushed + int64(len(b.tail)) }
 
+// Write may report its failure only to a later call, of any method that needs those bytes.
 func (b *Buffer) Write(p []byte) (int, error) {
 	if len(b.tail)+len(p) > memorySize {
 		if err := b.flush(b.tail); err != nil {
 			return 0, err
 		}
-		if b.tail = b.tail[:0]; len(p) > memorySize {
-			return len(p), b.flush(p)
+		if b.tail, b.spare = b.spare[:0], b.tail; len(p) > memorySize {
+			if err := b.flush(p); err != nil {
+				return 0, err
+			}
+			return len(p), b.settle()
 		}
 	}
 	b.tail = append(b.tail, p...)
 	return len(p), nil
 }
 
+// flush starts to write p, which must be left alone until settle returns.
 func (b *Buffer) flush(p []byte) (err error) {
 	if b.file == nil {
 		if b.file, err = os.CreateTemp(b.dir, Pattern); err != nil {
@@ -58,9 +68,18 @@ func (b *Buffer) flush(p []byte) (err error) {
 		// With no name the file cannot outlive a crash. Windows refuses this, so Close tries again.
 		_ = os.Remove(b.file.Name())
 	}
-	n, err := b.file.Write(p)
-	b.flushed += int64(n)
-	return explain(err)
+	if err := b.settle(); err != nil {
+		return err
+	}
+	b.flushed += int64(len(p))
+	b.writing.Go(func() { _, b.writeErr = b.file.Write(p) })
+	return nil
+}
+
+// settle waits for the write in progress. Once one has failed, it always does.
+func (b *Buffer) settle() error {
+	b.writing.Wait()
+	return explain(b.writeErr)
 }
 
 func explain(err error) error {
@@ -76,6 +95,9 @@ func (b *Buffer) Patch(p []byte, offset int64) error {
 		copy(b.tail[offset-b.flushed:], p)
 		return nil
 	}
+	if err := b.settle(); err != nil {
+		return err
+	}
 	_, err := b.file.WriteAt(p, offset)
 	return explain(err)
 }
@@ -83,6 +105,9 @@ func (b *Buffer) Patch(p []byte, offset int64) error {
 // ReadAt implements io.ReaderAt.
 func (b *Buffer) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < b.flushed {
+		if err := b.settle(); err != nil {
+			return 0, err
+		}
 		if n, err = b.file.ReadAt(p[:min(int64(len(p)), b.flushed-offset)], offset); err != nil {
 			return n, err
 		}
@@ -109,6 +134,7 @@ func (b *Buffer) Close() (err error) {
 		tails.Put(b.pooled)
 	}
 	if b.file != nil {
+		b.writing.Wait()
 		err = b.file.Close()
 		if failure := os.Remove(b.file.Name()); !errors.Is(failure, os.ErrNotExist) {
 			err = errors.Join(err, failure)

@@ -11,7 +11,7 @@ import (
 )
 
 func TestContentsSurviveTheMoveToAFile(t *testing.T) {
-	for _, sizes := range [][]int{{10, 20}, {10, memorySize - 10}, {10, memorySize, 7}, {10, 2 * memorySize, 5}} {
+	for _, sizes := range [][]int{{10, 20}, {10, memorySize - 10}, {10, memorySize, 7}, {10, 2 * memorySize, 5}, {memorySize - 1, memorySize - 2, memorySize - 3, 9}} {
 		dir := t.TempDir()
 		b := New(dir)
 		var want []byte
@@ -48,5 +48,34 @@ func TestNoRoomIsExplained(t *testing.T) {
 	defer b.Close()
 	if _, err := b.Write(make([]byte, memorySize+1)); err == nil || !strings.Contains(err.Error(), "another temporary folder") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAWriteThatFailsInTheBackgroundIsNeverForgotten(t *testing.T) {
+	b := New(t.TempDir())
+	defer b.Close()
+	full := make([]byte, memorySize)
+	if _, err := b.Write(make([]byte, memorySize+1)); err != nil {
+		t.Fatal(err)
+	}
+	writable := b.file
+	defer writable.Close()
+	readOnly := filepath.Join(t.TempDir(), "read-only")
+	err := os.WriteFile(readOnly, full, 0o600)
+	if err == nil {
+		b.file, err = os.Open(readOnly)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if _, err := b.Write(full); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, readErr := b.ReadAt(make([]byte, 1), 0)
+	_, writeErr := b.Write(full)
+	if patchErr := b.Patch([]byte{1}, 0); readErr == nil || writeErr == nil || patchErr == nil {
+		t.Errorf("reading gave %v, writing %v and patching %v", readErr, writeErr, patchErr)
 	}
 }
