@@ -10,9 +10,8 @@ import (
 const (
 	// groupLimit bounds the publications in one transaction.
 	groupLimit = 1024
-	// A commit waits at most companyWait, for at most companyLimit publishers.
-	companyWait  = time.Millisecond
-	companyLimit = 32
+	// companyWait is the longest that a commit waits for more publishers.
+	companyWait = 2 * time.Millisecond
 	// confirmTime is how long to wait for a database that vanished during a commit.
 	confirmTime = 30 * time.Second
 )
@@ -81,10 +80,11 @@ func (c *committer) run() {
 }
 
 // nextGroup takes whatever has arrived. Publishers that were busy a moment ago
-// are likely to be back, so it waits briefly for as many. A lone one never waits.
+// are likely to be back, so it waits briefly for three quarters of them, and
+// the rest keep the other cores busy meanwhile. A lone one never waits.
 func (c *committer) nextGroup() (group []*submission) {
 	var impatient <-chan time.Time
-	for len(group) < max(1, min(c.company, companyLimit)) || len(c.submissions) > 0 && len(group) < groupLimit {
+	for len(group) < max(1, c.company-c.company/4) || len(c.submissions) > 0 && len(group) < groupLimit {
 		if len(group) == 1 && c.company > 1 {
 			impatient = time.After(companyWait)
 		}

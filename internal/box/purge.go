@@ -37,7 +37,7 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err 
 	}
 	err = s.repeat(ctx, "DELETE FROM block WHERE NOT EXISTS (SELECT 1 FROM chunk WHERE chunk.id BETWEEN block.id * ? AND (block.id + 1) * ? - 1)",
 		blockChunks, blockChunks)
-	if err != nil {
+	if err != nil || chunks == 0 && s.dialect.shared { // a server reclaims the little else by itself
 		return chunks, err
 	}
 	return chunks, s.dialect.shrink(ctx)

@@ -13,7 +13,7 @@ import (
 const stageBytes = 4 << 20
 
 // stage writes a large publication's pieces ahead of its last transaction.
-// While the caller fills one load, another is compressed and a third written.
+// While the caller fills one load, others are compressed and written.
 type stage struct {
 	node  *Node
 	owner key
@@ -51,7 +51,7 @@ func (n *Node) newStage(ctx context.Context) (*stage, error) {
 	}
 	ctx, s.cancel = context.WithCancel(ctx)
 	s.writers, s.ctx = errgroup.WithContext(ctx)
-	s.writers.SetLimit(2)
+	s.writers.SetLimit(3)
 	return s, nil
 }
 

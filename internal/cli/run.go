@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -57,6 +58,11 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which loses nothing
+
+	// Under load the live heap is tiny, and would be collected hundreds of times a
+	// second. This is never touched, so it takes no memory itself. Unlike a higher
+	// GOGC, it adds no more to the peak for a huge document than for a small one.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 
 	log, err := o.logger(cmd.ErrOrStderr())
 	if err != nil {
