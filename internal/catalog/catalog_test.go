@@ -164,7 +164,7 @@ func TestProblems(t *testing.T) {
 				t.Fatalf("got %q, want one problem", problems)
 			}
 			for part := range strings.SplitSeq(want, "|") {
-				if got := fmt.Sprint(problems[0].Severity, " ", problems[0]); !strings.Contains(got, part) {
+				if got := fmt.Sprintf("%s %s:%d: %s", problems[0].Severity, problems[0].File, problems[0].Line, problems[0].Message); !strings.Contains(got, part) {
 					t.Errorf("%s\nlacks %q", got, part)
 				}
 			}
