@@ -111,10 +111,14 @@ func (a *arrival) publish(ctx context.Context) (_ adapter.Answer, err error) {
 		// Even a pass-through pipeline would only spread what a crashed writer left.
 		return adapter.Answer{}, message.Failf(message.EmptyInput, "the input is empty; have it sent again")
 	}
-	result, err := a.location.Receive.Process(ctx, pipeline.Input{
+	in := pipeline.Input{
 		Reader: a.progress.reading(a.item.Reader()), Size: a.item.Size, Charset: a.item.Charset,
 		Interchange: a.intake.Interchange, TempDir: a.tempDir,
-	})
+	}
+	if a.item.Size >= heavySize { // a small one stays in memory anyway
+		in.Again = a.item.Body
+	}
+	result, err := a.location.Receive.Process(ctx, in)
 	if err != nil {
 		return adapter.Answer{}, err
 	}

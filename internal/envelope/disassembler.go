@@ -60,6 +60,9 @@ func NewDisassembler(cat *catalog.Catalog, options DisassemblerOptions) (d *Disa
 // Input is one interchange to disassemble.
 type Input struct {
 	Reader io.Reader
+	// Again, if set, gives the same bytes until the result is closed, so that
+	// the bodies need no temporary file.
+	Again io.ReaderAt
 	// Charset is the character set that the transport named, if any.
 	Charset string
 	// Interchange is shared by the messages. Its context gains the source's character set.

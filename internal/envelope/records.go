@@ -14,6 +14,7 @@ import (
 //	envelopeStart  offset of its envelopeEnd, kind
 //	envelopeEnd    zero, values
 //	document       length of the body, body, kind, values, failures
+//	excerpt        the same, but the body is only its start, and an excerpt follows it
 //
 // The offset lets a reader fetch an envelope's values, trailers included,
 // before the documents that inherit them. Lengths and offsets take one word,
@@ -22,6 +23,7 @@ const (
 	envelopeStartRecord byte = iota
 	envelopeEndRecord
 	documentRecord
+	excerptRecord
 
 	wordSize   = 8
 	headerSize = wordSize + 1 + wordSize
@@ -112,7 +114,11 @@ func (r *run) beginDocument() (linesBefore int) {
 	declarations := s.Inherited()
 	r.inherited += int64(len(declarations))
 	r.record = append(append(r.record, s.Source(s.TagStart(), attrsEnd)...), declarations...)
-	s.HoldFrom(attrsEnd, r)
+	r.rest = r
+	if offset, verbatim := s.InputOffset(attrsEnd); verbatim && r.result.input != nil && !s.SelfClosed() {
+		r.record[wordSize], r.excerpt, r.rest = excerptRecord, excerpt{offset: offset}, &r.excerpt
+	}
+	s.HoldFrom(attrsEnd, r.rest)
 	return linesBefore
 }
 
@@ -124,7 +130,7 @@ func (r *run) endDocument(w *walk) bool {
 			return r.refuse(message.LimitExceeded, "copying the envelope's namespace declarations into each document makes the input over %d times larger; "+
 				"remove those that are not used", maxInheritance)
 		}
-		if _, err := r.Write(s.Source(from, s.TagEnd())); err != nil {
+		if _, err := r.rest.Write(s.Source(from, s.TagEnd())); err != nil {
 			return r.stop(err)
 		}
 	case w.failure == nil:
@@ -133,6 +139,9 @@ func (r *run) endDocument(w *walk) bool {
 		r.beginRecord(documentRecord)
 	}
 	bodySize := r.recordSize() - headerSize
+	if r.rest == &r.excerpt {
+		r.record = r.excerpt.appendTo(r.record)
+	}
 	r.appendKind(w.kind)
 	r.record = w.appendTo(r.record)
 	if w.failure != nil {

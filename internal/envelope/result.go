@@ -19,6 +19,7 @@ type Result struct {
 
 	interchange *message.Interchange
 	alone       *message.Message
+	input       io.ReaderAt // nil unless it may be read again
 	kinds       []*kind
 	records     *spool.Buffer
 }
@@ -68,7 +69,7 @@ func (r *Result) Messages() iter.Seq2[*message.Message, error] {
 		for p.offset < r.records.Size() {
 			m, err := p.next()
 			if err != nil {
-				yield(nil, fmt.Errorf("reading documents back from a temporary file: %w", err))
+				yield(nil, fmt.Errorf("reading the documents back: %w", err))
 				return
 			}
 			if m != nil && !yield(m, nil) {
@@ -85,6 +86,7 @@ type replay struct {
 	// window holds the records from windowStart on.
 	window      []byte
 	windowStart int64
+	rereader    *rereader
 
 	inherited message.Message // what the next document is given
 	current   message.Message
@@ -105,6 +107,13 @@ func (p *replay) next() (*message.Message, error) {
 	case envelopeEndRecord:
 		p.inherited.Envelope = p.inherited.Envelope.Parent
 		return nil, nil
+	case excerptRecord:
+		r := recordReader{rest[word:]}
+		if p.rereader == nil {
+			p.rereader = newRereader(p.input)
+		}
+		body, err := p.rereader.join(rest[:word], r.excerpt())
+		return p.document(body, r), err
 	}
 	return p.document(rest[:word:word], recordReader{rest[word:]}), nil
 }

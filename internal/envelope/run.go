@@ -2,6 +2,7 @@ package envelope
 
 import (
 	"cmp"
+	"io"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
@@ -28,6 +29,9 @@ type run struct {
 	record []byte
 	// recordStart is where the record being written starts in the spool.
 	recordStart int64
+	// rest takes a document after its start tag: the run itself, or excerpt.
+	rest    io.Writer
+	excerpt excerpt
 	// inherited counts the bytes of namespace declarations added since rootStart.
 	inherited int64
 	rootStart xmlscan.Offset
@@ -47,8 +51,8 @@ type kind struct {
 func (r *run) disassemble(in Input) (*Result, error) {
 	r.scanner = xmlscan.New(in.Reader, xmlscan.Options{Charset: in.Charset, Limits: r.options.Limits})
 	defer r.scanner.Close()
-	r.result = &Result{interchange: in.Interchange, alone: in.Alone, records: spool.New(in.TempDir)}
-	r.failuresOnly, r.err = in.FailuresOnly, nil
+	r.result = &Result{interchange: in.Interchange, alone: in.Alone, input: in.Again, records: spool.New(in.TempDir)}
+	r.failuresOnly, r.rest, r.err = in.FailuresOnly, nil, nil
 	clear(r.kinds)
 
 	if r.scanner.Next() == xmlscan.Start && r.root(in.Alone) {

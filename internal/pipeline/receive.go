@@ -57,6 +57,9 @@ type Input struct {
 	// Size is the input's length where that is known, so that one above the
 	// limit is refused unread. A pass-through pipeline relies on it.
 	Size int64
+	// Again, if set, gives the same bytes until the result is closed, so that
+	// the bodies need no temporary file.
+	Again io.ReaderAt
 	// Charset is the character set that the transport named, if any.
 	Charset string
 	// Interchange is shared by the messages. The pipeline adds to its context.
@@ -102,7 +105,7 @@ func (p *Receive) Process(ctx context.Context, in Input) (*Result, error) {
 		return whole(), nil
 	}
 	documents, err := p.disassembler.Disassemble(envelope.Input{
-		Reader: reader, Charset: in.Charset, Interchange: in.Interchange, Alone: in.Alone, TempDir: in.TempDir, FailuresOnly: in.FailuresOnly,
+		Reader: reader, Again: in.Again, Charset: in.Charset, Interchange: in.Interchange, Alone: in.Alone, TempDir: in.TempDir, FailuresOnly: in.FailuresOnly,
 	})
 	if err != nil {
 		if failure, ok := errors.AsType[*message.Failure](err); ok && failure.Code == message.EmptyInput && p.settings.AllowUnrecognized {

@@ -98,11 +98,12 @@ func (w *window) openSource() {
 	}
 	switch from {
 	case unicode.UTF8:
+		w.origin -= Offset(markSize)
 	case nil:
 		w.stop = &Error{Fault: BadEncoding, Message: fmt.Sprintf("the character set %q is unknown; use a name such as UTF-8, windows-1252 or GBK", name)}
 	default:
 		raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
-		w.unread = nil
+		w.unread, w.transcoded = nil, true
 		w.source = transform.NewReader(raw, newStrictDecoder(from, name))
 	}
 }

@@ -55,6 +55,12 @@ func (s *Scanner) Source(from, to Offset) []byte {
 	return s.slice(from, to)
 }
 
+// InputOffset counts the bytes of the input before an offset. It reports false
+// if Source is not the input's own bytes, being transcoded or expanded.
+func (s *Scanner) InputOffset(o Offset) (offset int64, verbatim bool) {
+	return int64(o - s.origin), !s.transcoded && s.dtd == nil
+}
+
 // AppendInstructions appends the processing instructions that stand between
 // the previous tag, or the DOCTYPE, and the current tag.
 func (s *Scanner) AppendInstructions(dst []byte) []byte {

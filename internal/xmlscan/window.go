@@ -35,6 +35,10 @@ type window struct {
 	stop  error
 	sawCR bool
 
+	// origin is the offset of the input's first byte, unless it is transcoded.
+	origin     Offset
+	transcoded bool
+
 	cursor position
 }
 
@@ -52,6 +56,7 @@ func (w *window) reset(r io.Reader, options Options) {
 	w.reserve(2*blockSize + w.readSize)
 	copy(w.buf, blankBlock)
 	w.end = blockSize
+	w.origin, w.transcoded = w.offset(blockSize), false
 	w.cursor = position{offset: w.offset(blockSize), line: 1, column: 1}
 	w.terminate()
 }
