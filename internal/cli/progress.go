@@ -16,7 +16,7 @@ const progressDelay = 300 * time.Millisecond
 // progress is a bar that shows only on a terminal, and only once work has
 // taken a while. It is for one goroutine.
 type progress struct {
-	start func() *progressbar.ProgressBar // nil where there is no terminal
+	start func() *progressbar.ProgressBar // called once; it gives nil where there is no terminal
 	since time.Time
 	done  int64
 	bar   *progressbar.ProgressBar
@@ -25,8 +25,11 @@ type progress struct {
 // newProgress makes a bar for total units of work, or -1 if that is unknown.
 func newProgress(stderr io.Writer, label string, total int64, inBytes bool) *progress {
 	p := &progress{since: time.Now()}
-	if file, ok := stderr.(*os.File); ok && isTerminal(file) {
+	if file, ok := stderr.(*os.File); ok {
 		p.start = func() *progressbar.ProgressBar {
+			if !isTerminal(file) {
+				return nil
+			}
 			columns, _, _ := term.GetSize(int(file.Fd())) // an unknown size gives the shortest label
 			label := fitLabel(label, columns)
 			return progressbar.NewOptions64(total, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription(label),
@@ -56,8 +59,8 @@ func isTerminal(stream any) bool {
 // add records more work done.
 func (p *progress) add(units int64) {
 	p.done += units
-	if p.bar == nil && p.start != nil && time.Since(p.since) > progressDelay {
-		p.bar = p.start()
+	if p.start != nil && time.Since(p.since) > progressDelay {
+		p.bar, p.start = p.start(), nil
 	}
 	if p.bar != nil {
 		_ = p.bar.Set64(p.done) // a bar that cannot be drawn is no reason to stop

@@ -94,6 +94,7 @@ type splitter struct {
 	report     splitReport
 	files      *documentFiles // nil without --out
 	needBodies bool
+	toTerminal bool // standard output is one
 	suspended  bool
 }
 
@@ -118,7 +119,7 @@ func (f *splitFlags) run(cmd *cobra.Command, sources []string) error {
 		if err := s.split(source); err != nil {
 			unread = append(unread, err)
 		}
-		if isTerminal(cmd.OutOrStdout()) {
+		if s.toTerminal {
 			_ = stdout.Flush() // the last Flush reports any error
 		}
 	}
@@ -129,7 +130,7 @@ func (f *splitFlags) run(cmd *cobra.Command, sources []string) error {
 }
 
 func (f *splitFlags) newSplitter(cmd *cobra.Command) (s *splitter, err error) {
-	s = &splitter{cmd: cmd, charset: f.charset, settings: f.settings, needBodies: f.json || f.out != ""}
+	s = &splitter{cmd: cmd, charset: f.charset, settings: f.settings, needBodies: f.json || f.out != "", toTerminal: isTerminal(cmd.OutOrStdout())}
 	standalone := len(f.schemas) > 0 || f.settings.Body != "" || f.settings.AllowUnrecognized
 	var cat *catalog.Catalog
 	if cmd.Flags().Changed("config") || f.location != "" || !standalone {
@@ -241,7 +242,7 @@ func (s *splitter) publish(source string, result *pipeline.Result, whole *spool.
 	}
 	total := int64(result.Found)
 	bar := newProgress(s.cmd.ErrOrStderr(), "writing "+printable(filepath.Base(source)), total, false)
-	if s.files == nil && isTerminal(s.cmd.OutOrStdout()) {
+	if s.files == nil && s.toTerminal {
 		bar = newProgress(io.Discard, "", total, false) // the lines themselves show progress
 	}
 	defer bar.clear()

@@ -17,6 +17,9 @@ import (
 // disguise the text around it: line breaks, escape sequences, bytes that are
 // not UTF-8, and the marks that reverse the direction of writing.
 func printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)

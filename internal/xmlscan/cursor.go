@@ -61,9 +61,10 @@ func (c *cursor) expect(text string) {
 }
 
 func (c *cursor) space() (found bool) {
-	for c.accept(" ", "\n", "\r", "\t") {
+	for ; c.ok() && c.i < len(c.text) && isSpace(c.text[c.i]); c.i++ {
 		found = true
 	}
+	c.ranOut = c.ranOut || c.ok() && c.i == len(c.text)
 	return found
 }
 
