@@ -19,6 +19,11 @@ import (
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
+// rereadSize is the size from which a file's bodies are read again, not spooled.
+// That saves as much temporary space, but a file that changes meanwhile ends the
+// output early, with an error. Tests lower it.
+var rereadSize int64 = 256 << 20
+
 type splitFlags struct {
 	schemas          []string
 	config, location string
@@ -190,6 +195,9 @@ func (s *splitter) split(source string) error {
 		Reader: io.TeeReader(reader, bar), Size: size, Charset: s.charset,
 		Interchange:  &message.Interchange{ID: message.NewID(), Context: slices.Clone(s.context)},
 		FailuresOnly: !s.needBodies && s.router == nil,
+	}
+	if file, ok := reader.(io.ReaderAt); ok && size >= rereadSize {
+		in.Again = file
 	}
 	var whole *spool.Buffer
 	if s.settings.PassThrough {

@@ -52,6 +52,12 @@ func TestSplitCases(t *testing.T) {
 			if status := Main(append(args, "--json"), nil, &stdout, &stderr); status != want.Exit || dryRun != want.Exit {
 				t.Fatalf("status %d, and %d in a dry run; want %d\n%s", status, dryRun, want.Exit, &stderr)
 			}
+			defer func(usual int64) { rereadSize = usual }(rereadSize)
+			rereadSize = 0
+			var reread bytes.Buffer
+			if Main(append(args, "--json"), nil, &reread, &stderr); reread.String() != stdout.String() {
+				t.Errorf("reading the file again gives\n%s", &reread)
+			}
 			var lines []splitLine
 			for text := range bytes.Lines(stdout.Bytes()) {
 				var line splitLine
