@@ -31,6 +31,7 @@ func NewReceive(cat *catalog.Catalog, s ReceiveSettings) (p *Receive, err error)
 	if err := s.Limits.Check(); err != nil {
 		return nil, err
 	}
+	s.Limits.InterchangeSize = cmp.Or(s.Limits.InterchangeSize, defaultInterchangeSize)
 	p = &Receive{settings: s}
 	switch {
 	case !s.PassThrough:
@@ -90,11 +91,10 @@ type Result struct {
 // Process reads all that it needs of the input before it returns. The error is
 // a *message.Failure if the interchange is refused; any other is worth a retry.
 func (p *Receive) Process(ctx context.Context, in Input) (*Result, error) {
-	limit := int64(cmp.Or(p.settings.Limits.InterchangeSize, DefaultInterchangeSize))
-	if in.Size > limit {
-		return nil, tooLarge(limit)
+	reader := p.guard(ctx, in.Reader)
+	if in.Size > reader.limit {
+		return nil, tooLarge(reader.limit)
 	}
-	reader := &guardedReader{ctx: ctx, source: in.Reader, limit: limit}
 	whole := func() *Result { return &Result{Whole: true, Found: 1, interchange: in.Interchange} }
 	if p.disassembler == nil {
 		if p.validation != nil {
@@ -120,8 +120,7 @@ func (p *Receive) Process(ctx context.Context, in Input) (*Result, error) {
 // WellFormed scans an input with no schemas. The error is a *message.Failure
 // if the XML is at fault.
 func (p *Receive) WellFormed(ctx context.Context, r io.Reader, charset string) error {
-	reader := &guardedReader{ctx: ctx, source: r, limit: int64(cmp.Or(p.settings.Limits.InterchangeSize, DefaultInterchangeSize))}
-	s := xmlscan.New(reader, xmlscan.Options{Charset: charset, Limits: p.settings.Limits.Scanner()})
+	s := xmlscan.New(p.guard(ctx, r), xmlscan.Options{Charset: charset, Limits: p.settings.Limits.Scanner()})
 	defer s.Close()
 	for s.Next() == xmlscan.Start {
 		s.Skip()
@@ -162,6 +161,10 @@ type guardedReader struct {
 	ctx         context.Context
 	source      io.Reader
 	read, limit int64
+}
+
+func (p *Receive) guard(ctx context.Context, source io.Reader) *guardedReader {
+	return &guardedReader{ctx: ctx, source: source, limit: int64(p.settings.Limits.InterchangeSize)}
 }
 
 func (g *guardedReader) Read(p []byte) (int, error) {

@@ -8,8 +8,8 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// DefaultInterchangeSize is the largest input that a pipeline takes by default.
-const DefaultInterchangeSize = 16 << 30
+// defaultInterchangeSize is the largest input that a pipeline takes by default.
+const defaultInterchangeSize = 16 << 30
 
 // ReceiveSettings configures a receive pipeline. The zero value is BizTalk's XMLReceive.
 type ReceiveSettings struct {
