@@ -85,8 +85,6 @@ type Env struct {
 	// Alone is set where no other engine uses the store, so that whatever an
 	// earlier run left behind can be cleared at once.
 	Alone bool
-	// PassThrough is set on a location whose pipeline takes any bytes.
-	PassThrough bool
 	// Health, if set, is told when a receiver meets trouble that it keeps
 	// retrying, such as an unreachable server, and is given nil when that ends.
 	// A listener also gives it nil once its socket is open.

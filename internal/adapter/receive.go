@@ -45,8 +45,10 @@ type Item struct {
 	Charset string
 	// Context holds the transport's own properties; the sink may append to it.
 	Context message.Context
-	// Growth says whether more bytes may yet arrive.
-	Growth Growth
+	// MayGrow is set while more bytes may yet arrive. The sink then answers
+	// Incomplete, unless the body itself shows that it is whole, as XML that
+	// is well formed to its end does.
+	MayGrow bool
 	// SuspendFailed asks for a refused item to be stored as suspended.
 	SuspendFailed bool
 	// Receipt, unless empty, is a key that the sink commits together with the
@@ -67,31 +69,6 @@ type Item struct {
 
 // Reader returns a new reader at the start of the body.
 func (it *Item) Reader() *io.SectionReader { return io.NewSectionReader(it.Body, 0, it.Size) }
-
-// Growth is what a transport knows of whether its input is whole.
-type Growth int
-
-// The kinds of Growth.
-const (
-	// Finished input will not grow. It is never answered Incomplete.
-	Finished Growth = iota
-	// Settled input has been still for a while. It counts as whole unless it
-	// is empty, or is XML that ends early.
-	Settled
-	// Fresh input counts as whole only if it is well-formed XML to its end.
-	Fresh
-)
-
-// Incomplete reports whether the sink must answer Incomplete. The fault is what
-// a plain well-formedness scan of the whole body found, or nil. The sink makes
-// that scan unless the input is Finished or its pipeline has just parsed all of
-// it: that is, before it refuses an item and before it passes one through.
-func (g Growth) Incomplete(fault *message.Failure) bool {
-	if g == Finished || fault == nil {
-		return false
-	}
-	return g == Fresh || fault.Code == message.Truncated || fault.Code == message.EmptyInput
-}
 
 // Verdict is what became of an item.
 type Verdict int
@@ -116,6 +93,9 @@ type Answer struct {
 	Found, Published, Suspended int
 	// Failure says why the item was refused.
 	Failure *message.Failure
+	// EndsEarly is set on an Incomplete item that is known to lack its end. It
+	// is not set where the body does not show whether it is whole.
+	EndsEarly bool
 	// Repeat is set if the receipt had been committed before, and Digest is
 	// then the one that came with it.
 	Repeat bool

@@ -163,3 +163,12 @@ func (t *Template) MapLiteral(replace func(string) (string, error)) (*Template, 
 // Identifies reports whether the text is the same on every attempt to send one
 // message, and different for any other.
 func (t *Template) Identifies() bool { return t.hasID && !t.hasClock }
+
+// Overwriter is a SendConfig whose messages can take each other's place.
+type Overwriter interface {
+	// SplitProblems reports why two documents of one interchange would
+	// overwrite each other, and what to do, or returns nil. It is asked where
+	// the port can be sent such documents one by one. differs says whether a
+	// property can have different values in them.
+	SplitProblems(differs func(message.Name) bool) []Problem
+}

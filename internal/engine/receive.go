@@ -27,7 +27,6 @@ func (e *Engine) receiveAll(s shift, l *config.Location) error {
 		return l.Unready
 	}
 	env := e.env(subject{KindLocation, l.ID()})
-	env.PassThrough = l.Pipeline.PassThrough
 	receiver, err := l.Adapter().NewReceiver(env)
 	if err != nil {
 		return err
@@ -124,8 +123,8 @@ func (a *arrival) publish(ctx context.Context) (_ adapter.Answer, err error) {
 	}
 	defer result.Close()
 	if result.Whole {
-		if incomplete, err := a.incomplete(ctx); incomplete || err != nil {
-			return adapter.Answer{Verdict: adapter.Incomplete}, err
+		if answer, err := a.incomplete(ctx); answer.Verdict == adapter.Incomplete || err != nil {
+			return answer, err
 		}
 	}
 	intake := a.intake
@@ -146,8 +145,8 @@ func (a *arrival) publish(ctx context.Context) (_ adapter.Answer, err error) {
 
 // refuse keeps the bytes of a failed interchange, unless its sender can be told.
 func (a *arrival) refuse(ctx context.Context, failure *message.Failure) (adapter.Answer, error) {
-	if incomplete, err := a.incomplete(ctx); incomplete || err != nil {
-		return adapter.Answer{Verdict: adapter.Incomplete}, err
+	if answer, err := a.incomplete(ctx); answer.Verdict == adapter.Incomplete || err != nil {
+		return answer, err
 	}
 	if !a.item.SuspendFailed {
 		if a.item.Receipt != "" {
@@ -172,19 +171,19 @@ func (a *arrival) refuse(ctx context.Context, failure *message.Failure) (adapter
 	return a.commit(publication)
 }
 
-// incomplete reports whether the input may still be being written.
-func (a *arrival) incomplete(ctx context.Context) (bool, error) {
-	if a.item.Growth == adapter.Finished {
-		return false, nil
+// incomplete answers Incomplete if the input may still be being written.
+func (a *arrival) incomplete(ctx context.Context) (adapter.Answer, error) {
+	if !a.item.MayGrow {
+		return adapter.Answer{}, nil
 	}
 	err := func() (err error) {
 		defer contain(&err)
 		return a.location.Receive.WellFormed(ctx, a.item.Reader(), a.item.Charset)
 	}()
 	if fault, ok := errors.AsType[*message.Failure](err); ok {
-		return a.item.Growth.Incomplete(fault), nil
+		return adapter.Answer{Verdict: adapter.Incomplete, EndsEarly: fault.Code == message.Truncated}, nil
 	}
-	return false, err
+	return adapter.Answer{}, err
 }
 
 func (a *arrival) commit(publication *box.Publication) (adapter.Answer, error) {

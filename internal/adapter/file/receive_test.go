@@ -115,8 +115,7 @@ func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 	check(t, err)
 	const gbk = "<?xml version='1.0' encoding='GBK'?><a>\xd6\xd0</a>"
 	for whole, passThrough := range map[string]bool{text: false, text[3:]: true, utf16: false, gbk: true} {
-		r, dir := newReceiver(t, folder.ReceiveSettings{Poll: brief, Settle: 1, Patience: never})
-		r.Env.PassThrough = passThrough
+		r, dir := newReceiver(t, folder.ReceiveSettings{Poll: brief, Patience: never})
 		store := &at.Store{PassThrough: passThrough}
 		path := func(cut int) string { return filepath.Join(dir, fmt.Sprint(cut, ".xml")) }
 		for cut := range len(whole) {
@@ -155,7 +154,6 @@ func TestFilesThatStayUnfinishedAreSuspendedWhole(t *testing.T) {
 func TestAFileHeldOpenIsNeverTakenInPart(t *testing.T) {
 	t.Parallel()
 	r, dir := newReceiver(t, folder.ReceiveSettings{Mask: "*", Patience: brief})
-	r.Env.PassThrough = true
 	store := &at.Store{PassThrough: true}
 	file, err := os.Create(filepath.Join(dir, "rows.csv"))
 	check(t, err)

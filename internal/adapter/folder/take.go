@@ -29,7 +29,7 @@ const headLength = 256 << 10
 //
 // A claimed file that is found later is offered again with the same receipt,
 // and the store knows whether step 3 happened.
-func (w *watch) take(ctx context.Context, c *candidate, growth adapter.Growth) (step, error) {
+func (w *watch) take(ctx context.Context, c *candidate, mayGrow bool) (step, error) {
 	if c.seen.Size() >= largeFile {
 		select {
 		case w.large <- struct{}{}:
@@ -43,7 +43,7 @@ func (w *watch) take(ctx context.Context, c *candidate, growth adapter.Growth) (
 	w.claiming.Store(c.receipt, nil)
 
 	start := time.Now()
-	answer, err := w.offer(ctx, c, original, growth)
+	answer, err := w.offer(ctx, c, original, mayGrow)
 	switch {
 	case errors.Is(err, adapter.ErrChanged):
 		c.wasted = time.Since(start)
@@ -51,7 +51,7 @@ func (w *watch) take(ctx context.Context, c *candidate, growth adapter.Growth) (
 	case err != nil:
 		return step{}, err
 	case answer.Verdict == adapter.Incomplete:
-		c.incomplete[growth], c.wasted = true, time.Since(start)
+		c.incomplete, c.endsEarly, c.wasted = true, answer.EndsEarly, time.Since(start)
 		return step{wait: soonest}, nil
 	case !answer.Stored():
 		c.rejected = true
@@ -61,7 +61,7 @@ func (w *watch) take(ctx context.Context, c *candidate, growth adapter.Growth) (
 	return w.discard(c)
 }
 
-func (w *watch) offer(ctx context.Context, c *candidate, original string, growth adapter.Growth) (adapter.Answer, error) {
+func (w *watch) offer(ctx context.Context, c *candidate, original string, mayGrow bool) (adapter.Answer, error) {
 	size := c.seen.Size()
 	content, err := w.FS.Read(c.name, 0, size)
 	if err != nil {
@@ -81,7 +81,7 @@ func (w *watch) offer(ctx context.Context, c *candidate, original string, growth
 	path := strings.ToValidUTF8(w.FS.Path(original), "_")
 	return w.sink(ctx, &adapter.Item{
 		Source: path, Body: body, Size: size, Context: w.Describe(path, c.seen),
-		Growth: growth, SuspendFailed: true, Receipt: "file:" + c.receipt, Pin: true,
+		MayGrow: mayGrow, SuspendFailed: true, Receipt: "file:" + c.receipt, Pin: true,
 		Confirm: func() error {
 			_ = release() // Windows will not rename a file that is open
 			return w.claim(c, original, head)

@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +12,11 @@ import (
 )
 
 const (
-	// shortSettle is the wait for a writer that closes and reopens its file.
-	shortSettle = 2 * time.Second
-	soonest     = time.Millisecond
-	firstRetry  = 100 * time.Millisecond
-	lastRetry   = 10 * time.Second
+	// longWait is how long a file is waited for before the log says so.
+	longWait   = 2 * time.Second
+	soonest    = time.Millisecond
+	firstRetry = 100 * time.Millisecond
+	lastRetry  = 10 * time.Second
 )
 
 // candidate is a file that has been seen and not yet taken.
@@ -30,13 +29,13 @@ type candidate struct {
 	shown   error // trouble, as of the last visit that ended
 
 	// These belong to the visit, while there is one.
-	name    string // differs from key once the file is claimed
-	receipt string
-	step    step
-	seen    fs.FileInfo
-	since   time.Time // when it was first seen as it is now
-	// incomplete says, for each Growth, whether the file as it is now got that answer.
-	incomplete [adapter.Fresh + 1]bool
+	name       string // differs from key once the file is claimed
+	receipt    string
+	step       step
+	seen       fs.FileInfo
+	since      time.Time       // when it was first seen as it is now
+	incomplete bool            // offered as it is now, and not seen to be whole
+	endsEarly  bool            // and known not to be
 	wasted     time.Duration   // the length of the last reading that came too early
 	stored     *adapter.Answer // set once only the deletion remains
 	rejected   bool            // refused as it is now, and not stored
@@ -99,7 +98,7 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 		return step{wait: poll, hopeless: true}, errors.New("it is a link or a device, and only plain files are taken")
 	case c.seen == nil || !sameFile(c.seen, info):
 		c.seen, c.since, c.rejected = info, time.Now(), false
-		clear(c.incomplete[:])
+		c.incomplete, c.endsEarly = false, false
 	case c.rejected:
 		return step{wait: poll, hopeless: true}, errors.Unwrap(c.trouble)
 	}
@@ -110,13 +109,14 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 		// The folder is local, so the file's time comes from our own clock.
 		still = max(still, time.Since(info.ModTime()))
 	}
-	growth, ready := w.judge(info.Size(), writers, still)
+	mayGrow := w.mayGrow(c, still)
+	ready := writers != OpenForWriting && (!mayGrow || info.Size() > 0 && !c.incomplete)
 	// Waiting out twice the last wasted reading keeps a growing file from
 	// being read over and over.
-	if ready && !c.incomplete[growth] && still >= min(2*c.wasted, w.patience()) {
-		return w.take(ctx, c, growth)
+	if ready && still >= min(2*c.wasted, w.patience()) {
+		return w.take(ctx, c, mayGrow)
 	}
-	if still > shortSettle && !c.announced {
+	if still > longWait && !c.announced {
 		c.announced = true
 		w.Env.Log.Info("waiting for a file that may still be being written", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
 	}
@@ -136,7 +136,7 @@ func (w *watch) nextLook(c *candidate, writers Writers, still time.Duration) tim
 		// Closing sends no notification, and usually follows the last write closely.
 		wait = min(wait, still/4, time.Second)
 	}
-	for _, threshold := range []time.Duration{w.brief(), w.patience(), 2 * c.wasted} {
+	for _, threshold := range []time.Duration{time.Duration(w.Settings.Settle), w.patience(), 2 * c.wasted} {
 		if threshold > still {
 			wait = min(wait, threshold-still)
 		}
@@ -144,30 +144,17 @@ func (w *watch) nextLook(c *candidate, writers Writers, still time.Duration) tim
 	return max(wait, soonest)
 }
 
-// brief is the settling time of a file that gives no reason to doubt it.
-func (w *watch) brief() time.Duration {
-	return cmp.Or(time.Duration(w.Settings.Settle), min(shortSettle, w.patience()))
+// patience has a margin, so that a pause of exactly the setting is safe.
+func (w *watch) patience() time.Duration {
+	return time.Duration(max(w.Settings.Patience, w.Settings.Settle)) / 20 * 21
 }
 
-// patience has a margin, so that a pause of exactly the setting is safe.
-func (w *watch) patience() time.Duration { return time.Duration(w.Settings.Patience) / 20 * 21 }
-
-// judge says whether a file that has been still for so long is worth reading,
-// and how far its end can be trusted.
-func (w *watch) judge(size int64, writers Writers, still time.Duration) (growth adapter.Growth, ready bool) {
-	brief, settle := w.brief(), w.brief()
-	if writers == WritersUnknown {
-		settle = cmp.Or(time.Duration(w.Settings.Settle), w.patience())
+// mayGrow reports whether a file that has been still for so long can be unfinished.
+func (w *watch) mayGrow(c *candidate, still time.Duration) bool {
+	if settle := time.Duration(w.Settings.Settle); settle > 0 && c.incomplete && !c.endsEarly {
+		return still < settle
 	}
-	switch {
-	case writers == OpenForWriting:
-		return adapter.Fresh, size > 0 && !w.Env.PassThrough && still >= brief
-	case still >= max(w.patience(), settle):
-		return adapter.Finished, true
-	case still >= settle:
-		return adapter.Settled, size > 0
-	}
-	return adapter.Fresh, size > 0 && (!w.Env.PassThrough || still >= brief)
+	return still < w.patience()
 }
 
 func sameFile(a, b fs.FileInfo) bool {

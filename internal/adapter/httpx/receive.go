@@ -80,7 +80,9 @@ func (l *location) serve(w http.ResponseWriter, r *http.Request) {
 	if !l.admit(w, r, l.inFlight.Add(1)) {
 		return
 	}
-	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed, Context: describe(r), Charset: charset(r)}
+	// A form that the pipeline cannot use is the client's mistake, and is not kept.
+	form := strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/")
+	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed && !form, Context: describe(r), Charset: charset(r)}
 	body := spool.New(l.env.TempDir)
 	defer body.Close()
 	if err := l.readBody(w, r, body); err != nil {
@@ -101,6 +103,8 @@ func (l *location) serve(w http.ResponseWriter, r *http.Request) {
 	switch answer, err := l.sink(r.Context(), &item); {
 	case err != nil:
 		l.fail(w, err)
+	case form && !answer.Stored():
+		refuse(w, http.StatusUnsupportedMediaType, "bad-request", "send the document itself as the body, not a multipart form; with curl, use --data-binary @FILE")
 	case answer.Repeat && answer.Digest != "" && answer.Digest != item.Digest:
 		refuse(w, http.StatusUnprocessableEntity, "key-reused",
 			"this Idempotency-Key was used before with a different body; nothing was stored, so send it with a new key")
@@ -122,8 +126,6 @@ func (l *location) admit(w http.ResponseWriter, r *http.Request, inFlight int64)
 		refuse(w, http.StatusForbidden, "cross-site", "web pages may not post to this location; send from a program, or give the location a bearer token")
 	case len(r.Header.Get("Idempotency-Key")) > maxKeyLength:
 		refuse(w, http.StatusBadRequest, "bad-request", fmt.Sprintf("an Idempotency-Key may have at most %d characters", maxKeyLength))
-	case !l.env.PassThrough && strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/"):
-		refuse(w, http.StatusUnsupportedMediaType, "bad-request", "send the document itself as the body, not a multipart form; with curl, use --data-binary @FILE")
 	case inFlight > int64(l.config.Concurrency):
 		unavailable(w, "too many requests are in progress")
 	default:

@@ -109,7 +109,7 @@ func TestRequests(t *testing.T) {
 		{"gzip cut short", zipped("<a/>")[:25], "Content-Encoding: gzip", 400, "cut short", ""},
 		{"not gzip", "<a>plain</a>", "Content-Encoding: gzip", 400, "wrongly encoded", ""},
 		{"brotli", "<a/>", "Content-Encoding: br", 415, "gzip", ""},
-		{"multipart", "<a/>", "Content-Type: multipart/form-data; boundary=x", 415, "--data-binary", ""},
+		{"multipart", "--x\r\n\r\n<a/>\r\n--x--", "Content-Type: multipart/form-data; boundary=x", 415, "--data-binary", ""},
 		{"malformed", "<a></b>", "A: b", 422, `"code":"malformed-xml"`, ""},
 		{"empty", "", "A: b", 422, `"code":"empty-input"`, ""},
 		{"a web page", "<a/>", "Origin: https://example.com", 403, "cross-site", ""},

@@ -83,8 +83,8 @@ func (s *Store) Sink(_ context.Context, item *adapter.Item) (adapter.Answer, err
 		defer s.mu.Unlock()
 		s.offers++
 	}()
-	if item.Growth.Incomplete(fault) {
-		return adapter.Answer{Verdict: adapter.Incomplete}, nil
+	if item.MayGrow && fault != nil {
+		return adapter.Answer{Verdict: adapter.Incomplete, EndsEarly: fault.Code == message.Truncated}, nil
 	}
 	answer := adapter.Answer{Verdict: adapter.Accepted, Found: 1, Published: 1}
 	if fault != nil && !s.PassThrough {
