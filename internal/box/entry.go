@@ -1,6 +1,7 @@
 package box
 
 import (
+	"slices"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -46,6 +47,19 @@ func (e *Entry) State() State {
 		}
 	}
 	return Empty
+}
+
+// Narrowed returns the entry with only the deliveries that q asks for.
+func (e *Entry) Narrowed(q Query) *Entry {
+	narrowed := *e
+	if q.byDelivery() {
+		narrowed.Deliveries = slices.DeleteFunc(slices.Clone(e.Deliveries), func(d DeliveryStatus) bool {
+			return !q.acceptsState(d.State) || q.Side != "" && q.Side != d.Side ||
+				q.SendPort != "" && (d.Side != SendSide || d.Port != q.SendPort) ||
+				q.Code != "" && (d.Failure == nil || d.Failure.Code != q.Code)
+		})
+	}
+	return &narrowed
 }
 
 func (h *hit) entry(position int) *Entry {

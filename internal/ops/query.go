@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
-	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/wording"
 )
@@ -174,43 +173,6 @@ func selectTimes(selection *box.Query, since, until string, now time.Time) error
 		}
 	}
 	return nil
-}
-
-func (o *Operator) selectProperties(selection *box.Query, where string) error {
-	if where == "" {
-		return nil
-	}
-	f, err := filter.ParseQuery(quoteValue(where), o.app().Scope)
-	if err != nil {
-		return refuse(ErrInvalid, "in the search %q: %v", where, err)
-	}
-	selection.AnyOf = f.Required()
-	selection.Match = func(m *message.Message) bool { return f.Match(m) }
-	return nil
-}
-
-// AllOf joins conditions on properties into one.
-func AllOf(conditions ...string) string {
-	if len(conditions) < 2 {
-		return strings.Join(conditions, "")
-	}
-	parts := make([]string, len(conditions))
-	for i, condition := range conditions {
-		parts[i] = "(" + quoteValue(condition) + ")"
-	}
-	return strings.Join(parts, " and ")
-}
-
-// quoteValue makes a filter of Customer=Smith & Sons (UK), which people write
-// with no quotes. A condition with a second clause is a filter already.
-func quoteValue(condition string) string {
-	name, value, _ := strings.Cut(condition, "=")
-	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-	if value == "" || strings.ContainsAny(name, ` <>!("'`) || strings.ContainsAny(value[:1], `"'`) ||
-		strings.ContainsAny(value, "=<>") || strings.Contains(strings.ToLower(value), "exists ") {
-		return condition
-	}
-	return name + "=" + filter.Quote(value)
 }
 
 // selectInterchange takes the ID of the interchange or of any of its messages.

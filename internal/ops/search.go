@@ -48,7 +48,7 @@ type Summary struct {
 	Scope       string     `json:"scope"`
 	Sequence    int        `json:"sequence"`
 	Type        string     `json:"type"`
-	// State sums up the deliveries: the one that most needs attention wins.
+	// State sums up the deliveries that the search was after: the one that most needs attention wins.
 	State       string    `json:"state"`
 	Size        int64     `json:"size"`
 	Received    time.Time `json:"received"`
@@ -99,11 +99,12 @@ func (o *Operator) search(ctx context.Context, selection box.Query, paging Pagin
 }
 
 func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
+	sought := e.Narrowed(selection)
 	s := Summary{
 		ID: e.ID(), Interchange: e.Interchange.ID, Scope: ScopeDocument, Sequence: e.Sequence, Type: e.Type,
-		State: string(e.State()), Size: e.Size, Received: o.local(e.Received),
+		State: string(sought.State()), Size: e.Size, Received: o.local(e.Received),
 		ReceivePort: e.ReceivePort, Location: e.Location, Source: e.Source,
-		Ports: []string{}, Promoted: map[string]string{}, Error: holdup(e, selection),
+		Ports: []string{}, Promoted: map[string]string{}, Error: holdup(sought, selection),
 	}
 	if e.Sequence == 0 {
 		s.Scope = ScopeInterchange
@@ -112,6 +113,8 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 		if d.Side == box.SendSide && !slices.Contains(s.Ports, d.Port) {
 			s.Ports = append(s.Ports, d.Port)
 		}
+	}
+	for _, d := range sought.Deliveries {
 		if d.Side == box.SendSide && string(d.State) == s.State && !slices.Contains(s.PortsInState, d.Port) {
 			s.PortsInState = append(s.PortsInState, d.Port)
 		}

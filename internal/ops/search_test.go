@@ -62,6 +62,13 @@ func TestSearch(t *testing.T) {
 	s.equal("interchanges", listed, []string{"tuesday.xml 2 1 1 1", "monday.xml 3 2 2 1"})
 
 	s.refuses("OrderId", "messages", "OrderID=1")
+	for _, args := range [][]string{{"OrderId=1 or 2"}, {"OrderId = 1 OR 2", "Region=EU"}} {
+		s.refuses(`write OrderId == "1" or OrderId == "2"`, append([]string{"messages"}, args...)...)
+	}
+	// A row speaks of the delivery that was asked for. This order also waits at another port.
+	for _, condition := range [][]string{{"--port", "eu"}, {"--state", "delivered"}} {
+		s.equal(fmt.Sprint(condition), one[ops.Summary](s, append([]string{"messages", "OrderId=2"}, condition...)...).State, "delivered")
+	}
 	s.refuses("the states are suspended", "messages", "--state", "stuck")
 	s.refuses("not a failure code", "messages", "--code", "no_subscriber")
 	s.refuses("not a time", "messages", "--since", "01/02/2026")
