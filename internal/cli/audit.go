@@ -31,9 +31,9 @@ func newAuditCommand() *cobra.Command {
 				case o.asJSON:
 					err = writeJSON(o.out, e)
 				case e.Count > 0:
-					rows.add(when(e.Time), e.Actor, e.Action, e.Count, shortened(e.Target, 200))
+					rows.add(when(e.Time), e.Actor, e.Action, e.Count, e.Target)
 				default:
-					rows.add(when(e.Time), e.Actor, e.Action, "", shortened(e.Target, 200))
+					rows.add(when(e.Time), e.Actor, e.Action, "", e.Target)
 				}
 			}
 			return len(entries), strconv.FormatInt(before, 10), err

@@ -88,8 +88,11 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 		return result, err
 	}
 
-	target := Query{IDs: []string{e.ID().String()}, Port: c.Port}
-	_, err = o.store.Correct(ctx, e.ID(), sendPort, toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target.String()})
+	target := Query{IDs: []string{e.ID().String()}, Port: c.Port}.String()
+	if !result.Trial.Clean() {
+		target += " --force"
+	}
+	_, err = o.store.Correct(ctx, e.ID(), sendPort, toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target})
 	if errors.Is(err, box.ErrNotSuspended) {
 		return nil, refuse(ErrConflict, "%s has just been resumed or terminated by someone else", e.ID())
 	} else if err != nil {
