@@ -165,7 +165,7 @@ func (r *reader) readBody(t *Type, source *xsd.File, element *xmlscan.Element) {
 	case body.element.Type.Simple != nil:
 		r.report(Warning, t.File, at.Line, "the Body XPath %s names an element that holds text, not documents; name its parent", path)
 	default:
-		t.noteBodyContent(body.element.Type.Content)
+		t.noteBodyContent(body.element.Type)
 	}
 }
 

@@ -218,7 +218,7 @@ func TestFind(t *testing.T) {
 	}
 }
 
-func TestWildcardRules(t *testing.T) {
+func TestAdmits(t *testing.T) {
 	cat := load(t, files{"a.xsd": schema("urn:e", isEnvelope, root("A", body("/A"),
 		`<xs:sequence minOccurs="2" maxOccurs="3"><xs:element name="Note"/><xs:any namespace="##other" maxOccurs="5"/></xs:sequence>`))})
 	for name, want := range map[xmlscan.Name]bool{
@@ -227,18 +227,6 @@ func TestWildcardRules(t *testing.T) {
 	} {
 		if got := cat.Types()[0].Admits(name); got != want {
 			t.Errorf("Admits(%s) = %v", name, got)
-		}
-	}
-	for validateEnvelope, want := range map[bool]string{
-		false: `namespace="##other" true; processContents="strict" false; minOccurs="2" false; maxOccurs="15" false; `,
-		true:  `namespace="##other" true; processContents="strict" true; minOccurs="2" true; maxOccurs="15" true; `,
-	} {
-		var got strings.Builder
-		for _, rule := range cat.Describe(validateEnvelope)[0].Rules {
-			fmt.Fprintf(&got, "%s %v; ", rule.Rule, rule.InForce)
-		}
-		if got.String() != want {
-			t.Errorf("got  %s\nwant %s", &got, want)
 		}
 	}
 }

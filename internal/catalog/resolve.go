@@ -137,8 +137,9 @@ func leaves(content *xsd.Particle) []leaf {
 }
 
 // noteBodyContent keeps what the schema declares under an envelope's body.
-func (t *Type) noteBodyContent(content *xsd.Particle) {
-	for _, leaf := range leaves(content) {
+func (t *Type) noteBodyContent(container *xsd.Type) {
+	t.container = container
+	for _, leaf := range leaves(container.Content) {
 		if e := leaf.particle.Element; e != nil {
 			t.declared = append(t.declared, e)
 		} else {

@@ -26,6 +26,8 @@ type Type struct {
 	Wildcards  []Wildcard
 	Promotions []Promotion
 
+	// container is the type of the body, if the schema gives it one.
+	container *xsd.Type
 	// declared holds the elements that stand beside the wildcards.
 	declared []*xsd.Element
 	schema   *xsd.File

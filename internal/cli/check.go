@@ -58,7 +58,7 @@ type checkReport struct {
 	Groups    []checkedPort        `json:"groups,omitempty"`
 	Problems  []catalog.Problem    `json:"problems"`
 
-	// unenforced says where the wildcard rules that need a switch do not hold.
+	// unenforced says where the body rules that need a switch do not hold.
 	unenforced string
 }
 
@@ -246,17 +246,17 @@ func (r *checkReport) writeTypes(w io.Writer, heading string, envelopes bool) (c
 	return count
 }
 
-func (r *checkReport) writeRules(w io.Writer, rules []catalog.WildcardRule) {
-	var idle []catalog.WildcardRule
+func (r *checkReport) writeRules(w io.Writer, rules []catalog.BodyRule) {
+	var idle []catalog.BodyRule
 	for _, rule := range rules {
 		if rule.InForce {
-			say(w, "    xs:any    in force: %s (%s)", rule.Rule, rule.Meaning)
+			say(w, "    rules     in force: %s (%s)", rule.Rule, rule.Meaning)
 		} else {
 			idle = append(idle, rule)
 		}
 	}
 	if len(idle) > 0 {
-		say(w, "    xs:any    %s:", r.unenforced)
+		say(w, "    rules     %s:", r.unenforced)
 	}
 	for _, rule := range idle {
 		say(w, "                %s (%s)", rule.Rule, rule.Meaning)
