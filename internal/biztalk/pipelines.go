@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -190,7 +190,7 @@ func (im *importer) assembler(c component, to *pipeline.SendSettings) {
 	const replaceInstructions, removeInstructions, envelopeScope = 1, 2, 1
 	to.Assemble = true
 	if to.Envelopes = im.typeNames(c.port, c.text("EnvelopeDocSpecNames"), oneEnvelope); to.Envelopes != nil {
-		to.Count = envelope.NoCount // BizTalk demotes a count like any other value
+		to.Count = xmlpack.NoCount // BizTalk demotes a count like any other value
 	}
 	to.Documents = im.narrow(c.port, to.Documents, c.text("DocumentSpecNames"))
 	to.OmitDeclaration = !c.flag("AddXmlDeclaration", true)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/wording"
@@ -149,7 +149,7 @@ func (v *validation) checkFile(source string) ([]message.Failure, error) {
 		failures = append(failures, found...)
 		s.Next() // checks what follows the root
 	}
-	if malformed, ok := errors.AsType[*message.Failure](envelope.ScanError(s.Err())); ok {
+	if malformed, ok := errors.AsType[*message.Failure](xmldoc.ScanError(s.Err())); ok {
 		// It comes first, since nothing else matters until it is mended.
 		return append([]message.Failure{*malformed}, failures[:min(len(failures), xsd.MaxViolations-1)]...), nil
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
+	"github.com/postroom-io/postroom/internal/format/xmlsplit"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -22,8 +23,8 @@ const unresolvedParty = "s-1-5-7"
 // Receive is a receive pipeline. It is safe for concurrent use.
 type Receive struct {
 	settings     ReceiveSettings
-	disassembler *envelope.Disassembler // nil for pass-through
-	validation   *ValidateStage         // only for pass-through; the disassembler validates as it goes
+	disassembler *xmlsplit.Disassembler // nil for pass-through
+	validation   *xmldoc.Validator      // only for pass-through; the disassembler validates as it goes
 }
 
 // NewReceive checks the settings against the catalog.
@@ -35,14 +36,14 @@ func NewReceive(cat *catalog.Catalog, s ReceiveSettings) (p *Receive, err error)
 	p = &Receive{settings: s}
 	switch {
 	case !s.PassThrough:
-		p.disassembler, err = envelope.NewDisassembler(cat, envelope.DisassemblerOptions{
+		p.disassembler, err = xmlsplit.NewDisassembler(cat, xmlsplit.DisassemblerOptions{
 			Recoverable: s.Recoverable, Validate: s.Validate, ValidateEnvelope: s.ValidateEnvelope, AllowUnrecognized: s.AllowUnrecognized,
 			Envelopes: s.Envelopes, Documents: s.Documents, Body: s.Body, Limits: s.Limits.Scanner(),
 		})
 	case s.ValidateEnvelope || len(s.Envelopes) > 0 || s.Body != "":
 		err = errors.New("pass_through opens no envelopes, so validate_envelope, envelopes and body have no effect; remove them, or pass_through")
 	case s.Validate:
-		p.validation, err = NewValidateStage(cat, s.Documents, s.AllowUnrecognized, s.Limits)
+		p.validation, err = xmldoc.NewValidator(cat, s.Documents, s.AllowUnrecognized, s.Limits.Scanner())
 	case len(s.Documents) > 0:
 		err = errors.New("pass_through looks at a document's type only to validate it; add validate, or remove documents")
 	}
@@ -85,7 +86,7 @@ type Result struct {
 	Envelopes     int
 
 	interchange *message.Interchange
-	documents   *envelope.Result
+	documents   *xmlsplit.Result
 }
 
 // Process reads all that it needs of the input before it returns. The error is
@@ -104,7 +105,7 @@ func (p *Receive) Process(ctx context.Context, in Input) (*Result, error) {
 		}
 		return whole(), nil
 	}
-	documents, err := p.disassembler.Disassemble(envelope.Input{
+	documents, err := p.disassembler.Disassemble(xmlsplit.Input{
 		Reader: reader, Again: in.Again, Charset: in.Charset, Interchange: in.Interchange, Alone: in.Alone, TempDir: in.TempDir, FailuresOnly: in.FailuresOnly,
 	})
 	if err != nil {
@@ -125,7 +126,7 @@ func (p *Receive) WellFormed(ctx context.Context, r io.Reader, charset string) e
 	for s.Next() == xmlscan.Start {
 		s.Skip()
 	}
-	return envelope.ScanError(s.Err())
+	return xmldoc.ScanError(s.Err())
 }
 
 // Messages yields the documents in order, and can be run again. A message, its
@@ -141,7 +142,7 @@ func (r *Result) Messages() iter.Seq2[*message.Message, error] {
 }
 
 // Types counts the good documents by type, in order of first appearance.
-func (r *Result) Types() []envelope.TypeCount {
+func (r *Result) Types() []xmlsplit.TypeCount {
 	if r.Whole {
 		return nil
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
+	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
 )
 
@@ -16,12 +17,12 @@ import (
 type Send struct {
 	settings SendSettings
 	// assembler and validator are nil where that stage does not run.
-	assembler *envelope.Assembler
-	validator *ValidateStage
+	assembler *xmlpack.Assembler
+	validator *xmldoc.Validator
 }
 
 // Batch writes many documents into one envelope.
-type Batch = envelope.Batch
+type Batch = xmlpack.Batch
 
 // NewSend checks the settings against the catalog. An error starts with the key at fault.
 func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
@@ -29,7 +30,7 @@ func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
 		return nil, err
 	}
 	s := &Send{settings: settings}
-	options := envelope.AssemblerOptions{
+	options := xmlpack.AssemblerOptions{
 		Envelopes: settings.Envelopes, Documents: settings.Documents, AllowUnrecognized: settings.AllowUnrecognized,
 		Count: settings.Count, Set: settings.Set,
 		Charset: settings.Charset, ByteOrderMark: settings.ByteOrderMark, OmitDeclaration: settings.OmitDeclaration,
@@ -37,13 +38,13 @@ func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
 		Lossless: settings.Lossless, Limits: settings.Limits.Scanner(),
 	}
 	if settings.Validate {
-		if s.validator, err = NewValidateStage(cat, settings.Documents, settings.AllowUnrecognized, settings.Limits); err != nil {
+		if s.validator, err = xmldoc.NewValidator(cat, settings.Documents, settings.AllowUnrecognized, settings.Limits.Scanner()); err != nil {
 			return nil, err
 		}
 		options.Check = s.validate
 	}
 	if settings.assembles() {
-		if s.assembler, err = envelope.NewAssembler(cat, options); err != nil {
+		if s.assembler, err = xmlpack.NewAssembler(cat, options); err != nil {
 			return nil, err
 		}
 		if err := s.assembler.Unfillable(); err != nil {
@@ -124,7 +125,7 @@ func (s *Send) BatchWarnings(by []message.Name, byInterchange bool) (warnings []
 	for _, name := range s.assembler.Borrowed() {
 		switch {
 		case name.Namespace() == message.DistinguishedNamespace:
-		case s.settings.Count == "" && envelope.LooksLikeCount(name):
+		case s.settings.Count == "" && xmlpack.LooksLikeCount(name):
 			warnings = append(warnings, fmt.Sprintf("the envelope's %[1]s is copied from the first document; to count the batch's documents, give the pipeline count: %[1]s", name.Label()))
 		case !byInterchange && !slices.Contains(by, name):
 			borrowed = append(borrowed, name.Label())

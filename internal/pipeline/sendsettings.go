@@ -16,7 +16,7 @@ type SendSettings struct {
 	Instructions      string            `yaml:"instructions,omitempty" doc:"Processing instructions to put before the outermost element."`
 	DropInstructions  bool              `yaml:"drop_instructions,omitempty" doc:"Remove the processing instructions that stand before each document."`
 	Limits            Limits            `yaml:"limits,omitempty" doc:"Limits for this pipeline alone."`
-	// Lossless is for pack, which is the inverse of split; see envelope.AssemblerOptions.
+	// Lossless is for pack, which is the inverse of split; see xmlpack.AssemblerOptions.
 	Lossless bool `yaml:"-"`
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/postroom-io/postroom/internal/adapter"
-	"github.com/postroom-io/postroom/internal/envelope"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -134,7 +134,7 @@ func scan(body string) *message.Failure {
 	for kind := scanner.Next(); kind != xmlscan.Done; {
 		kind = scanner.Next()
 	}
-	failure, _ := errors.AsType[*message.Failure](envelope.ScanError(scanner.Err()))
+	failure, _ := errors.AsType[*message.Failure](xmldoc.ScanError(scanner.Err()))
 	return failure
 }
 

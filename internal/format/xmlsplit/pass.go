@@ -1,4 +1,4 @@
-package envelope
+package xmlsplit
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -58,7 +59,7 @@ func (r *run) disassemble(in Input) (*Result, error) {
 	if r.scanner.Next() == xmlscan.Start && r.root(in.Alone) {
 		r.scanner.Next()
 	}
-	if err := cmp.Or(r.err, ScanError(r.scanner.Err())); err != nil {
+	if err := cmp.Or(r.err, xmldoc.ScanError(r.scanner.Err())); err != nil {
 		r.result.Close()
 		return nil, err
 	}
@@ -77,7 +78,7 @@ func (r *run) stop(err error) bool {
 
 // refuse stops the pass with a failure at the current element.
 func (r *run) refuse(code message.Code, format string, args ...any) bool {
-	return r.stop(failureAt(r.scanner.Where(), code, format, args...))
+	return r.stop(xmldoc.FailureAt(r.scanner.Where(), code, format, args...))
 }
 
 func (r *run) refuseSize() bool {
@@ -127,7 +128,7 @@ func (r *run) envelopeNamed(name string) *catalog.Type {
 }
 
 func (w *walk) failOutside(envelope *catalog.Type) {
-	w.failure = failureAt(w.scanner.Where(), message.WrongNamespace,
+	w.failure = xmldoc.FailureAt(w.scanner.Where(), message.WrongNamespace,
 		"%s is outside what the xs:any of the envelope %s allows (%s); correct the document, or widen the wildcard's namespace",
 		w.name, envelope.Name, envelope.Admitted())
 }

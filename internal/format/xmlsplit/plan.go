@@ -1,9 +1,10 @@
-package envelope
+package xmlsplit
 
 import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -16,10 +17,10 @@ type plan struct {
 	promotions []catalog.Promotion
 	// body is nil unless the element is an envelope. In paths it comes after the promotions.
 	body  catalog.Path
-	paths *pathTree
+	paths *xmldoc.PathTree
 	// shallow is set where the paths select nothing but rootAttributes, as in a batch of rows.
 	shallow        bool
-	rootAttributes []*step
+	rootAttributes []*xmldoc.Node
 	// refusal is why no such element is taken. It has no location yet.
 	refusal *message.Failure
 }
@@ -44,7 +45,7 @@ func (d *Disassembler) plan(key planKey) *plan {
 
 func (d *Disassembler) newPlan(key planKey) *plan {
 	p := &plan{name: key.root.String()}
-	p.deployed, p.refusal = ResolveType(d.catalog, key.root, slices.Concat(d.envelopes, d.documents))
+	p.deployed, p.refusal = xmldoc.ResolveType(d.catalog, key.root, slices.Concat(d.envelopes, d.documents))
 	if p.deployed != nil {
 		p.promotions, p.body = p.deployed.Promotions, p.deployed.Body
 		if !key.overridden || p.body != nil { // a root that only the options make an envelope fits neither list
@@ -64,10 +65,10 @@ func (d *Disassembler) newPlan(key planKey) *plan {
 	if p.body != nil {
 		paths = append(paths, p.body)
 	}
-	p.paths, p.shallow = newPathTree(paths), p.body == nil
-	for _, root := range new(pathMatcher).root(p.paths, key.root) {
-		p.shallow = p.shallow && len(root.elements) == 0 && len(root.ends) == 0
-		p.rootAttributes = append(p.rootAttributes, root.attributes...)
+	p.paths, p.shallow = xmldoc.NewPathTree(paths), p.body == nil
+	for _, root := range new(xmldoc.PathMatcher).Root(p.paths, key.root) {
+		p.shallow = p.shallow && len(root.Elements) == 0 && len(root.Ends) == 0
+		p.rootAttributes = append(p.rootAttributes, root.Attributes...)
 	}
 	return p
 }

@@ -1,10 +1,11 @@
-package envelope
+package xmlsplit
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -19,10 +20,10 @@ type walk struct {
 	run     *run
 	scanner *xmlscan.Scanner
 	level   int
-	matcher pathMatcher
+	matcher xmldoc.PathMatcher
 	failure *message.Failure // the first
 
-	values
+	values xmldoc.Values
 	// text gathers the text below the promoted elements that are open.
 	text      []byte
 	capturing int
@@ -44,7 +45,7 @@ type walk struct {
 
 func (w *walk) reset(k *kind) {
 	w.kind, w.scanner, w.failure = k, w.run.scanner, nil
-	w.values.reset(len(k.promotions))
+	w.values.Reset(len(k.promotions))
 	w.text, w.capturing = w.text[:0], 0
 	w.validators, w.imported = w.validators[:0], nil
 	w.containers, w.hadContent, w.nearMiss, w.lastName = 0, false, "", xmlscan.Name{}
@@ -53,7 +54,7 @@ func (w *walk) reset(k *kind) {
 // fail notes a fault of this envelope or document at the current element.
 func (w *walk) fail(code message.Code, format string, args ...any) {
 	if w.failure == nil {
-		w.failure = failureAt(w.scanner.Where(), code, format, args...)
+		w.failure = xmldoc.FailureAt(w.scanner.Where(), code, format, args...)
 	}
 }
 
@@ -63,32 +64,32 @@ func (w *walk) whole() bool {
 		w.promoteAttributes(w.rootAttributes)
 		return w.scanner.Skip() != xmlscan.Done
 	}
-	return w.element(w.matcher.root(w.paths, w.scanner.Name()))
+	return w.element(w.matcher.Root(w.paths, w.scanner.Name()))
 }
 
 // element goes from a start tag to its end tag. steps are what it matches.
-func (w *walk) element(steps []*step) bool {
+func (w *walk) element(steps []*xmldoc.Node) bool {
 	s := w.scanner
 	for _, v := range w.validators {
 		v.Start(s)
 	}
 	var descend, container, capture bool
 	for _, matched := range steps {
-		descend = descend || len(matched.elements) > 0
-		if len(matched.attributes) > 0 {
-			w.promoteAttributes(matched.attributes)
+		descend = descend || len(matched.Elements) > 0
+		if len(matched.Attributes) > 0 {
+			w.promoteAttributes(matched.Attributes)
 		}
-		for _, path := range matched.ends {
+		for _, path := range matched.Ends {
 			if path == len(w.promotions) {
 				container = true
-			} else if w.unseen(path) {
+			} else if w.values.Unseen(path) {
 				capture = true
 			}
 		}
 	}
-	if capture && isNil(s) {
+	if capture && xmldoc.IsNil(s) {
 		for _, matched := range steps {
-			w.leaveOut(matched.ends)
+			w.values.LeaveOut(matched.Ends)
 		}
 		capture = false
 	}
@@ -119,7 +120,7 @@ func (w *walk) element(steps []*step) bool {
 		var ok bool
 		if container {
 			ok = w.run.contained(w)
-		} else if below := w.matcher.child(steps, s.Name()); len(below) > 0 || w.capturing > 0 {
+		} else if below := w.matcher.Child(steps, s.Name()); len(below) > 0 || w.capturing > 0 {
 			ok = w.element(below)
 		} else {
 			w.noteNearMiss(steps)
@@ -128,7 +129,7 @@ func (w *walk) element(steps []*step) bool {
 		if !ok {
 			return false
 		}
-		if w.wanted == 0 && w.body == nil && len(w.validators) == 0 && w.capturing == 0 {
+		if w.values.Wanted == 0 && w.body == nil && len(w.validators) == 0 && w.capturing == 0 {
 			return s.SkipSiblings() != xmlscan.Done
 		}
 	}
@@ -144,7 +145,7 @@ func (w *walk) element(steps []*step) bool {
 
 // endCapture takes in the text before an end tag and, if own is set, promotes
 // the element's text, which starts at textStart.
-func (w *walk) endCapture(steps []*step, own bool, textStart int) {
+func (w *walk) endCapture(steps []*xmldoc.Node, own bool, textStart int) {
 	text := w.scanner.Text()
 	if !own || w.capturing > 1 || len(w.text) > textStart {
 		w.text = append(w.text, text...)
@@ -154,7 +155,7 @@ func (w *walk) endCapture(steps []*step, own bool, textStart int) {
 		return
 	}
 	for _, matched := range steps {
-		for _, path := range matched.ends {
+		for _, path := range matched.Ends {
 			w.promote(path, text)
 		}
 	}
@@ -181,7 +182,7 @@ func (w *walk) checkEnvelope(token xmlscan.Kind, inContainer bool) bool {
 	blank := s.TextIsSpace()
 	w.hadContent = w.hadContent || token == xmlscan.Start || !blank
 	if inContainer && !blank {
-		return w.run.stop(failureAt(s.WhereText(), message.TextInBody,
+		return w.run.stop(xmldoc.FailureAt(s.WhereText(), message.TextInBody,
 			"the envelope's body holds the text %s, which splitting would lose; documents must be elements, not escaped text",
 			wording.Quote(datatype.Trim(s.Text()))))
 	}
@@ -190,13 +191,13 @@ func (w *walk) checkEnvelope(token xmlscan.Kind, inContainer bool) bool {
 
 // noteNearMiss remembers an element that would be on the Body XPath but for
 // its namespace, which is the usual reason why no body is found.
-func (w *walk) noteNearMiss(parent []*step) {
+func (w *walk) noteNearMiss(parent []*xmldoc.Node) {
 	if w.body == nil || w.containers > 0 || w.nearMiss != "" {
 		return
 	}
 	name := w.scanner.Name()
 	for _, p := range parent {
-		for _, wanted := range p.elements {
+		for _, wanted := range p.Elements {
 			if wanted.Local == name.Local() && wanted.Space != name.Space() && !wanted.AnySpace && slices.Contains(w.body, wanted.Step) {
 				w.nearMiss = fmt.Sprintf(": <%s> is in the namespace %q, and the path asks for %q", name.Local(), name.Space(), wanted.Space)
 			}

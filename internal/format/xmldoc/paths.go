@@ -1,52 +1,52 @@
-// Package envelope cuts documents out of envelopes and packs them into new ones.
-package envelope
+package xmldoc
 
 import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// pathTree matches several paths at once while a document streams past.
+// PathTree matches several paths at once while a document streams past.
 // Paths that start alike share their steps.
-type pathTree struct {
-	top      step // stands above the root element
+type PathTree struct {
+	top      Node // stands above the root element
 	counters int  // steps that select by position
 }
 
-// step is one step of one or more paths.
-type step struct {
+// Node is one step of one or more paths.
+type Node struct {
 	catalog.Step
 	exact   xmlscan.Name // set where the test names both parts, so that == will do
 	counter int
 
-	elements, attributes []*step
-	// ends lists, by index, the paths that select this node.
-	ends []int
+	Elements, Attributes []*Node
+	// Ends lists, by index, the paths that select this node.
+	Ends []int
 }
 
-func newPathTree(paths []catalog.Path) *pathTree {
-	tree := new(pathTree)
+// NewPathTree returns the tree of those paths, which it knows by their index.
+func NewPathTree(paths []catalog.Path) *PathTree {
+	tree := new(PathTree)
 	for index, path := range paths {
 		at := &tree.top
 		for _, next := range path {
 			at = tree.extend(at, next)
 		}
-		at.ends = append(at.ends, index)
+		at.Ends = append(at.Ends, index)
 	}
 	return tree
 }
 
-func (t *pathTree) extend(parent *step, test catalog.Step) *step {
-	siblings := &parent.elements
+func (t *PathTree) extend(parent *Node, test catalog.Step) *Node {
+	siblings := &parent.Elements
 	if test.Attribute {
-		siblings = &parent.attributes
+		siblings = &parent.Attributes
 	}
 	for _, known := range *siblings {
 		if known.Step == test {
 			return known
 		}
 	}
-	added := &step{Step: test}
+	added := &Node{Step: test}
 	if test.Local != "" && !test.AnySpace {
 		added.exact = xmlscan.NewName(test.Space, test.Local)
 	}
@@ -58,15 +58,16 @@ func (t *pathTree) extend(parent *step, test catalog.Step) *step {
 	return added
 }
 
-func (s *step) matches(name xmlscan.Name) bool {
+// Accepts reports whether a name passes the step's test.
+func (s *Node) Accepts(name xmlscan.Name) bool {
 	if s.exact != (xmlscan.Name{}) {
 		return s.exact == name
 	}
 	return s.Matches(name.Space(), name.Local())
 }
 
-// attribute returns the attribute that the step selects on the current start tag, or nil.
-func (s *step) attribute(scanner *xmlscan.Scanner) *xmlscan.Attr {
+// AttributeIn returns the attribute that the step selects on the current start tag, or nil.
+func (s *Node) AttributeIn(scanner *xmlscan.Scanner) *xmlscan.Attr {
 	attrs := scanner.Attrs()
 	for i := range attrs {
 		if attrs[i].Name == s.exact {
@@ -74,38 +75,38 @@ func (s *step) attribute(scanner *xmlscan.Scanner) *xmlscan.Attr {
 		}
 	}
 	for i := 0; i < len(attrs) && s.exact == (xmlscan.Name{}); i++ {
-		if s.matches(attrs[i].Name) {
+		if s.Accepts(attrs[i].Name) {
 			return &attrs[i]
 		}
 	}
 	return nil
 }
 
-// pathMatcher follows one document through a pathTree. The steps that an
+// PathMatcher follows one document through a PathTree. The steps that an
 // element matches are a slice, and those of its child are stacked behind it.
-type pathMatcher struct {
-	stack  []*step
+type PathMatcher struct {
+	stack  []*Node
 	counts []int
 }
 
-// root starts a document, and returns the steps that its root matches.
-func (m *pathMatcher) root(tree *pathTree, name xmlscan.Name) []*step {
+// Root starts a document, and returns the steps that its root matches.
+func (m *PathMatcher) Root(tree *PathTree, name xmlscan.Name) []*Node {
 	if m.stack == nil {
-		m.stack = make([]*step, 0, 32)
+		m.stack = make([]*Node, 0, 32)
 	}
 	if m.counts = m.counts[:0]; tree.counters > 0 {
 		m.counts = append(m.counts, make([]int, tree.counters)...)
 	}
-	return m.child(append(m.stack, &tree.top), name)
+	return m.Child(append(m.stack, &tree.top), name)
 }
 
-// child returns the steps that the next child of an element matches. They are
+// Child returns the steps that the next child of an element matches. They are
 // valid until the next call for that element.
-func (m *pathMatcher) child(parent []*step, name xmlscan.Name) []*step {
+func (m *PathMatcher) Child(parent []*Node, name xmlscan.Name) []*Node {
 	matched := parent[len(parent):]
 	for _, p := range parent {
-		for _, s := range p.elements {
-			if s.matches(name) && (len(m.counts) == 0 || m.count(s)) {
+		for _, s := range p.Elements {
+			if s.Accepts(name) && (len(m.counts) == 0 || m.count(s)) {
 				matched = append(matched, s)
 			}
 		}
@@ -115,8 +116,8 @@ func (m *pathMatcher) child(parent []*step, name xmlscan.Name) []*step {
 
 // count reports whether this is the position that the step selects, and
 // starts afresh the counts of the steps below it.
-func (m *pathMatcher) count(s *step) bool {
-	for _, below := range s.elements {
+func (m *PathMatcher) count(s *Node) bool {
+	for _, below := range s.Elements {
 		if below.Position > 0 {
 			m.counts[below.counter] = 0
 		}

@@ -1,4 +1,5 @@
-package envelope
+// Package xmlpack is the XML assembler: it packs documents into envelopes.
+package xmlpack
 
 import (
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -49,7 +51,7 @@ type AssemblerOptions struct {
 type Assembler struct {
 	options   AssemblerOptions
 	catalog   *catalog.Catalog
-	documents TypeList
+	documents xmldoc.TypeList
 	charset   charset
 	// fixed holds the values that Set gives by property.
 	fixed message.Context
@@ -63,7 +65,7 @@ type Assembler struct {
 // NewAssembler checks the options against the catalog.
 func NewAssembler(cat *catalog.Catalog, options AssemblerOptions) (a *Assembler, err error) {
 	a = &Assembler{options: options, catalog: cat, carried: map[message.Name]bool{}}
-	if a.documents, err = NewTypeList(cat, options.Documents); err != nil {
+	if a.documents, err = xmldoc.NewTypeList(cat, options.Documents); err != nil {
 		return nil, fmt.Errorf("documents: %w", err)
 	}
 	if a.charset, err = findCharset(options.Charset); err != nil {
@@ -114,7 +116,7 @@ func (a *Assembler) Borrowed() (names []message.Name) {
 
 // onlyEnvelope is the envelope to build where none is named.
 func onlyEnvelope(cat *catalog.Catalog) ([]string, error) {
-	envelopes := envelopesAmong(cat.Types())
+	envelopes := xmldoc.EnvelopesAmong(cat.Types())
 	switch len(envelopes) {
 	case 0:
 		return nil, errors.New(`no schema declares an envelope; one needs is_envelope="yes" and a Body XPath`)
@@ -130,7 +132,7 @@ func findEnvelope(cat *catalog.Catalog, name string) (*catalog.Type, error) {
 	if err != nil {
 		return nil, err
 	}
-	envelopes := envelopesAmong(found)
+	envelopes := xmldoc.EnvelopesAmong(found)
 	switch len(envelopes) {
 	case 0:
 		return nil, fmt.Errorf("%s is not an envelope, as %s gives it no Body XPath", name, found[0].File)

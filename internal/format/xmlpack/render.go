@@ -1,4 +1,4 @@
-package envelope
+package xmlpack
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package envelope
+package xmlpack
 
 import (
 	"errors"
@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
@@ -103,7 +104,7 @@ func (f *form) layOut(cat *catalog.Catalog, overrides []*override, outer *form) 
 		f.outside = outer.inside
 	}
 	b := formBuilder{form: f, catalog: cat, bodyPath: len(paths)}
-	steps := b.matcher.root(newPathTree(append(paths, f.envelope.Body)), f.envelope.Root)
+	steps := b.matcher.Root(xmldoc.NewPathTree(append(paths, f.envelope.Body)), f.envelope.Root)
 	f.root = b.element(f.envelope.Root, f.envelope.Declaration(), steps, location{depth: f.outside.depth})
 	switch {
 	case b.parts > maxFormParts:
@@ -118,7 +119,7 @@ func (f *form) layOut(cat *catalog.Catalog, overrides []*override, outer *form) 
 type formBuilder struct {
 	*form
 	catalog *catalog.Catalog
-	matcher pathMatcher
+	matcher xmldoc.PathMatcher
 	// bodyPath is the index of the Body XPath among the paths.
 	bodyPath int
 	hasBody  bool
@@ -133,14 +134,14 @@ type location struct {
 // parent is an element whose content is being built.
 type parent struct {
 	location
-	steps    []*step
+	steps    []*xmldoc.Node
 	declared []xmlscan.Name
 	// isBody is set on the element that holds the documents.
 	isBody bool
 }
 
 // element builds one element. Its declaration is nil if a wildcard admits it.
-func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []*step, in location) *part {
+func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []*xmldoc.Node, in location) *part {
 	if b.parts++; b.parts > maxFormParts || in.depth > xmlscan.DefaultDepth {
 		b.parts = maxFormParts + 1
 		return &part{}
@@ -154,7 +155,7 @@ func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []
 	p := &parent{location: location{e.path, in.depth + 1}, steps: steps}
 	var ends []int
 	for _, s := range steps {
-		ends = append(ends, s.ends...)
+		ends = append(ends, s.Ends...)
 	}
 	if p.isBody = !b.hasBody && slices.Contains(ends, b.bodyPath); p.isBody {
 		b.inside = surroundings{name.Space(), p.depth}
@@ -196,17 +197,17 @@ func (b *formBuilder) bind(node *part, paths []int) {
 }
 
 func (b *formBuilder) attributes(content *xsd.Type, p *parent) (parts []*part) {
-	var wanted []*step
+	var wanted []*xmldoc.Node
 	for _, s := range p.steps {
-		wanted = append(wanted, s.attributes...)
+		wanted = append(wanted, s.Attributes...)
 	}
 	add := func(a *xsd.Attribute) {
 		var ends []int
-		wanted = slices.DeleteFunc(wanted, func(s *step) bool {
-			if s.matches(a.Name) {
-				ends = append(ends, s.ends...)
+		wanted = slices.DeleteFunc(wanted, func(s *xmldoc.Node) bool {
+			if s.Accepts(a.Name) {
+				ends = append(ends, s.Ends...)
 			}
-			return s.matches(a.Name)
+			return s.Accepts(a.Name)
 		})
 		node := &part{kind: attributePart, name: a.Name, required: a.Required, simple: a.Type, constant: a.Default, path: p.path + "/@" + a.Name.Local()}
 		b.bind(node, ends)
@@ -278,8 +279,8 @@ func (b *formBuilder) leadsOn(particle *xsd.Particle, p *parent) (found bool) {
 // wanted is how many children of that name the paths reach.
 func (p *parent) wanted(name xmlscan.Name) (count int) {
 	for _, s := range p.steps {
-		for _, next := range s.elements {
-			if next.matches(name) {
+		for _, next := range s.Elements {
+			if next.Accepts(name) {
 				count = max(count, next.Position, 1)
 			}
 		}
@@ -293,7 +294,7 @@ func (b *formBuilder) occurrences(name xmlscan.Name, declared *xsd.Element, leas
 	group := first
 	for n := 1; n <= min(max(least, p.wanted(name)), most) && b.parts <= maxFormParts; n++ {
 		next := &part{kind: sequencePart, required: least > n}
-		group.children = []*part{b.element(name, declared, b.matcher.child(p.steps, name), p.location), next}
+		group.children = []*part{b.element(name, declared, b.matcher.Child(p.steps, name), p.location), next}
 		group = next
 	}
 	return first
@@ -303,9 +304,9 @@ func (b *formBuilder) occurrences(name xmlscan.Name, declared *xsd.Element, leas
 func (b *formBuilder) wildcard(particle *xsd.Particle, p *parent) *part {
 	group := &part{kind: sequencePart, required: true}
 	for _, s := range p.steps {
-		for _, next := range s.elements {
+		for _, next := range s.Elements {
 			name := xmlscan.NewName(next.Space, next.Local)
-			if next.Local == "" || !particle.Wildcard.Allows(next.Space) || slices.ContainsFunc(p.declared, next.matches) {
+			if next.Local == "" || !particle.Wildcard.Allows(next.Space) || slices.ContainsFunc(p.declared, next.Accepts) {
 				continue
 			}
 			p.declared = append(p.declared, name)

@@ -1,31 +1,11 @@
-package envelope
+package xmlsplit
 
 import (
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
-
-// Violations makes one failure of a validator's errors, or returns nil.
-func Violations(code message.Code, violations []xsd.Violation) *message.Failure {
-	if len(violations) == 0 {
-		return nil
-	}
-	first := failureAt(violations[0].Location, code, "%s", violations[0].Message)
-	for _, v := range violations[1:] {
-		first.More = append(first.More, *failureAt(v.Location, code, "%s", v.Message))
-	}
-	return first
-}
-
-// SchemaOf returns the schema that validates a type, or why there is none.
-func SchemaOf(t *catalog.Type) (*xsd.Schema, *message.Failure) {
-	schema, err := t.Schema()
-	if err != nil {
-		return nil, message.Failf(message.BrokenSchema, "%s cannot be validated until its schema is corrected: %v", t.Name, err)
-	}
-	return schema, nil
-}
 
 func (w *walk) validateAgainstOwnSchema() {
 	if w.deployed == nil || w.failure != nil {
@@ -33,7 +13,7 @@ func (w *walk) validateAgainstOwnSchema() {
 	}
 	if w.root == nil { // once for each run
 		var failure *message.Failure
-		if w.schema, failure = SchemaOf(w.deployed); failure != nil {
+		if w.schema, failure = xmldoc.SchemaOf(w.deployed); failure != nil {
 			w.fail(failure.Code, "%s", failure.Message)
 			return
 		}
@@ -69,7 +49,7 @@ func (w *walk) matchBody(outer *walk) {
 // matchAlone is matchBody for a document whose envelope is gone.
 func (w *walk) matchAlone(envelope *catalog.Type) {
 	var failure *message.Failure
-	if w.importedBy, failure = SchemaOf(envelope); failure != nil {
+	if w.importedBy, failure = xmldoc.SchemaOf(envelope); failure != nil {
 		w.fail(failure.Code, "%s", failure.Message)
 	} else if declared := envelope.DeclarationFor(w.scanner.Name()); declared != nil {
 		w.imported = declared
@@ -94,7 +74,7 @@ func (w *walk) applyWildcard(envelope *catalog.Type, wildcard *xsd.Wildcard) {
 // says more than a failed promotion of the same value does.
 func (w *walk) collectViolations(code message.Code) {
 	for _, v := range w.validators {
-		if failure := Violations(code, v.Errors()); failure != nil {
+		if failure := xmldoc.Violations(code, v.Errors()); failure != nil {
 			w.failure = failure
 			return
 		}

@@ -1,4 +1,4 @@
-package envelope
+package xmlsplit
 
 import (
 	"encoding/binary"

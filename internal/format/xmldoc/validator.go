@@ -1,4 +1,4 @@
-package pipeline
+package xmldoc
 
 import (
 	"fmt"
@@ -6,33 +6,32 @@ import (
 	"sync"
 
 	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/envelope"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
 
-// ValidateStage is BizTalk's XML Validator: it checks a whole message against
+// Validator is BizTalk's XML Validator: it checks a whole message against
 // the schema of its root. It is safe for concurrent use.
-type ValidateStage struct {
+type Validator struct {
 	catalog           *catalog.Catalog
-	allowed           envelope.TypeList
+	allowed           TypeList
 	allowUnrecognized bool
 	limits            xmlscan.Limits
 	validators        sync.Pool
 }
 
-// NewValidateStage takes the types allowed; none means any.
-func NewValidateStage(cat *catalog.Catalog, documents []string, allowUnrecognized bool, limits Limits) (*ValidateStage, error) {
-	allowed, err := envelope.NewTypeList(cat, documents)
+// NewValidator takes the types allowed; none means any.
+func NewValidator(cat *catalog.Catalog, documents []string, allowUnrecognized bool, limits xmlscan.Limits) (*Validator, error) {
+	allowed, err := NewTypeList(cat, documents)
 	if err != nil {
 		return nil, fmt.Errorf("documents: %w", err)
 	}
-	return &ValidateStage{catalog: cat, allowed: allowed, allowUnrecognized: allowUnrecognized, limits: limits.Scanner()}, nil
+	return &Validator{catalog: cat, allowed: allowed, allowUnrecognized: allowUnrecognized, limits: limits}, nil
 }
 
 // Check returns a *message.Failure if the message is at fault.
-func (v *ValidateStage) Check(r io.Reader, charset string) error {
+func (v *Validator) Check(r io.Reader, charset string) error {
 	s := xmlscan.New(r, xmlscan.Options{Charset: charset, Limits: v.limits})
 	defer s.Close()
 	var invalid *message.Failure
@@ -44,13 +43,13 @@ func (v *ValidateStage) Check(r io.Reader, charset string) error {
 		invalid.Line, invalid.Column, invalid.Path = at.Line, at.Column, at.Path
 	}
 	if s.Err() != nil || invalid == nil {
-		return envelope.ScanError(s.Err())
+		return ScanError(s.Err())
 	}
 	return invalid
 }
 
-func (v *ValidateStage) root(s *xmlscan.Scanner) *message.Failure {
-	t, failure := envelope.ResolveType(v.catalog, s.Name(), v.allowed)
+func (v *Validator) root(s *xmlscan.Scanner) *message.Failure {
+	t, failure := ResolveType(v.catalog, s.Name(), v.allowed)
 	switch {
 	case failure != nil && failure.Code == message.UnknownType && v.allowUnrecognized:
 		s.Skip()
@@ -60,7 +59,7 @@ func (v *ValidateStage) root(s *xmlscan.Scanner) *message.Failure {
 	case !v.allowed.Allows(t):
 		return v.allowed.Refuse(t, "documents")
 	}
-	schema, failure := envelope.SchemaOf(t)
+	schema, failure := SchemaOf(t)
 	if failure != nil {
 		return failure
 	}
@@ -69,5 +68,5 @@ func (v *ValidateStage) root(s *xmlscan.Scanner) *message.Failure {
 		validator = new(xsd.Validator)
 	}
 	defer v.validators.Put(validator)
-	return envelope.Violations(message.InvalidDocument, validator.Validate(s, schema))
+	return Violations(message.InvalidDocument, validator.Validate(s, schema))
 }

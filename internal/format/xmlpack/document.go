@@ -1,10 +1,11 @@
-package envelope
+package xmlpack
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -13,7 +14,7 @@ import (
 type demotion struct {
 	root       xmlscan.Name
 	promotions []catalog.Promotion
-	paths      *pathTree
+	paths      *xmldoc.PathTree
 	// carried marks the promotions whose property an envelope holds too.
 	carried []bool
 }
@@ -28,10 +29,10 @@ func (a *Assembler) demotion(root xmlscan.Name) (*demotion, *message.Failure) {
 			return nil, message.Failf(message.WrongNamespace, "%s cannot go in %s, which takes only elements in %s; choose another envelope", root, inner.Name, inner.Admitted())
 		}
 	}
-	t, failure := ResolveType(a.catalog, root, a.documents)
+	t, failure := xmldoc.ResolveType(a.catalog, root, a.documents)
 	switch {
 	case failure != nil && failure.Code == message.UnknownType && a.options.AllowUnrecognized:
-		return &demotion{root: root, paths: new(pathTree)}, nil
+		return &demotion{root: root, paths: new(xmldoc.PathTree)}, nil
 	case failure != nil:
 		return nil, failure
 	case !a.documents.Allows(t):
@@ -42,7 +43,7 @@ func (a *Assembler) demotion(root xmlscan.Name) (*demotion, *message.Failure) {
 	for _, p := range t.Promotions {
 		paths, d.carried = append(paths, p.Path), append(d.carried, a.carried[p.Name])
 	}
-	d.paths = newPathTree(paths)
+	d.paths = xmldoc.NewPathTree(paths)
 	a.demotions.Store(root, d)
 	return d, nil
 }
@@ -62,8 +63,8 @@ type document struct {
 	properties message.Properties
 	body       []byte
 	scanner    *xmlscan.Scanner
-	matcher    pathMatcher
-	found      values
+	matcher    xmldoc.PathMatcher
+	found      xmldoc.Values
 	edits      []edit
 	failure    *message.Failure
 }
@@ -88,7 +89,7 @@ func (d *document) read(properties message.Properties, body []byte) error {
 		d.root()
 	}
 	if s.Err() != nil || d.failure == nil {
-		return ScanError(s.Err())
+		return xmldoc.ScanError(s.Err())
 	}
 	return d.failure
 }
@@ -120,8 +121,8 @@ func (d *document) root() {
 	if d.wouldInheritNamespace() {
 		undeclareAt += xmlscan.Offset(len("<") + len(s.QualifiedName()))
 	}
-	d.found.reset(len(d.plan.promotions))
-	if !d.element(d.matcher.root(d.plan.paths, s.Name())) {
+	d.found.Reset(len(d.plan.promotions))
+	if !d.element(d.matcher.Root(d.plan.paths, s.Name())) {
 		return
 	}
 	source := func(from, to xmlscan.Offset) []byte {
@@ -158,45 +159,45 @@ func (d *document) wouldInheritNamespace() bool {
 }
 
 // element reads from a start tag to its end tag, unless the scanner stops first.
-func (d *document) element(steps []*step) bool {
+func (d *document) element(steps []*xmldoc.Node) bool {
 	s := d.scanner
 	selected, leadsOn := false, false
 	for _, at := range steps {
-		for _, attribute := range at.attributes {
+		for _, attribute := range at.Attributes {
 			d.attribute(attribute)
 		}
-		selected, leadsOn = selected || len(at.ends) > 0, leadsOn || len(at.elements) > 0
+		selected, leadsOn = selected || len(at.Ends) > 0, leadsOn || len(at.Elements) > 0
 	}
 	if !selected && !leadsOn {
 		return s.Skip() == xmlscan.End
 	}
-	nilled, selfClosed := selected && isNil(s), s.SelfClosed()
+	nilled, selfClosed := selected && xmldoc.IsNil(s), s.SelfClosed()
 	kind := s.Next()
 	for _, at := range steps {
 		if nilled || kind != xmlscan.End {
-			d.found.leaveOut(at.ends)
-		} else if value := d.note(at.ends, s.Text()); value != "" {
+			d.found.LeaveOut(at.Ends)
+		} else if value := d.note(at.Ends, s.Text()); value != "" {
 			d.fillElement(value, selfClosed)
 			nilled = true // so that no other path fills it again
 		}
 	}
 	for ; kind == xmlscan.Start; kind = s.Next() {
-		if !d.element(d.matcher.child(steps, s.Name())) {
+		if !d.element(d.matcher.Child(steps, s.Name())) {
 			return false
 		}
-		if !leadsOn || d.found.wanted == 0 {
+		if !leadsOn || d.found.Wanted == 0 {
 			return s.SkipSiblings() == xmlscan.End
 		}
 	}
 	return kind == xmlscan.End
 }
 
-func (d *document) attribute(at *step) {
-	attr := at.attribute(d.scanner)
+func (d *document) attribute(at *xmldoc.Node) {
+	attr := at.AttributeIn(d.scanner)
 	if attr == nil {
 		return
 	}
-	if value := d.note(at.ends, d.scanner.Value(attr)); value != "" {
+	if value := d.note(at.Ends, d.scanner.Value(attr)); value != "" {
 		from, to := d.scanner.ValueRange(attr)
 		if !slices.ContainsFunc(d.edits, func(e edit) bool { return e.from == from }) {
 			d.edits = append(d.edits, edit{from, to, xmlscan.AppendAttrValue(nil, value)})
@@ -218,13 +219,13 @@ func (d *document) fillElement(value string, selfClosed bool) {
 // and a property can fill it, note returns the value.
 func (d *document) note(paths []int, text []byte) (value string) {
 	for _, i := range paths {
-		if !d.found.see(i) {
+		if !d.found.See(i) {
 			continue
 		}
 		promotion, carried := &d.plan.promotions[i], d.plan.carried[i]
 		switch empty := len(text) == 0 && promotion.Default == nil; {
 		case !empty && carried:
-			if own := promotedText(promotion, text); len(own) > 0 {
+			if own := xmldoc.PromotedText(promotion, text); len(own) > 0 {
 				d.own = append(d.own, promotion.With(string(own)))
 			}
 		case empty && value == "" && (!carried || !d.options.Lossless):
