@@ -34,7 +34,7 @@ func NewScope(user []message.Definition, zone *time.Location) *Scope {
 		// A schema may promote into a system property that is otherwise written.
 		d.Promoted = d.Promoted || earlier.Promoted
 		s.definitions[d.Name] = d
-		if !repeated && !message.IsBizTalks(d.Name.Namespace()) {
+		if !repeated && !message.IsSystem(d.Name.Namespace()) {
 			s.short[d.Name.Local()] = append(s.short[d.Name.Local()], d.Name)
 		}
 	}

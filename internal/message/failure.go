@@ -26,6 +26,10 @@ const (
 	InvalidDocument Code = "invalid-document"
 	InvalidEnvelope Code = "invalid-envelope"
 	BrokenSchema    Code = "broken-schema"
+	DecodeFailed    Code = "decode-failed"
+	EncodeFailed    Code = "encode-failed"
+	ControlTotal    Code = "control-total"
+	Duplicate       Code = "duplicate"
 	NoSubscriber    Code = "no-subscriber"
 	AssemblyFailed  Code = "assembly-failed"
 	SendFailed      Code = "send-failed"
@@ -38,8 +42,22 @@ const (
 var Codes = []Code{
 	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
-	NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
+	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
 }
+
+// Stage names a step on a message's way.
+type Stage string
+
+// The stages, in the order in which a message meets them. It can be mapped on its way in, and again on its way out.
+const (
+	DecodeStage      Stage = "decode"
+	DisassembleStage Stage = "disassemble"
+	MapStage         Stage = "map"
+	CheckStage       Stage = "check"
+	RouteStage       Stage = "route"
+	AssembleStage    Stage = "assemble"
+	EncodeStage      Stage = "encode"
+)
 
 // Failure says why a message or an interchange cannot go on. It is a fault of
 // the data or the configuration, never of I/O: trying again will not help.
@@ -47,6 +65,8 @@ type Failure struct {
 	Code Code `json:"code"`
 	// Message says what is wrong and what to do.
 	Message string `json:"message"`
+	// Stage is where it failed, if a pipeline or the routing says. A resume starts there.
+	Stage Stage `json:"stage,omitempty"`
 	// Sequence is the number of the document at fault, where there is one.
 	Sequence int `json:"document,omitempty"`
 	// Line, Column and Path locate the fault in the input as it was received.

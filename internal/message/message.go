@@ -1,6 +1,9 @@
 package message
 
-import "strconv"
+import (
+	"io"
+	"strconv"
+)
 
 // Interchange is what all messages cut from one input share.
 type Interchange struct {
@@ -36,6 +39,8 @@ type Message struct {
 	// Context holds the message's own values, which beat inherited ones.
 	Context Context
 	Body    []byte
+	// Stream stands in for Body where the message is a whole input, which may be too large for memory.
+	Stream *io.SectionReader
 	// Failure is set on a document that is suspended, not published.
 	Failure *Failure
 }

@@ -20,6 +20,9 @@ const (
 	DistinguishedNamespace = bizTalk + "2003/btsDistinguishedFields"
 )
 
+// PostroomNamespace holds the properties for which BizTalk has no name.
+const PostroomNamespace = "urn:postroom:properties"
+
 // Prefixes maps the prefix that filters use, as in BTS.MessageType, to its namespace.
 var Prefixes = map[string]string{
 	"BTS":         SystemNamespace,
@@ -28,6 +31,7 @@ var Prefixes = map[string]string{
 	"XMLNORM":     XMLNormNamespace,
 	"ErrorReport": ErrorReportNamespace,
 	"SFTP":        SFTPNamespace,
+	"Postroom":    PostroomNamespace,
 }
 
 // The system properties that the engine sets or reads.
@@ -75,6 +79,11 @@ var (
 	ErrorFailureMessageID          = written(ErrorReportNamespace, "FailureMessageID", datatype.String)
 	ErrorFailureInstanceID         = written(ErrorReportNamespace, "FailureInstanceID", datatype.String)
 	ErrorFailureAdapter            = written(ErrorReportNamespace, "FailureAdapter", datatype.String)
+
+	// EntryName is the name that a document's file had in its archive.
+	EntryName = promoted(PostroomNamespace, "EntryName", datatype.String)
+	// DecodedBy lists the decoders that a suspended input has passed, so that a resume does not repeat them.
+	DecodedBy = written(PostroomNamespace, "DecodedBy", datatype.String)
 )
 
 // SystemProperties lists the definitions above.
@@ -91,6 +100,7 @@ var SystemProperties = []Definition{
 	ErrorMessageType, ErrorReceivePortName, ErrorInboundTransportLocation, ErrorSendPortName,
 	ErrorOutboundTransportLocation, ErrorRoutingFailureReportID, ErrorFailureTime, ErrorFailureMessageID,
 	ErrorFailureInstanceID, ErrorFailureAdapter,
+	EntryName, DecodedBy,
 }
 
 func promoted(namespace, local string, t datatype.Type) Definition {
@@ -114,3 +124,6 @@ func (n Name) Label() string {
 	}
 	return n.Local()
 }
+
+// IsSystem reports whether a namespace is BizTalk's or Postroom's, and so not a user's.
+func IsSystem(namespace string) bool { return IsBizTalks(namespace) || namespace == PostroomNamespace }

@@ -128,7 +128,7 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 }
 
 func isSystem(name message.Name) bool {
-	return message.IsBizTalks(name.Namespace()) && name.Namespace() != message.DistinguishedNamespace
+	return message.IsSystem(name.Namespace()) && name.Namespace() != message.DistinguishedNamespace
 }
 
 // holdup returns the failure that keeps a message from its destination. Where
