@@ -72,7 +72,7 @@ func TestCorrectedDocumentKeepsItsOriginalAndContext(t *testing.T) {
 		f.must(p.Add(bad, nil))
 		_, err := p.Commit()
 		f.must(err)
-		f.equal("original before any correction", f.get(bad.ID()).Original() == nil, true)
+		f.equal("original before any correction", f.get(bad.ID()).Uncorrected() == nil, true)
 
 		// An operator's command has a store of its own.
 		command, err := OpenExisting(f.ctx, f.address)
@@ -102,7 +102,7 @@ func TestCorrectedDocumentKeepsItsOriginalAndContext(t *testing.T) {
 		f.equal("found", f.found(Query{}), []string{"good", mended})
 
 		e := f.get(bad.ID())
-		f.equal("entry", []any{e.State(), f.body(e.Original())}, []any{Delivered, "bad"})
+		f.equal("entry", []any{e.State(), f.body(e.Uncorrected())}, []any{Delivered, "bad"})
 		f.equal("history", kinds(e.Deliveries[0].History), []string{"suspended", "corrected", "suspended", "corrected", "republished"})
 		account, err := f.Account(f.ctx, bad.ID())
 		f.must(err)

@@ -73,6 +73,9 @@ func (a *arrival) publish(t *tx) error {
 	if err := t.keepReceipts(a.group); err != nil {
 		return err
 	}
+	if err := t.takeKeys(a.group); err != nil {
+		return err
+	}
 	return a.number(t)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Stored is a message as the store holds it. Its contexts and body are shared
 // and must not be changed. Body is nil where it is large or was not loaded, so
-// use Open or Bytes.
+// use Open or Bytes. Original is always nil, so use Unmapped.
 type Stored struct {
 	message.Message
 	// Size is the length of the body.
@@ -26,6 +26,26 @@ type Stored struct {
 	found int
 	// The body starts at that segment or, with none, at that offset in the chunk.
 	segment, offset int64
+	// unmapped is where the body from before a map is, if it has one.
+	unmapped *placement
+}
+
+// placement is an extent and, for a small body, its offset in the chunk.
+type placement struct {
+	extent
+	offset int64
+}
+
+// Unmapped returns the message with the body that was added as its Original, or
+// nil if it had none.
+func (m *Stored) Unmapped() *Stored {
+	if m.unmapped == nil {
+		return nil
+	}
+	before := *m
+	before.replaceBody(m.unmapped.extent)
+	before.offset, before.unmapped = m.unmapped.offset, nil
+	return &before
 }
 
 // extent is a body's size and its first segment, which is 0 for a small body.

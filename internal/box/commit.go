@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 const (
@@ -23,6 +25,9 @@ type submission struct {
 	run    *run
 	stage  *stage
 	done   chan error
+	// refusal is set once its key is found to be held.
+	refusal       *message.Failure
+	refusedByPeer bool
 }
 
 func (p *Publication) submission() *submission {
@@ -100,7 +105,7 @@ func (c *committer) nextGroup() (group []*submission) {
 	return group
 }
 
-// commitGroup answers every submission. Repeated receipts are rare, so it
+// commitGroup answers every submission. Repeated receipts and keys are rare, so it
 // assumes that there are none, and starts again without those that it meets.
 func (c *committer) commitGroup(group []*submission) {
 	if len(group) == 0 {
@@ -108,6 +113,10 @@ func (c *committer) commitGroup(group []*submission) {
 	}
 	err := c.store.commit(c.ctx, group)
 	c.company = len(group) + len(c.submissions)
+	if errors.Is(err, heldKeys{}) {
+		c.commitWithoutRefused(group)
+		return
+	}
 	repeats, found := errors.AsType[*repeatedReceipts](err)
 	if !found {
 		for _, s := range group {
@@ -123,6 +132,24 @@ func (c *committer) commitGroup(group []*submission) {
 		}
 		s.done <- err
 	}
+}
+
+// commitWithoutRefused judges again those whose key a neighbour took, since
+// that neighbour's commit may yet fail.
+func (c *committer) commitWithoutRefused(group []*submission) {
+	var free, later []*submission
+	for _, s := range group {
+		switch {
+		case s.refusal == nil:
+			free = append(free, s)
+		case s.refusedByPeer:
+			s.refusal, later = nil, append(later, s)
+		default:
+			s.done <- s.refusal
+		}
+	}
+	c.commitGroup(free)
+	c.commitGroup(later)
 }
 
 func (s *Store) commit(ctx context.Context, group []*submission) error {

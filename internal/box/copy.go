@@ -13,7 +13,7 @@ import (
 // locks. The first engine on the copy then frees every claim and staging.
 var copiedTables = []string{
 	"piece", "chunk", "block", "delivery", "staging", "staged_delivery", "open_batch", "receipt", "tally", "sample", "switch",
-	"ended_session", "audit",
+	"ended_session", "audit", "unique_key",
 }
 
 // Copied is what a copy holds.

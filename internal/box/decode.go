@@ -21,13 +21,14 @@ type decoder struct {
 	slots      []message.Property
 	envelopes  map[int]*message.Envelope
 	properties []message.Property
+	// offset is where the next small body starts.
+	offset int64
 }
 
 // decodeHeads returns a chunk's messages without their bodies.
 func decodeHeads(heads []byte, c *chunk) ([]Stored, error) {
 	d := decoder{rest: string(heads)}
 	messages := make([]Stored, 0, min(chunkMessages, len(heads)/64+1))
-	offset := int64(0)
 	for d.rest != "" && !d.failed {
 		switch kind := d.byte(); {
 		case kind == intakeRecord:
@@ -38,10 +39,6 @@ func decodeHeads(heads []byte, c *chunk) ([]Stored, error) {
 			messages = append(messages, d.intake)
 			m := &messages[len(messages)-1]
 			d.readMessage(m)
-			if m.segment == 0 {
-				m.offset = offset
-				offset += m.Size
-			}
 		default:
 			d.failed = true
 		}
@@ -123,6 +120,19 @@ func (d *decoder) readMessage(m *Stored) {
 		d.failed = true
 	}
 	m.Context = d.context()
+	m.offset = d.skipBody(extent{m.segment, m.Size})
+	if flags&flagOriginal != 0 {
+		m.unmapped = &placement{extent: extent{Size: d.number(), Segment: d.number()}}
+		m.unmapped.offset = d.skipBody(m.unmapped.extent)
+	}
+}
+
+// skipBody returns a small body's offset.
+func (d *decoder) skipBody(e extent) (offset int64) {
+	if e.Segment == 0 {
+		offset, d.offset = d.offset, d.offset+e.Size
+	}
+	return offset
 }
 
 // context carves from a shared array, with no room for an append to run over.

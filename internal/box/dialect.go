@@ -15,8 +15,8 @@ type dialect struct {
 	shared bool
 	// words expands the {macros} in statements.
 	words *strings.Replacer
-	// tuning is run once, after the tables are first made.
-	tuning string
+	// additions[n] follows migrations[n].
+	additions map[int]string
 	// list gives the argument for {in list}.
 	list func(ids []int64) any
 	// diagnose classifies the driver's errors.

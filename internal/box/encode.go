@@ -22,7 +22,8 @@ const (
 //
 //	intake:   ID (16 bytes), port, location, source, found, context
 //	envelope: number, parent's number or 0, type, context
-//	message:  flags, sequence, envelope's number or 0, size, [first segment], [type], [failure as JSON], context
+//	message:  flags, sequence, envelope's number or 0, size, [first segment], [type], [failure as JSON], context,
+//	          [original's size and first segment or 0]
 //	context:  count, then for each property its slot and value
 //	slot:     index; the next unused index is followed by namespace, name, XSD type and flags
 //
@@ -40,6 +41,7 @@ const (
 	flagSegments
 	flagNewType
 	flagFailure
+	flagOriginal
 )
 
 // The flags of a slot.
@@ -54,6 +56,8 @@ type run struct {
 	terms         terms
 	count         int
 	routes        map[route]*members
+	// closed is set once it must take no more messages.
+	closed bool
 
 	slots     []slot
 	nextSlot  int
@@ -63,11 +67,11 @@ type run struct {
 	typeColumn, idColumn int
 }
 
-// route is where messages start: queued for a send port, or suspended at a receive port.
+// route is where messages start: queued for a send port, or failed at a receive port.
 type route struct {
-	port      string
-	suspended bool
-	code      message.Code
+	port  string
+	state State
+	code  message.Code
 }
 
 type slot struct {
@@ -94,7 +98,7 @@ func (r *run) recycle() {
 
 func (r *run) size() int { return len(r.heads) + len(r.bodies) }
 
-func (r *run) full() bool { return r.count == chunkMessages || r.size() >= chunkBytes }
+func (r *run) full() bool { return r.closed || r.count == chunkMessages || r.size() >= chunkBytes }
 
 func (r *run) number(n int64) { r.heads = binary.AppendUvarint(r.heads, uint64(n)) }
 
@@ -134,14 +138,15 @@ func (r *run) addEnvelope(e *message.Envelope) int64 {
 }
 
 // addMessage writes m's head. The caller has put its body in place.
-func (r *run) addMessage(in *Intake, m *message.Message, body extent) {
+func (r *run) addMessage(in *Intake, m *message.Message, body, original extent) {
 	if r.count == 0 {
 		r.addIntake(in)
 	}
 	envelope := r.addEnvelope(m.Envelope)
 	newType := m.Type != r.lastType
 	r.heads = append(r.heads, messageRecord,
-		flagIf(m.Last, flagLast)|flagIf(body.Segment != 0, flagSegments)|flagIf(newType, flagNewType)|flagIf(m.Failure != nil, flagFailure))
+		flagIf(m.Last, flagLast)|flagIf(body.Segment != 0, flagSegments)|flagIf(newType, flagNewType)|flagIf(m.Failure != nil, flagFailure)|
+			flagIf(m.Original != nil, flagOriginal))
 	r.number(int64(m.Sequence))
 	r.number(envelope)
 	r.number(body.Size)
@@ -157,6 +162,10 @@ func (r *run) addMessage(in *Intake, m *message.Message, body extent) {
 		r.text(string(failure))
 	}
 	r.context(m.Context, r.count)
+	if m.Original != nil {
+		r.number(original.Size)
+		r.number(original.Segment)
+	}
 	r.terms[r.typeColumn].add(r.count, r.count, m.Type)
 	r.terms[r.idColumn].addID(r.count, r.count, messageTerm(in.Interchange.ID.Message(m.Sequence)))
 	r.count++
@@ -230,9 +239,9 @@ func (r *run) absorb(other *run) {
 func (r *run) rows() []row {
 	rows := make([]row, 0, len(r.routes))
 	for to, set := range r.routes {
-		first := row{queue: sendQueue(to.port), state: Queued, members: *set, weight: r.size() / r.count}
-		if to.suspended {
-			first.queue, first.state, first.code = receiveQueue(to.port), Suspended, to.code
+		first := row{queue: sendQueue(to.port), state: to.state, code: to.code, members: *set, weight: r.size() / r.count}
+		if to.state != Queued {
+			first.queue = receiveQueue(to.port)
 		}
 		rows = append(rows, first)
 	}

@@ -13,7 +13,7 @@ type Entry struct {
 	Stored
 	Deliveries []DeliveryStatus
 
-	original *Stored
+	uncorrected *Stored
 }
 
 // DeliveryStatus is where one delivery stands, and how it got there.
@@ -33,9 +33,9 @@ type DeliveryStatus struct {
 	History []Event
 }
 
-// Original returns the message as it was before any correction, or nil if it
+// Uncorrected returns the message as it was before any correction, or nil if it
 // has had none.
-func (e *Entry) Original() *Stored { return e.original }
+func (e *Entry) Uncorrected() *Stored { return e.uncorrected }
 
 // State sums the deliveries up as the one that most needs attention.
 func (e *Entry) State() State {
@@ -75,7 +75,7 @@ func (h *hit) entry(position int) *Entry {
 		e.Deliveries = append(e.Deliveries, status)
 		if correction != nil && !correction.Time.Before(corrected) {
 			original := *stored
-			e.original, corrected = &original, correction.Time
+			e.uncorrected, corrected = &original, correction.Time
 			e.replaceBody(correction.Body)
 		}
 	}

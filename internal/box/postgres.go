@@ -54,12 +54,14 @@ const sessionSettings = `SET search_path = postroom; SET default_transaction_iso
 // writerSettings keeps a node that stalls in a transaction from stalling the others.
 const writerSettings = "SET idle_in_transaction_session_timeout = '5s'"
 
-// postgresTuning follows the first migration. Pieces are compressed already,
-// and the queue leaves dead rows however large the table has grown.
-const postgresTuning = `
-	ALTER TABLE piece ALTER terms SET STORAGE EXTERNAL, ALTER heads SET STORAGE EXTERNAL, ALTER bodies SET STORAGE EXTERNAL;
+// Pieces are compressed already, and the queue leaves dead rows however large
+// the table has grown. Logical replication needs a key on every table.
+var postgresAdditions = map[int]string{
+	0: `ALTER TABLE piece ALTER terms SET STORAGE EXTERNAL, ALTER heads SET STORAGE EXTERNAL, ALTER bodies SET STORAGE EXTERNAL;
 	ALTER TABLE block ALTER terms SET STORAGE EXTERNAL;
-	ALTER TABLE delivery SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000)`
+	ALTER TABLE delivery SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000)`,
+	1: "ALTER TABLE head ADD PRIMARY KEY (format)",
+}
 
 func (s *Store) openPostgres(address string) error {
 	config, err := parseConfig(address)
@@ -90,7 +92,7 @@ func (s *Store) openPostgres(address string) error {
 			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",
 			"{int}", "BIGINT", "{bytes}", "BYTEA", "{clustered}", "",
 		),
-		tuning:    postgresTuning,
+		additions: postgresAdditions,
 		list:      func(ids []int64) any { return ids },
 		diagnose:  diagnosePostgres,
 		setUp:     s.setUpPostgres,

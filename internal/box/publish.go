@@ -30,6 +30,18 @@ type Intake struct {
 	// Failure defaults to that of a message that stands for the whole interchange.
 	Digest  string
 	Failure *message.Failure
+	// Unique, if set, can keep the interchange out. A known Receipt comes first.
+	Unique *Uniqueness
+	// Replaces is the resumed message in whose place this is published. Its time
+	// of arrival is kept, and no document is counted as received twice.
+	Replaces *Stored
+	// ErrorMessages is set where the messages report what a port could not send.
+	ErrorMessages bool
+}
+
+// keepsPlace reports a resumed document that is published again as itself.
+func (in *Intake) keepsPlace() bool {
+	return in.Replaces != nil && in.Replaces.Sequence > 0 && in.Replaces.Interchange.ID == in.Interchange.ID
 }
 
 // Result says what a publication did.
@@ -69,47 +81,65 @@ func (n *Node) Begin(ctx context.Context, in Intake) *Publication {
 // Add copies a message, and queues it once for each of the send ports. A
 // message with a Failure is suspended at the receive port instead.
 func (p *Publication) Add(m *message.Message, ports []string) error {
-	if len(m.Body) > inlineLimit {
-		return p.AddStream(m, bytes.NewReader(m.Body), ports)
-	}
-	if p.makeRoom(m, ports) == nil {
-		p.addSmall(m, m.Body, ports)
-	}
-	return p.err
+	return p.add(m, m.Body, nil, ports)
 }
 
 // AddStream is like Add, but reads a body of any size from body.
 func (p *Publication) AddStream(m *message.Message, body io.Reader, ports []string) error {
-	if p.makeRoom(m, ports) != nil {
+	if p.err != nil {
 		return p.err
 	}
 	var start []byte
-	if start, p.err = io.ReadAll(io.LimitReader(body, inlineLimit+1)); p.err != nil {
+	if start, p.err = io.ReadAll(io.LimitReader(body, inlineLimit+1)); len(start) <= inlineLimit {
+		body = nil
+	}
+	return p.add(m, start, body, ports)
+}
+
+// add takes a body that is start and then rest, which may be nil. A large body
+// gets a chunk to itself, so that no suspended neighbour keeps it past retention.
+func (p *Publication) add(m *message.Message, start []byte, rest io.Reader, ports []string) error {
+	large := len(start) > inlineLimit || len(m.Original) > inlineLimit
+	if p.makeRoom(m, ports, large) != nil {
 		return p.err
 	}
-	if len(start) <= inlineLimit {
-		p.addSmall(m, start, ports)
-		return nil
+	body, original := p.keep(start, rest), extent{}
+	if m.Original != nil {
+		original = p.keep(m.Original, nil)
 	}
-	if p.startStaging() != nil {
-		return p.err
-	}
-	place := extent{Segment: p.stage.segments + 1}
-	if place.Size, p.err = cutSegments(io.MultiReader(bytes.NewReader(start), body), p.stage.addSegment); p.err == nil {
-		p.addHead(m, place, ports)
+	if p.err == nil {
+		p.addHead(m, body, original, ports)
+		p.run.closed = large
 	}
 	return p.err
 }
 
+// keep puts a body in the chunk, or else in segments.
+func (p *Publication) keep(start []byte, rest io.Reader) extent {
+	if len(start) <= inlineLimit {
+		p.run.bodies = append(p.run.bodies, start...)
+		return extent{Size: int64(len(start))}
+	}
+	var body io.Reader = bytes.NewReader(start)
+	if rest != nil {
+		body = io.MultiReader(body, rest)
+	}
+	var place extent
+	if p.startStaging() == nil {
+		place, p.err = p.stage.addSegments(p.stage.parts, body)
+	}
+	return place
+}
+
 // makeRoom checks that m can be added, and starts a new chunk if need be.
-func (p *Publication) makeRoom(m *message.Message, ports []string) error {
+func (p *Publication) makeRoom(m *message.Message, ports []string, alone bool) error {
 	switch {
 	case p.err != nil:
 	case p.closed:
 		p.err = errClosed
 	case m.Failure == nil && len(ports) == 0:
 		p.err = fmt.Errorf("message %d has neither a subscriber nor a failure", m.Sequence)
-	case p.run.full() && p.startStaging() == nil:
+	case (p.run.full() || alone && p.run.count > 0) && p.startStaging() == nil:
 		p.err = p.stage.addChunk(p.run)
 		p.run = newRun()
 	}
@@ -117,31 +147,26 @@ func (p *Publication) makeRoom(m *message.Message, ports []string) error {
 }
 
 func (p *Publication) startStaging() error {
-	if p.stage == nil {
+	if p.stage == nil && p.err == nil {
 		p.stage, p.err = p.node.newStage(p.ctx)
 	}
 	return p.err
 }
 
-func (p *Publication) addSmall(m *message.Message, body []byte, ports []string) {
-	p.run.bodies = append(p.run.bodies, body...)
-	p.addHead(m, extent{Size: int64(len(body))}, ports)
-}
-
-func (p *Publication) addHead(m *message.Message, body extent, ports []string) {
+func (p *Publication) addHead(m *message.Message, body, original extent, ports []string) {
 	position := p.run.count
-	p.run.addMessage(&p.intake, m, body)
+	p.run.addMessage(&p.intake, m, body, original)
 	if m.Failure != nil {
 		p.result.Suspended++
 		if m.Sequence == 0 {
 			p.result.Failure = m.Failure
 		}
-		p.run.send(position, route{port: p.intake.Port, suspended: true, code: m.Failure.Code})
+		p.run.send(position, route{port: p.intake.Port, state: Suspended, code: m.Failure.Code})
 		return
 	}
 	p.result.Published++
 	for _, port := range ports {
-		p.run.send(position, route{port: port})
+		p.run.send(position, route{port: port, state: Queued})
 	}
 }
 
@@ -155,7 +180,7 @@ func (p *Publication) Finish() error {
 	p.result.Interchange, p.result.Found = p.intake.Interchange.ID, p.intake.Found
 	p.result.Digest, p.result.Failure = p.intake.Digest, cmp.Or(p.intake.Failure, p.result.Failure)
 	if p.run.count == 0 { // leave a trace of the empty interchange
-		p.run.addMessage(&p.intake, &message.Message{}, extent{})
+		p.run.addMessage(&p.intake, &message.Message{}, extent{}, extent{})
 	}
 	if p.stage != nil {
 		p.err = p.stage.finish(p.run)

@@ -35,6 +35,10 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err 
 	if err != nil {
 		return chunks, err
 	}
+	err = s.repeat(ctx, "DELETE FROM unique_key WHERE expires < ? AND digest IN (SELECT digest FROM unique_key WHERE expires < ? LIMIT 1024)", int64(now), int64(now))
+	if err != nil {
+		return chunks, err
+	}
 	err = s.repeat(ctx, "DELETE FROM block WHERE NOT EXISTS (SELECT 1 FROM chunk WHERE chunk.id BETWEEN block.id * ? AND (block.id + 1) * ? - 1)",
 		blockChunks, blockChunks)
 	if err != nil || chunks == 0 && s.dialect.shared { // a server reclaims the little else by itself

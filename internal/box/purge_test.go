@@ -38,7 +38,7 @@ func TestPurgeGivesSpaceBack(t *testing.T) {
 		f.eventually("a block is indexed", func() bool { return f.rowCount("block WHERE field = -1") == 1 })
 		f.publish([]string{"kept"}, "stopped")
 		f.changed(1002)(f.Terminate(f.ctx, Query{State: Queued, SendPort: "out"}, operator))
-		f.changed(5)(f.Purge(f.ctx, 0))
+		f.changed(6)(f.Purge(f.ctx, 0))
 		f.equal("rows", []int{f.rowCount("piece"), f.rowCount("chunk"), f.rowCount("block")}, []int{1, 1, 0})
 		f.equal("found", f.found(having(orderID.With("kept"))), []string{"kept"})
 		if !f.dialect.shared {

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,6 +83,23 @@ CREATE TABLE switch (
 CREATE TABLE ended_session (id TEXT PRIMARY KEY, expires {int} NOT NULL) {clustered};
 CREATE TABLE audit (
 	id {int} PRIMARY KEY, recorded {int} NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, target TEXT NOT NULL, n {int} NOT NULL)
+`, `
+-- A chunk is late if it holds a message that arrived before an earlier chunk
+-- was published: one that was resumed, or any after the clock was set back.
+-- Only then has it the earliest arrival in it, and the latest publication so far.
+ALTER TABLE chunk ADD earliest {int};
+ALTER TABLE chunk ADD horizon {int};
+CREATE INDEX chunk_late ON chunk (id, earliest) WHERE earliest IS NOT NULL;
+
+-- Report is 1 for error messages. Resends counts the times that an operator had them sent again.
+ALTER TABLE delivery ADD report {int} NOT NULL DEFAULT 0;
+ALTER TABLE delivery ADD resends {int} NOT NULL DEFAULT 0;
+ALTER TABLE staged_delivery ADD report {int} NOT NULL DEFAULT 0;
+
+-- The keys of the check for repeated interchanges.
+CREATE TABLE unique_key (
+	digest {bytes} PRIMARY KEY, interchange {bytes} NOT NULL, published {int} NOT NULL, expires {int} NOT NULL) {clustered};
+CREATE INDEX unique_key_by_age ON unique_key (expires);
 `}
 
 // migrate only reads unless the store is missing or older.
@@ -91,27 +109,23 @@ func (s *Store) migrate(ctx context.Context, why purpose) error {
 		return err
 	case format == -len(migrations) && why == toCopyInto:
 		return nil
-	case format < 0:
+	case format < 0 && why != toCopyInto:
 		return s.dialect.explain(errors.New("it is a copy or backup that was never finished; make it again"))
 	case format == 0 && why == toInspect:
 		return s.dialect.explain(ErrNoStore)
 	}
 	return s.dialect.setUp(ctx, func(t *tx) error {
 		format, err := readFormat(t.runner) // another node may have been first
-		if err != nil || format < 0 {
+		if err != nil {
 			return err
 		}
-		for _, migration := range migrations[format:] {
-			if err := t.script(migration); err != nil {
+		sign := cmp.Or(cmp.Compare(format, 0), 1) // an unfinished copy stays one
+		for format *= sign; format < len(migrations); format++ {
+			if err := t.script(migrations[format] + ";" + t.dialect.additions[format]); err != nil {
 				return err
 			}
 		}
-		if format == 0 && t.dialect.tuning != "" {
-			if err := t.script(t.dialect.tuning); err != nil {
-				return err
-			}
-		}
-		return t.run("UPDATE head SET format = ?", len(migrations))
+		return t.run("UPDATE head SET format = ?", sign*format)
 	})
 }
 

@@ -128,7 +128,7 @@ func (s *Store) Get(ctx context.Context, id message.ID) (*Entry, error) {
 			later := h.entry(position)
 			if found != nil {
 				later.Deliveries = append(found.Deliveries, later.Deliveries...)
-				later.original = cmp.Or(found.original, later.original)
+				later.uncorrected = cmp.Or(found.uncorrected, later.uncorrected)
 			}
 			found = later
 		}

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
@@ -102,19 +103,15 @@ func (c *Claim) unmarked(row int) members {
 func (c *Claim) Settle(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	publications, arrival, err := c.finishPublications()
+	publications, err := c.finishPublications()
 	if err != nil {
 		return err
 	}
-	err = c.node.store.write(ctx, func(t *tx) error {
-		if err := c.checkLease(t); err != nil {
-			return err
-		}
-		if err := t.replace(c.rows, c.outcomes(t)); err != nil || arrival == nil {
-			return err
-		}
-		return arrival.publish(t)
-	})
+	err = c.record(ctx, publications)
+	for errors.Is(err, heldKeys{}) {
+		c.suspendRefused(publications)
+		err = c.record(ctx, publications)
+	}
 	if err != nil {
 		return err
 	}
@@ -128,23 +125,61 @@ func (c *Claim) Settle(ctx context.Context) error {
 	return nil
 }
 
-func (c *Claim) finishPublications() (map[*Publication]bool, *arrival, error) {
-	publications := map[*Publication]bool{}
-	var group []*submission
+// replacements is what a claim's outcomes publish.
+type replacements map[*Publication]*submission
+
+// eachReplacement visits the marks that have a publication, in order.
+func (c *Claim) eachReplacement(yield func(*mark) bool) {
 	for _, marks := range c.marks {
-		for _, m := range marks {
-			if p := m.publication; p != nil && !m.members.empty() && !publications[p] {
-				if err := p.Finish(); err != nil {
-					return nil, nil, err
-				}
-				publications[p], group = true, append(group, p.submission())
+		for i := range marks {
+			if m := &marks[i]; m.publication != nil && !m.members.empty() && !yield(m) {
+				return
 			}
 		}
 	}
-	if len(group) == 0 {
-		return nil, nil, nil
+}
+
+func (c *Claim) finishPublications() (replacements, error) {
+	all := replacements{}
+	for m := range c.eachReplacement {
+		if err := m.publication.Finish(); err != nil {
+			return nil, err
+		}
+		all[m.publication] = m.publication.submission()
 	}
-	return publications, newArrival(group), nil
+	return all, nil
+}
+
+// suspendRefused changes the outcome of each message whose replacement is a repeat.
+func (c *Claim) suspendRefused(all replacements) {
+	for m := range c.eachReplacement {
+		if refusal := all[m.publication].refusal; refusal != nil {
+			m.Outcome = Suspend(refusal)
+		}
+	}
+}
+
+func (c *Claim) record(ctx context.Context, all replacements) error {
+	var group []*submission
+	listed := map[*Publication]bool{}
+	for m := range c.eachReplacement {
+		if !listed[m.publication] {
+			listed[m.publication], group = true, append(group, all[m.publication])
+		}
+	}
+	var published *arrival
+	if len(group) > 0 {
+		published = newArrival(group)
+	}
+	return c.node.store.write(ctx, func(t *tx) error {
+		if err := c.checkLease(t); err != nil {
+			return err
+		}
+		if err := t.replace(c.rows, c.outcomes(t)); err != nil || published == nil {
+			return err
+		}
+		return published.publish(t)
+	})
 }
 
 // checkLease locks the claim's rows, and reads the time while it is there.

@@ -3,6 +3,7 @@ package box
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -65,10 +66,14 @@ func (s *stage) addChunk(r *run) error {
 	return s.add(stagedPiece{part: s.parts - 1, run: r, rows: rows}, r.size()+256*len(rows))
 }
 
-// addSegment takes data over, for the chunk that is being filled.
-func (s *stage) addSegment(data []byte) error {
-	s.segments++
-	return s.add(stagedPiece{part: s.parts, number: s.segments, segment: data}, cap(data))
+// addSegments stages a large body, or a shared value, under that part.
+func (s *stage) addSegments(part int, body io.Reader) (place extent, err error) {
+	place.Segment = s.segments + 1
+	place.Size, err = cutSegments(body, func(data []byte) error {
+		s.segments++
+		return s.add(stagedPiece{part: part, number: s.segments, segment: data}, cap(data))
+	})
+	return place, err
 }
 
 func (s *stage) add(p stagedPiece, size int) error {

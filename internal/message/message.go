@@ -41,8 +41,13 @@ type Message struct {
 	Body    []byte
 	// Stream stands in for Body where the message is a whole input, which may be too large for memory.
 	Stream *io.SectionReader
+	// Original is the body from before a map, or nil.
+	Original []byte
 	// Failure is set on a document that is suspended, not published.
 	Failure *Failure
+	// Failed is set on an error message that takes the place of what failed on
+	// its way in. It has a Failure, and shares this one's body and envelope.
+	Failed *Message
 }
 
 // ID is the message's stable identifier.

@@ -36,8 +36,8 @@ func (o *Operator) Body(ctx context.Context, id string, original bool) (*Body, e
 }
 
 func version(e *box.Entry, original bool) *box.Stored {
-	if original && e.Original() != nil {
-		return e.Original()
+	if original && e.Uncorrected() != nil {
+		return e.Uncorrected()
 	}
 	return &e.Stored
 }

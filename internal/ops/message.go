@@ -76,7 +76,7 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 		return nil, err
 	}
 	m := &Message{
-		Summary: o.summarize(e, box.Query{}), Context: properties(e.Properties()), Corrected: e.Original() != nil,
+		Summary: o.summarize(e, box.Query{}), Context: properties(e.Properties()), Corrected: e.Uncorrected() != nil,
 		Deliveries: []Delivery{}, Routing: []config.Verdict{},
 	}
 	m.History = []Event{{Time: m.Received, Kind: "received", Port: cmp.Or(e.Location, e.ReceivePort)}}
