@@ -17,7 +17,7 @@ race:
 	go test -race ./...
 
 fuzz:
-	go test ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m
+	go test -tags purego ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

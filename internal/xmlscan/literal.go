@@ -1,9 +1,6 @@
 package xmlscan
 
-import (
-	"encoding/binary"
-	"unsafe"
-)
+import "encoding/binary"
 
 // literal is text to look for at a known place. Its first 16 bytes are
 // compared as two words, with masks where it is shorter.
@@ -39,11 +36,4 @@ func (l *literal) shortRestAt(buf []byte, i int) bool {
 		}
 	}
 	return true
-}
-
-// ahead gives the bytes from buf[i] with no bounds check, which would cost a
-// quarter of the scan. It is safe on the window and its bitmaps for any index
-// up to the window's end, as reserve leaves room for more than that behind it.
-func ahead(buf []byte, i int) *[24]byte {
-	return (*[24]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(buf)), i))
 }
