@@ -2,7 +2,9 @@ package datatype
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -168,6 +170,7 @@ func (v Value) AppendKey(dst []byte) []byte {
 	if v.zoned {
 		kind |= 2
 	}
+	const longestKeyPart = 128
 	dst = append(dst, kind)
 	// XML text holds no zero byte, so one can end each piece of it.
 	switch v.primitive {
@@ -186,6 +189,9 @@ func (v Value) AppendKey(dst []byte) []byte {
 	default:
 		dst = binary.AppendVarint(binary.AppendVarint(dst, v.number), v.months)
 		dst = append(append(dst, v.text...), 0)
+		if len(v.fraction) > longestKeyPart { // a namespace, which a short prefix may stand for many times
+			return append(fmt.Appendf(dst, "\x01%x", sha256.Sum256([]byte(v.fraction))), 0)
+		}
 		return append(append(dst, v.fraction...), 0)
 	}
 }

@@ -9,8 +9,8 @@ import (
 // whatever it would change in them is either applied or refused.
 type doctype struct {
 	entities map[string]*entity
-	// tokenized holds the attributes whose declared type would trim their value.
-	tokenized map[[2]string]bool
+	// tokenized holds the attributes whose declared type would trim their value, by element.
+	tokenized map[string]map[string]bool
 
 	expanded   int64  // bytes that entities have added so far
 	counted    Offset // of the last reference in expanded
@@ -20,7 +20,7 @@ type doctype struct {
 func anyByte(byte) bool { return true }
 
 func (s *Scanner) doctype(i int) int {
-	d := &doctype{entities: map[string]*entity{}, tokenized: map[[2]string]bool{}}
+	d := &doctype{entities: map[string]*entity{}, tokenized: map[string]map[string]bool{}}
 	c := &cursor{text: s.buf[:s.end], i: i + len(doctypeStart)}
 	c.needSpace()
 	c.name()
@@ -150,11 +150,16 @@ func (c *cursor) group(depthLeft int) {
 func (s *Scanner) attributeList(c *cursor, d *doctype) {
 	c.needSpace()
 	element := c.name()
+	tokenized := d.tokenized[element]
+	if tokenized == nil {
+		tokenized = map[string]bool{}
+		d.tokenized[element] = tokenized
+	}
 	for c.space() && !c.sees(">") {
 		start, name := c.i, c.name()
 		c.needSpace()
 		if !c.accept("CDATA") {
-			d.tokenized[[2]string{element, name}] = true
+			tokenized[name] = true
 			c.tokenizedType()
 		}
 		c.needSpace()
@@ -190,9 +195,10 @@ func (c *cursor) tokenizedType() {
 // checkDeclaredTypes refuses a value that reads differently with the DOCTYPE
 // than without it.
 func (s *Scanner) checkDeclaredTypes(element *node) bool {
+	tokenized := s.dtd.tokenized[element.text]
 	for i := range s.attrs {
 		a := &s.attrs[i]
-		if !s.dtd.tokenized[[2]string{element.text, a.node.text}] {
+		if !tokenized[a.node.text] {
 			continue
 		}
 		if value := s.Value(a); len(bytes.Trim(value, " ")) < len(value) || bytes.Contains(value, []byte("  ")) {

@@ -43,7 +43,7 @@ func (e *Error) Error() string {
 func (s *Scanner) failf(i int, fault Fault, format string, args ...any) int {
 	s.moveCursor(s.offset(i))
 	s.kind = Done
-	s.err = &Error{fault, fmt.Sprintf(format, args...), Location{s.cursor.line, s.cursor.column, path(s.cur)}}
+	s.err = &Error{fault, fmt.Sprintf(format, args...), Location{s.cursor.line, s.cursor.column, stepTo(s.cur).path()}}
 	return failed
 }
 

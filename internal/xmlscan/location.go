@@ -1,11 +1,5 @@
 package xmlscan
 
-import (
-	"slices"
-	"strconv"
-	"strings"
-)
-
 // Location is a place in the input. Columns count characters, from 1.
 type Location struct {
 	Line, Column int
@@ -20,10 +14,23 @@ type position struct {
 
 // Where locates the current element's start tag. It builds a path, so it is
 // meant for errors.
-func (s *Scanner) Where() Location {
-	line, column := s.Position()
-	return Location{line, column, path(s.cur)}
+func (s *Scanner) Where() Location { return s.Mark().Location() }
+
+// Mark is a Location whose path is not yet spelled out. Marks share the steps
+// that they have in common, so keeping many costs the same at any depth.
+type Mark struct {
+	line, column int
+	step         *step
 }
+
+// Mark is Where for an error that may never be reported.
+func (s *Scanner) Mark() Mark {
+	line, column := s.Position()
+	return Mark{line, column, stepTo(s.cur)}
+}
+
+// Location spells the mark out.
+func (m Mark) Location() Location { return Location{m.line, m.column, m.step.path()} }
 
 // Position is Where without the path.
 func (s *Scanner) Position() (line, column int) {
@@ -39,7 +46,7 @@ func (s *Scanner) WhereText() Location {
 		container = container.parent
 	}
 	s.moveCursor(min(s.offset(s.solid.next(s.index(s.textFrom))), s.textTo))
-	return Location{s.cursor.line, s.cursor.column, path(container)}
+	return Location{s.cursor.line, s.cursor.column, stepTo(container).path()}
 }
 
 // moveCursor counts lines and columns up to an offset. The cursor never goes
@@ -71,19 +78,4 @@ func (w *window) countTo(to Offset) {
 	}
 	w.cursor.column += w.columns.count(from, end)
 	w.cursor.offset = to
-}
-
-// path gives a position on the last step, and on any other that is not the
-// first of its name.
-func path(element *node) string {
-	var steps []string
-	for n := element; n.depth > 0; n = n.parent {
-		step := "/" + shorten(n.local())
-		if n.depth > 1 && (n == element || n.count > 1) && n.parent.uncounted != n.parent.offset {
-			step += "[" + strconv.Itoa(n.count) + "]"
-		}
-		steps = append(steps, step)
-	}
-	slices.Reverse(steps)
-	return strings.Join(steps, "")
 }

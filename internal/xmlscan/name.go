@@ -15,13 +15,21 @@ const (
 // process, so == and map look-ups cost what they do for a pointer.
 type Name struct{ handle unique.Handle[nameParts] }
 
-type nameParts struct{ space, local string }
+// nameParts holds the namespace by its handle, so that all the names in one share its text.
+type nameParts struct {
+	space unique.Handle[string]
+	local string
+}
 
 // NewName interns a name. Call it at load time, not once per token.
-func NewName(space, local string) Name { return Name{unique.Make(nameParts{space, local})} }
+func NewName(space, local string) Name { return nameIn(unique.Make(space), local) }
+
+func nameIn(space unique.Handle[string], local string) Name {
+	return Name{unique.Make(nameParts{space, local})}
+}
 
 // Space is the namespace, or "".
-func (n Name) Space() string { return n.handle.Value().space }
+func (n Name) Space() string { return n.handle.Value().space.Value() }
 
 // Local is the name without its prefix.
 func (n Name) Local() string { return n.handle.Value().local }

@@ -5,6 +5,10 @@ import (
 	"unique"
 )
 
+// MaxNamespaceSize is in bytes. A namespace is written once and then stands in
+// every message type, key and error that a short prefix leads to.
+const MaxNamespaceSize = 2048
+
 // prefix is a namespace prefix and what it is bound to now.
 type prefix struct {
 	text string
@@ -98,7 +102,7 @@ func (s *Scanner) resolve(n *node, at int) bool {
 		return false
 	}
 	n.uri = n.prefix.uri
-	n.name = NewName(n.uri.Value(), n.local())
+	n.name = nameIn(n.uri, n.local())
 	return true
 }
 
@@ -158,6 +162,9 @@ func (s *Scanner) declare(element *node, a *Attr) bool {
 	if value := s.Value(a); string(value) != n.uri.Value() {
 		uri := string(value)
 		switch {
+		case len(uri) > MaxNamespaceSize:
+			s.failf(a.from, OverLimit, "the namespace in %s has %d bytes, and the limit is %d; shorten it", shorten(n.text), len(uri), MaxNamespaceSize)
+			return false
 		case p.text == "xmlns" || uri == xmlnsNamespace || (p.text == "xml") != (uri == XMLNamespace):
 			s.failf(a.from, Malformed, "%s=%s misuses a prefix or namespace that XML reserves; choose another", shorten(n.text), quote(uri))
 			return false
@@ -166,6 +173,11 @@ func (s *Scanner) declare(element *node, a *Attr) bool {
 			return false
 		}
 		n.uri = unique.Make(uri)
+	}
+	if len(s.bindings) >= s.limits.Attributes {
+		s.failf(a.from, OverLimit, "this element and those around it declare more than the limit of %d namespaces; "+
+			"remove those that are not used, or raise limits.attributes", s.limits.Attributes)
+		return false
 	}
 	s.bindings = append(s.bindings, binding{})
 	b := &s.bindings[len(s.bindings)-1]

@@ -36,6 +36,7 @@ type node struct {
 
 	children, attrs map[string]*node
 	located         position // of the start tag, if located.offset == offset
+	step            *step    // of the start tag, if step.offset == offset
 	uncounted       Offset   // equals offset if the children's counts were forgotten
 }
 
@@ -43,6 +44,10 @@ type node struct {
 func (n *node) at(buf []byte, i int) bool { return n.literal.at(buf[i:]) && n.restAt(buf, i) }
 
 func (n *node) local() string { return n.text[strings.IndexByte(n.text, ':')+1:] }
+
+// weight is what the node counts for against maxNodes. The cap leaves room to
+// learn any one name after forget.
+func (n *node) weight() int { return min(1+len(n.text)/256, maxNodes/4) }
 
 // names is what a scanner has learnt. It outlives one input.
 type names struct {
@@ -89,7 +94,7 @@ func (s *Scanner) learn(parent *node, table *map[string]*node, i int, expected s
 		*table = map[string]*node{}
 	}
 	(*table)[n.text] = n
-	s.nodes += 1 + len(n.text)/256
+	s.nodes += n.weight()
 	return n, end
 }
 
@@ -104,8 +109,12 @@ func (m *names) forget(innermost *node) {
 	m.nodes = 0
 	var open *node
 	for n := innermost; n != nil; open, n = n, n.parent {
-		if m.nodes+len(n.children) > maxNodes/2 {
-			n.children, n.uncounted = nil, n.offset
+		weight := 0
+		for _, child := range n.children {
+			weight += child.weight()
+		}
+		if m.nodes+weight > maxNodes/2 {
+			n.children, n.uncounted, weight = nil, n.offset, 1
 			if open != nil {
 				n.children = map[string]*node{open.text: open}
 			}
@@ -117,7 +126,7 @@ func (m *names) forget(innermost *node) {
 				child.first, child.next, child.firstAttr, child.attrs, child.children = nil, nil, nil, nil, nil
 			}
 		}
-		m.nodes += len(n.children)
+		m.nodes += weight
 	}
 	m.nodes = min(m.nodes, maxNodes/2) // open elements beyond that are for Limits.Depth to bound
 }

@@ -37,7 +37,7 @@ const (
 // Limits bounds what a scanner accepts. Zero means the default.
 type Limits struct {
 	Depth      int // elements open at once
-	Attributes int // attributes on one element
+	Attributes int // attributes on one element, and namespace declarations on all that are open
 	// DocumentSize bounds the bytes kept in memory: a held range, or one token.
 	DocumentSize int64
 }

@@ -218,13 +218,15 @@ func TestReadErrorIsNotAFault(t *testing.T) {
 func TestBothSidesOfEachLimit(t *testing.T) {
 	options := Options{Limits: Limits{Depth: 3, Attributes: 2, DocumentSize: 1000}, readSize: 64}
 	for input, want := range map[string]string{
-		"<a><b><c/></b></a>":                         "",
-		"<a><b><c><d/></c></b></a>":                  "limits.depth",
-		"<a b='' c=''/>":                             "",
-		"<a b='' c='' d=''/>":                        "limits.attributes",
-		"<a>" + strings.Repeat("x", 990) + "</a>":    "",
-		"<a>" + strings.Repeat("x", 1200) + "</a>":   "limits.document_size",
-		"<a b='" + strings.Repeat("x", 1400) + "'/>": "limits.document_size",
+		"<a><b><c/></b></a>":                               "",
+		"<a><b><c><d/></c></b></a>":                        "limits.depth",
+		"<a b='' c=''/>":                                   "",
+		"<a xmlns='u'><b xmlns='v'/><b xmlns='w'/></a>":    "",
+		"<a xmlns='u'><b xmlns='v'><c xmlns='w'/></b></a>": "limit of 2 namespaces",
+		"<a b='' c='' d=''/>":                              "limits.attributes",
+		"<a>" + strings.Repeat("x", 990) + "</a>":          "",
+		"<a>" + strings.Repeat("x", 1200) + "</a>":         "limits.document_size",
+		"<a b='" + strings.Repeat("x", 1400) + "'/>":       "limits.document_size",
 	} {
 		_, err := tokens(strings.NewReader(input), options, false)
 		if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {

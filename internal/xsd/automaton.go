@@ -18,6 +18,7 @@ type automaton struct {
 	heads     map[*Element][]*node // the global elements, which others may stand for
 	wildcards []*node
 	all       *Particle // set if the model is an xs:all
+	gates     int       // how many its nodes have
 }
 
 // node is one place of a particle in a model.
@@ -44,6 +45,8 @@ type node struct {
 	// loop is an endless repetition that the node can both begin and end, with
 	// nothing to count. Any leaf of a loop can follow any other.
 	loop *node
+	// firstGate numbers the node's gates; see stepper.
+	firstGate int
 }
 
 // span says that at least need and at most room more repetitions are to come.
@@ -135,6 +138,10 @@ func (a *automaton) place(n *node) {
 		if parent.Kind == Sequence && n.requiredThrough() < parent.children[len(parent.children)-1].requiredThrough() {
 			n.ends = n.depth
 		}
+	}
+	n.firstGate = a.gates
+	if a.gates++; n.Kind == Sequence && len(n.children) > 0 {
+		a.gates += 1 + n.children[len(n.children)-1].requiredThrough()
 	}
 	if n.counted {
 		n.counters = append(slices.Clip(n.counters), n)

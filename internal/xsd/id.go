@@ -14,7 +14,7 @@ type idTable struct {
 // forwardReference is an IDREF or a keyref whose target had not been seen when it was.
 type forwardReference struct {
 	key, shown string
-	where      xmlscan.Location
+	where      place
 }
 
 func (t *idTable) reset() { t.lines, t.forward = emptied(t.lines), t.forward[:0] }
@@ -36,8 +36,8 @@ func (v *Validator) takeIDs(s *xmlscan.Scanner, attribute *xmlscan.Attr) {
 	for _, id := range v.identifiers {
 		switch line, known := v.ids.lines[id.text]; {
 		case id.reference && !known:
-			v.ids.forward = append(v.ids.forward, forwardReference{key: id.text, where: whereAttribute(s, attribute)})
-		case id.reference:
+			v.ids.forward = append(v.ids.forward, forwardReference{key: id.text, where: placeOf(s, attribute)})
+		case id.reference || v.full():
 		case known:
 			v.reportAttribute(s, attribute, "ID %s is already used at line %d; expected each to be unique", wording.Quote(id.text), line)
 		default:
@@ -52,8 +52,8 @@ func (v *Validator) takeIDs(s *xmlscan.Scanner, attribute *xmlscan.Attr) {
 
 func (v *Validator) endIDs() {
 	for _, reference := range v.ids.forward {
-		if _, known := v.ids.lines[reference.key]; !known && !v.partial {
-			v.reportAt(reference.where, "IDREF %s refers to nothing; expected an ID with that value in the document", wording.Quote(reference.key))
+		if _, known := v.ids.lines[reference.key]; !known && !v.partial && !v.full() {
+			v.reportAt(reference.where.location(), "IDREF %s refers to nothing; expected an ID with that value in the document", wording.Quote(reference.key))
 		}
 	}
 }

@@ -179,7 +179,7 @@ func (v *Validator) endTarget(s *xmlscan.Scanner, t *target) {
 	}
 	if sc.refer != nil {
 		if _, known := k.own(sc.refer, sc.depth)[string(k.tuple)]; !known {
-			sc.forward = append(sc.forward, forwardReference{string(k.tuple), t.describe(), s.Where()})
+			sc.forward = append(sc.forward, forwardReference{string(k.tuple), t.describe(), placeOf(s, nil)})
 		}
 	} else if line, known := sc.lines[string(k.tuple)]; known {
 		v.report(s, "value %s is already used at line %d; %s expects each only once", t.describe(), line, sc.constraint)
@@ -281,8 +281,8 @@ func (v *Validator) settleKeyref(sc *scope) {
 	}
 	own, handed := v.keys.own(sc.refer, sc.depth), v.keys.handedTo(sc.refer, sc.depth)
 	for _, reference := range sc.forward {
-		if own[reference.key] <= 0 && (handed == nil || handed.lines[reference.key] <= 0) {
-			v.reportAt(reference.where, "value %s refers to nothing; %s expects one of the values of %s", reference.shown, sc.constraint, sc.refer)
+		if !v.full() && own[reference.key] <= 0 && (handed == nil || handed.lines[reference.key] <= 0) {
+			v.reportAt(reference.where.location(), "value %s refers to nothing; %s expects one of the values of %s", reference.shown, sc.constraint, sc.refer)
 		}
 	}
 }

@@ -12,17 +12,30 @@ import (
 // cannotValidate is for a definition, reached by name from a document, that needs an undeclared name.
 const cannotValidate = "%s %s cannot be validated until its schema is corrected: %v"
 
-// whereAttribute locates the current element, or an attribute of it if one is given.
-func whereAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr) xmlscan.Location {
-	where := s.Where()
-	if attribute != nil {
-		where.Path += "/@" + wording.Start(attribute.QualifiedName(), shownCharacters)
+// place is an element, or an attribute of it.
+type place struct {
+	element   xmlscan.Mark
+	attribute string
+}
+
+// placeOf marks the current element, or an attribute of it if one is given.
+func placeOf(s *xmlscan.Scanner, attribute *xmlscan.Attr) place {
+	if attribute == nil {
+		return place{element: s.Mark()}
+	}
+	return place{s.Mark(), attribute.QualifiedName()}
+}
+
+func (p place) location() xmlscan.Location {
+	where := p.element.Location()
+	if p.attribute != "" {
+		where.Path += "/@" + wording.Start(p.attribute, shownCharacters)
 	}
 	return where
 }
 
 func (v *Validator) reportAttribute(s *xmlscan.Scanner, attribute *xmlscan.Attr, format string, args ...any) {
-	v.reportAt(whereAttribute(s, attribute), format, args...)
+	v.reportAt(placeOf(s, attribute).location(), format, args...)
 }
 
 func notFixed(text []byte, fixed *Constant) string {
@@ -80,13 +93,23 @@ func (v *Validator) hint(kind kind, name xmlscan.Name) string {
 	key := hintKey{v.schema, symbol{kind, name}}
 	hint, known := v.hints[key]
 	if !known {
-		if v.hints == nil || len(v.hints) > 1024 {
-			v.hints = map[hintKey]string{}
-		}
 		hint = v.schema.compiler.index.hint(kind, name, v.schema.visible)
-		v.hints[key] = hint
+		remember(&v.hints, key, len(name.Local()), hint)
 	}
 	return hint
+}
+
+// remember adds to a cache whose keys come from documents, which can invent
+// them in any number and of any size.
+func remember[K comparable, V any](cache *map[K]V, key K, keySize int, value V) {
+	const mostKeys, largestKey = 1024, 256
+	if keySize > largestKey {
+		return
+	}
+	if *cache == nil || len(*cache) >= mostKeys {
+		*cache = map[K]V{}
+	}
+	(*cache)[key] = value
 }
 
 // roots lists the global elements, for an error.
@@ -131,6 +154,12 @@ func (v *Validator) reportUnexpected(s *xmlscan.Scanner, parent *frame) {
 		found += " in " + describeNamespace(name.Space())
 	}
 	v.report(s, "element %s %s; %s", found, problem, expecting(expected))
+}
+
+func (v *Validator) reportTooAmbiguous(s *xmlscan.Scanner, parent *frame) {
+	parent.lost = true
+	v.report(s, "the children of %s can be divided among its nested repetitions in too many ways to check; simplify their minOccurs and maxOccurs in the schema",
+		wording.Quote(parent.name.Local()))
 }
 
 func (v *Validator) reportIncomplete(s *xmlscan.Scanner, f *frame) {

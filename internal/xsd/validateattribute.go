@@ -16,7 +16,9 @@ func (v *Validator) checkAttributes(s *xmlscan.Scanner, t *Type) {
 		if next >= len(t.Attributes) || t.Attributes[next].Name != attribute.Name {
 			declared, ok := t.attributeIndex[attribute.Name]
 			if !ok {
-				v.checkUndeclaredAttribute(s, t, attribute)
+				if v.checkUndeclaredAttribute(s, t, attribute); v.full() {
+					return
+				}
 				continue
 			}
 			next = declared

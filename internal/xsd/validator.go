@@ -102,12 +102,15 @@ func (v *Validator) Feed(s *xmlscan.Scanner) bool {
 // Errors returns the violations found since Reset, at most MaxViolations.
 func (v *Validator) Errors() []Violation { return v.violations }
 
+// full reports whether there is no use in looking for more violations.
+func (v *Validator) full() bool { return len(v.violations) == MaxViolations }
+
 func (v *Validator) reportAt(where xmlscan.Location, format string, args ...any) {
-	if len(v.violations) == MaxViolations {
+	if v.full() {
 		return
 	}
 	v.violations = append(v.violations, Violation{where, fmt.Sprintf(format, args...)})
-	if len(v.violations) == MaxViolations {
+	if v.full() {
 		v.skipping += Unbounded / 2
 	}
 }
@@ -170,6 +173,7 @@ func (v *Validator) Stray(s *xmlscan.Scanner) {
 		return
 	}
 	if parent := &v.open[len(v.open)-1]; !parent.lost && (parent.holds == holdsElements || parent.holds == holdsMixed) {
+		v.leave(&parent.cursor)
 		for _, leaf := range parent.model.wildcards {
 			v.offer(&parent.cursor, leaf)
 		}
@@ -200,10 +204,14 @@ func (v *Validator) match(s *xmlscan.Scanner) (*Element, *Wildcard) {
 		if decl := parent.shortcut(name); decl != nil {
 			return decl, nil
 		}
-		if decl, wildcard := v.advance(&parent.cursor, name, v.schema); decl != nil || wildcard != nil {
+		switch decl, wildcard := v.advance(&parent.cursor, name, v.schema); {
+		case v.overLimit():
+			v.reportTooAmbiguous(s, parent)
+		case decl != nil || wildcard != nil:
 			return decl, wildcard
+		default:
+			v.reportUnexpected(s, parent)
 		}
-		v.reportUnexpected(s, parent)
 	}
 	return parent.model.anywhere(name, v.schema)
 }

@@ -70,10 +70,7 @@ func (v *Validator) namedType(s *xmlscan.Scanner, attribute *xmlscan.Attr) *Type
 		v.reportAttribute(s, attribute, cannotValidate, "type", describeName(name), lacks)
 		return nil
 	}
-	if v.types == nil || len(v.types) > 1024 { // a document can invent prefixes without end
-		v.types = map[string]knownType{}
-	}
-	v.types[string(text)] = knownType{v.schema, t}
+	remember(&v.types, string(text), len(text), knownType{v.schema, t})
 	return t
 }
 
