@@ -118,7 +118,7 @@ func (p *packer) addRecords(source string, input io.Reader) error {
 			return p.endRecords(source, err)
 		}
 		if err := p.addRecord(record); err != nil {
-			if err := p.refuse(fmt.Sprintf("%s:%d", source, records.line()), err); err != nil {
+			if err := p.refuse(fmt.Sprintf("%s:%d", source, record.line), err); err != nil {
 				return err
 			}
 		}
@@ -144,6 +144,6 @@ func (p *packer) addRecord(record *splitRecord) error {
 	case !record.hasBody:
 		return message.Failf(message.AssemblyFailed, `the record has no "body"; give lines as postroom split --json writes them`)
 	default:
-		return p.batch.Add(record, record.body)
+		return p.batch.Add(&record.properties, record.body)
 	}
 }

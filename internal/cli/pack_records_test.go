@@ -1,28 +1,24 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
-
-	"pgregory.net/rapid"
+	"testing/iotest"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-func readBodies(t *testing.T, input string) (bodies []string, _ error) {
+func readBodies(t *testing.T, input io.Reader) (bodies []string, _ error) {
 	t.Helper()
 	cat, err := catalog.Load(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for records := newRecordReader(strings.NewReader(input), cat, 10<<20); ; {
+	for records := newRecordReader(input, cat, 10<<20); ; {
 		record, err := records.next()
 		if errors.Is(err, io.EOF) {
 			return bodies, nil
@@ -33,99 +29,65 @@ func readBodies(t *testing.T, input string) (bodies []string, _ error) {
 	}
 }
 
-func FuzzRecordStringsAgreeWithEncodingJSON(f *testing.F) {
-	for _, seed := range []string{`a`, `12345678\"\\\/\b\f\n\r\t`, `\u00e9\ud83d\ude00é中!#[]`, `\ud83d`, `\x`, `\u12`, `\u+123`} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, escaped string) {
-		var want string
-		if json.Unmarshal([]byte(`"`+escaped+`"`), &want) != nil || strings.ContainsRune(want, utf8.RuneError) {
-			_, _ = readBodies(t, `{"body":"`+escaped+`"}`) // which must not panic
-			return
-		}
-		if got, err := readBodies(t, `{"body":"`+escaped+`"}`); err != nil || len(got) != 1 || got[0] != want {
-			t.Errorf("got %q, %v; want %q", got, err, want)
-		}
-	})
-}
-
-func TestRecordsAreReadWhereverTheBufferEnds(t *testing.T) {
-	const record = `{"sequence":12, "ports":["a}"],"x":true,"error":{"a":null},"promoted":{"k":"v"},"body":"<a>\ud83d\ude00\n</a>"}` + "\r\n"
-	for cut := range len(record) + 1 {
-		padding := strings.Repeat("x", recordBufferSize-len(`{"body":""}`)-cut)
-		got, err := readBodies(t, `{"body":"`+padding+`"}`+record+record)
-		if err != nil || len(got) != 3 || got[0] != padding || got[1] != "<a>😀\n</a>" || got[2] != got[1] {
-			t.Fatalf("cut at %d: %v, %.40q", cut, err, got)
-		}
-	}
-	large := strings.Repeat("y", 20*recordBufferSize)
-	if got, err := readBodies(t, record+`{"body":"`+large+`"}`); err != nil || len(got) != 2 || got[1] != large {
-		t.Errorf("a large record: %v, %.40q", err, got)
-	}
-}
-
-func TestALongBodyIsWholeWhereverItsEscapesAreCut(t *testing.T) {
-	const escaped, plain = `\ud83d\ude00\"\\x`, "😀\"\\x"
-	times := 3 * recordBufferSize / len(escaped)
-	for shift := range len(escaped) {
-		lead := strings.Repeat("-", shift)
-		record := `{"body":"` + lead + strings.Repeat(escaped, times) + `","after":1}`
-		got, err := readBodies(t, record+record+`{"body":"","after":1}`)
-		if want := lead + strings.Repeat(plain, times); err != nil || !slices.Equal(got, []string{want, want, ""}) {
-			t.Fatalf("shifted by %d: %v, %.40q", shift, err, got)
-		}
-	}
-}
-
-// Records are read by their differences, so these differ little.
-func TestSimilarRecordsAgreeWithEncodingJSON(t *testing.T) {
+func TestRecordsAreReadInAnyLayout(t *testing.T) {
 	cat, err := catalog.Load(nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	name := message.NewName("urn:p", "Id")
-	text := rapid.SampledFrom([]string{`""`, `"a"`, ` "a"`, `"ab"`, `"a\""`, `"suspended"`, `"0123456789abcdef"`})
-	other := rapid.SampledFrom([]string{`1`, `12`, `1.5`, `"1"`, `[1]`, `null`})
-	key := rapid.SampledFrom([]string{"urn:p#Id", "urn:p#Id", "urn:p#Id", "urn:p#Ix"})
-	rapid.Check(t, func(t *rapid.T) {
-		lines := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) string {
-			return fmt.Sprintf(`{"status":%s,"promoted":{%q:%s},"body":%s,"n":%s}`,
-				text.Draw(t, "status"), key.Draw(t, "key"), text.Draw(t, "id"), text.Draw(t, "body"), other.Draw(t, "n"))
-		}), 1, 40).Draw(t, "lines")
-		records := newRecordReader(strings.NewReader(strings.Join(lines, "\n")), cat, 1<<20)
-		records.promoted[name.String()] = &recordProperty{Property: message.Property{Name: name}}
-		for _, line := range lines {
-			var want struct {
-				Status, Body string
-				Promoted     map[string]string
-			}
-			got, err := records.next()
-			if err = errors.Join(err, json.Unmarshal([]byte(line), &want)); err != nil {
+	const input = `{"sequence":12,"ports":["a}"],"error":{"a":null},"promoted":{"k":"v","urn:p#Id":"\u00e9"},"body":"<a>\ud83d\ude00\n</a>"}` + "\r\n\r\n" +
+		"{\n  \"b\\u006fdy\": \"\",\n  \"status\": \"suspended\"\n}{}\n"
+	id := message.Definition{Name: message.NewName("urn:p", "Id")}
+	for _, source := range []io.Reader{strings.NewReader(input), iotest.OneByteReader(strings.NewReader(input))} {
+		records := newRecordReader(source, cat, 1<<20)
+		records.promoted[id.Name.String()] = id
+		for _, want := range []string{`1 false true "<a>😀\n</a>" "é"`, `3 true true "" ""`, `6 false false "" ""`} {
+			r, err := records.next()
+			if err != nil {
 				t.Fatal(err)
 			}
-			p, found := got.Lookup(name)
-			id, has := want.Promoted[name.String()]
-			if string(got.body) != want.Body || got.suspended != (want.Status == "suspended") || found != has || p.Value != id {
-				t.Fatalf("%s was read as %+v with %+v", line, got, p)
+			p, _ := r.properties.Lookup(id.Name)
+			if got := fmt.Sprintf("%d %v %v %q %q", r.line, r.suspended, r.hasBody, r.body, p.Value); got != want {
+				t.Errorf("got %s, want %s", got, want)
 			}
 		}
-	})
+		if _, err := records.next(); !errors.Is(err, io.EOF) {
+			t.Errorf("at the end: %v", err)
+		}
+	}
+}
+
+func TestTheSizeLimitIsForEachRecord(t *testing.T) {
+	record := `{"body":"` + strings.Repeat(`\"`, 6<<20) + `"}`
+	if got, err := readBodies(t, strings.NewReader(record+record)); err != nil || len(got) != 2 || got[1] != strings.Repeat(`"`, 6<<20) {
+		t.Errorf("%d records, %v", len(got), err)
+	}
+}
+
+func TestAReadErrorIsNotBadJSON(t *testing.T) {
+	broken := errors.New("the share is gone")
+	_, err := readBodies(t, io.MultiReader(strings.NewReader(`{"body":"`), iotest.ErrReader(broken)))
+	if !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestBadRecordsAreRefusedWithTheirLine(t *testing.T) {
 	for input, want := range map[string]string{
-		`{"body":"<a`:                             "line 2: the record is cut short",
-		`{"body":"a"`:                             "line 2: the record is cut short",
-		`{"body":"\ud83d<a/>......"}`:             "stands for no character",
-		`{"body":"\q......"}`:                     "stands for no character",
-		`{"body":"` + strings.Repeat("x", 40<<20): "line 2: this document is larger than the limit of 10 MiB",
-		`{"body":"a","body":"b"}`:                 `"body" twice`,
-		`{"body":1}`:                              `in place of "`,
-		`{"a":"" "body":""}`:                      "in place of ,",
-		`{"a":[}`:                                 "line 2: invalid character",
-		"\n<a/>":                                  "line 3: found",
+		`{"body":"<a`:                 "line 2: the record is cut short",
+		`{"body":"a"`:                 "line 2: the record is cut short",
+		`{`:                           "line 2: the record is cut short",
+		`{"body":"\ud83d<a/>......"}`: "invalid surrogate pair",
+		`{"body":"\q......"}`:         "invalid escape sequence",
+		"{\"body\":\"\xE9.\"}":        "invalid UTF-8",
+		`{"body":"` + strings.Repeat("x", 21<<20): "line 2: this document is larger than the limit of 10 MiB",
+		`{"body":"a","body":"b"}`:                 "duplicate",
+		`{"body":1}`:                              `the value of "body" is not a string`,
+		`{"promoted":[]}`:                         `"promoted" is not an object`,
+		`[{}]`:                                    "a record is not an object",
+		`{"a":"" "body":""}`:                      "line 2: invalid character",
+		"\n<a/>":                                  "line 3: invalid character",
 	} {
-		if _, err := readBodies(t, "{}\n"+input); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := readBodies(t, strings.NewReader("{}\n"+input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", input, err, want)
 		}
 	}

@@ -112,7 +112,8 @@ func appendJSONString(dst []byte, text string) []byte {
 	return append(appendJSONText(append(dst, '"'), []byte(text)), '"')
 }
 
-// appendJSONText escapes UTF-8 for a JSON string, eight bytes at a time.
+// appendJSONText escapes UTF-8 for a JSON string, eight bytes at a time. That
+// is over twice as fast as jsontext.AppendQuote, which also checks the UTF-8.
 func appendJSONText(dst, text []byte) []byte {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for len(text) > 0 {
@@ -139,6 +140,10 @@ func appendJSONText(dst, text []byte) []byte {
 			dst = append(dst, '\\', 'n')
 		case '\r':
 			dst = append(dst, '\\', 'r')
+		case '\b':
+			dst = append(dst, '\\', 'b')
+		case '\f':
+			dst = append(dst, '\\', 'f')
 		case '\t':
 			dst = append(dst, '\\', 't')
 		default:

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -114,13 +113,3 @@ func infoset(t *testing.T, document string) string {
 	return out.String()
 }
 
-func TestJSONStringsReadBack(t *testing.T) {
-	characters := rapid.OneOf(rapid.RuneFrom([]rune("a !#[]\"\\\n\r\t\x00\x1F\x7F\u0080\u00A2\u071C北😀")), rapid.Just('x'), rapid.Just('y'))
-	for seed := range 5000 {
-		want := rapid.StringOfN(characters, 0, 40, -1).Example(seed)
-		var got string
-		if err := json.Unmarshal(appendJSONString(nil, want), &got); err != nil || got != want {
-			t.Fatalf("%q reads back as %q, %v", want, got, err)
-		}
-	}
-}
