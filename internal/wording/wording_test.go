@@ -31,12 +31,23 @@ func TestWording(t *testing.T) {
 }
 
 func TestNearest(t *testing.T) {
-	known := []string{"Regions", "Region", "Count", "a", "订单编号"}
+	known := []string{"Regions", "Region", "Count", "a", "订单编号", "erp", "stop_on_failure", "interval"}
 	for typed, want := range map[string]string{
 		"Regoin": "Region", "REGION": "Region", "Cuont": "Count", "订单号": "订单编号", "b": "", "Total": "", "": "",
+		"epr": "erp", "era": "erp", "xyp": "", "stopOnFailure": "stop_on_failure", "stop": "stop_on_failure", "intervalSeconds": "interval", "amount_due": "",
 	} {
 		if got, found := Nearest(typed, known, func(name string) string { return name }); got != want || found != (want != "") {
 			t.Errorf("%q: got %q, want %q", typed, got, want)
+		}
+	}
+}
+
+func TestSuggest(t *testing.T) {
+	for want, names := range map[string][]string{
+		`did you mean "retry"?`: {"filter", "retry"}, "the choices are file, http": {"file", "http"}, "there are none": nil,
+	} {
+		if got := Suggest("retrys", names); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
