@@ -52,23 +52,19 @@ func (b *Buffer) Write(p []byte) (int, error) {
 			if err := b.flush(p); err != nil {
 				return 0, err
 			}
-			return len(p), b.settle()
+			return len(p), b.awaitWrite()
 		}
 	}
 	b.tail = append(b.tail, p...)
 	return len(p), nil
 }
 
-// flush starts to write p, which must be left alone until settle returns.
-func (b *Buffer) flush(p []byte) (err error) {
-	if b.file == nil {
-		if b.file, err = os.CreateTemp(b.dir, Pattern); err != nil {
-			return explain(err)
-		}
-		// With no name the file cannot outlive a crash. Windows refuses this, so Close tries again.
-		_ = os.Remove(b.file.Name())
+// flush starts to write p, which must be left alone until awaitWrite returns.
+func (b *Buffer) flush(p []byte) error {
+	if err := b.needFile(); err != nil {
+		return err
 	}
-	if err := b.settle(); err != nil {
+	if err := b.awaitWrite(); err != nil {
 		return err
 	}
 	b.flushed += int64(len(p))
@@ -76,8 +72,20 @@ func (b *Buffer) flush(p []byte) (err error) {
 	return nil
 }
 
-// settle waits for the write in progress. Once one has failed, it always does.
-func (b *Buffer) settle() error {
+func (b *Buffer) needFile() (err error) {
+	if b.file != nil {
+		return nil
+	}
+	if b.file, err = os.CreateTemp(b.dir, Pattern); err != nil {
+		return explain(err)
+	}
+	// With no name the file cannot outlive a crash. Windows refuses this, so Close tries again.
+	_ = os.Remove(b.file.Name())
+	return nil
+}
+
+// awaitWrite waits for the write in progress. Once one has failed, it always does.
+func (b *Buffer) awaitWrite() error {
 	b.writing.Wait()
 	return explain(b.writeErr)
 }
@@ -95,7 +103,7 @@ func (b *Buffer) Patch(p []byte, offset int64) error {
 		copy(b.tail[offset-b.flushed:], p)
 		return nil
 	}
-	if err := b.settle(); err != nil {
+	if err := b.awaitWrite(); err != nil {
 		return err
 	}
 	_, err := b.file.WriteAt(p, offset)
@@ -105,7 +113,7 @@ func (b *Buffer) Patch(p []byte, offset int64) error {
 // ReadAt implements io.ReaderAt.
 func (b *Buffer) ReadAt(p []byte, offset int64) (n int, err error) {
 	if offset < b.flushed {
-		if err := b.settle(); err != nil {
+		if err := b.awaitWrite(); err != nil {
 			return 0, err
 		}
 		if n, err = b.file.ReadAt(p[:min(int64(len(p)), b.flushed-offset)], offset); err != nil {
