@@ -1,14 +1,12 @@
 package httpx
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -18,28 +16,19 @@ import (
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
-var errEncoding = errors.New("the only Content-Encoding understood is gzip")
+// freeExpansion is what gzip may yield whatever the ratio, since a little padding does no harm.
+const freeExpansion = 4 << 20
+
+var (
+	errEncoding  = errors.New("the only Content-Encoding understood is gzip")
+	errExpansion = errors.New("the gzip body expands too far")
+)
 
 // readBody spools the decoded body. The limit holds on both sides of the
 // decompression.
-func (l *location) readBody(w http.ResponseWriter, r *http.Request, to *spool.Buffer) error {
+func (l *location) readBody(w http.ResponseWriter, r *http.Request, u *upload, to io.Writer) error {
 	limit := int64(l.config.MaxSize)
-	if r.ContentLength > limit {
-		return &http.MaxBytesError{Limit: limit}
-	}
-	// Setting a deadline fails only on a closed connection, which a read reports.
-	control := http.NewResponseController(w)
-	interrupt := sync.OnceFunc(func() { _ = control.SetReadDeadline(time.Now()) })
-	spare := context.AfterFunc(l.overdue, interrupt)
-	defer func() {
-		if !spare() {
-			interrupt() // waits for it, since w must not be used after the handler returns
-		}
-	}()
-	body := http.MaxBytesReader(w, progress{r.Body, func() error {
-		_ = control.SetReadDeadline(time.Now().Add(time.Duration(l.config.Timeout)))
-		return l.overdue.Err()
-	}}, limit)
+	body := http.MaxBytesReader(w, u, limit)
 	switch strings.ToLower(strings.Join(r.Header["Content-Encoding"], ",")) {
 	case "", "identity":
 	case "gzip", "x-gzip":
@@ -47,32 +36,30 @@ func (l *location) readBody(w http.ResponseWriter, r *http.Request, to *spool.Bu
 		if err != nil {
 			return err
 		}
-		body = http.MaxBytesReader(w, unzipped, limit)
+		body = http.MaxBytesReader(w, &expansionLimit{ReadCloser: unzipped, compressed: u, ratio: int64(l.config.MaxExpansion)}, limit)
 	default:
 		return errEncoding
 	}
-	if _, err := adapter.Copy(to, body); err != nil {
-		return err
-	}
-	// The server goes on reading, to notice a client that leaves, and a deadline
-	// would cancel a long publication.
-	_ = control.SetReadDeadline(time.Time{})
-	return nil
+	_, err := adapter.Copy(to, body)
+	return err
 }
 
-// progress calls beforeRead ahead of each read, and stops if that fails.
-type progress struct {
+// expansionLimit stops a decompressor as soon as it is too far ahead of its input.
+type expansionLimit struct {
 	io.ReadCloser
-	beforeRead func() error
+	compressed      *upload
+	ratio, expanded int64
 }
 
-func (p progress) Read(buffer []byte) (int, error) {
-	if err := p.beforeRead(); err != nil {
-		return 0, err
+func (e *expansionLimit) Read(p []byte) (int, error) {
+	n, err := e.ReadCloser.Read(p)
+	if e.expanded += int64(n); (e.expanded-freeExpansion)/e.ratio > e.compressed.received {
+		return 0, errExpansion
 	}
-	return p.ReadCloser.Read(buffer)
+	return n, err
 }
 
+// refuseBody answers a request that was not admitted, or whose body could not be read.
 func (l *location) refuseBody(w http.ResponseWriter, err error) {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, ourDisk := errors.AsType[*os.PathError](err)
@@ -80,16 +67,32 @@ func (l *location) refuseBody(w http.ResponseWriter, err error) {
 	case tooLarge:
 		refuse(w, http.StatusRequestEntityTooLarge, message.LimitExceeded,
 			fmt.Sprintf("the body is larger than this location's max_size of %s", l.config.MaxSize))
+	case errors.Is(err, errExpansion):
+		refuse(w, http.StatusRequestEntityTooLarge, message.LimitExceeded,
+			fmt.Sprintf("the gzip body expands more than this location's max_expansion of %d times; send it uncompressed", l.config.MaxExpansion))
 	case errors.Is(err, errEncoding):
 		w.Header().Set("Accept-Encoding", "gzip")
 		refuse(w, http.StatusUnsupportedMediaType, "bad-request", err.Error())
 	case ourDisk:
 		l.fail(w, err)
-	case l.overdue.Err() != nil:
-		unavailable(w, "the engine is stopping")
+	case errors.Is(err, errStopping):
+		unavailable(w, err.Error())
+	case errors.Is(err, errTooMany), errors.Is(err, errDisplaced), errors.Is(err, spool.ErrOverBudget):
+		l.warnOfRefusal(err.Error())
+		unavailable(w, err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		refuse(w, http.StatusRequestTimeout, "timeout", fmt.Sprintf("no more of the body arrived for %s", l.config.Timeout))
+		reason := fmt.Sprintf("the body stalled, or fell behind this location's min_rate of %s a second, for %s", l.config.MinRate, l.config.Timeout)
+		l.warnOfRefusal(reason)
+		refuse(w, http.StatusRequestTimeout, "timeout", reason)
 	default:
 		refuse(w, http.StatusBadRequest, "bad-request", fmt.Sprintf("the body is cut short or wrongly encoded: %v", err))
+	}
+}
+
+// warnOfRefusal logs at most a line a minute, however many requests are refused.
+func (l *location) warnOfRefusal(reason string) {
+	last, now := l.warned.Load(), time.Now()
+	if (last == nil || now.Sub(*last) >= time.Minute) && l.warned.CompareAndSwap(last, &now) {
+		l.env.Log.Warn("refusing requests", "reason", reason)
 	}
 }

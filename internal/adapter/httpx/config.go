@@ -32,7 +32,9 @@ type ReceiveConfig struct {
 	Anonymous     bool              `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
 	TLS           ServerTLS         `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
 	MaxSize       quantity.Size     `yaml:"max_size,omitempty" doc:"The largest body, before and after decompression. Default: 1GiB."`
-	Timeout       quantity.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall while it sends a body. Default: 1m."`
+	Timeout       quantity.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall, or fall behind min_rate, while it sends a body. Default: 1m."`
+	MinRate       quantity.Size     `yaml:"min_rate,omitempty" doc:"The bytes a second that a client must send. It may fall behind by timeout. Default: 1KiB."`
+	MaxExpansion  int               `yaml:"max_expansion,omitempty" doc:"How many times its size a gzip body may become, beyond its first 4MiB. Default: 200."`
 	Concurrency   int               `yaml:"concurrency,omitempty" doc:"The requests in progress beyond which clients get 503. Default: 512."`
 	SuspendFailed bool              `yaml:"suspend_failed,omitempty" doc:"Stores a refused interchange as suspended, and answers 202."`
 }
@@ -43,6 +45,8 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	c.Path = "/" + strings.Trim(c.Path, "/")
 	c.MaxSize = cmp.Or(c.MaxSize, 1<<30)
 	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
+	c.MinRate = cmp.Or(c.MinRate, 1<<10)
+	c.MaxExpansion = cmp.Or(c.MaxExpansion, 200)
 	c.Concurrency = cmp.Or(c.Concurrency, 512)
 	c.Auth.prepare(setup, &problems)
 	c.TLS.prepare(setup, &problems)
@@ -63,6 +67,9 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	}
 	if strings.ContainsAny(c.Path, "?#") {
 		problems.Errorf("path", "the path %q must have no query or fragment", c.Path)
+	}
+	if c.MaxExpansion < 1 {
+		problems.Errorf("max_expansion", "max_expansion must be at least 1")
 	}
 	if c.Concurrency < 1 {
 		problems.Errorf("concurrency", "concurrency must be at least 1")
@@ -108,7 +115,7 @@ func isLoopback(host string) bool {
 type SendConfig struct {
 	URL         string            `yaml:"url" doc:"Where to send. It may hold ${NAME} references to the environment."`
 	Method      string            `yaml:"method,omitempty" doc:"POST, PUT or PATCH. Default: POST."`
-	ContentType string            `yaml:"content_type,omitempty" doc:"Default: text/xml."`
+	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: text/xml."`
 	Headers     map[string]string `yaml:"headers,omitempty" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
 	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
 	TLS         ClientTLS         `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
@@ -149,6 +156,7 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 
 func (c *SendConfig) prepareHeaders(setup adapter.Setup, problems *adapter.Problems) {
 	c.headers = map[string]*adapter.Template{}
+	spellings := map[string]string{}
 	token := regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		key, canonical := "headers."+name, http.CanonicalHeaderKey(name)
@@ -158,12 +166,14 @@ func (c *SendConfig) prepareHeaders(setup adapter.Setup, problems *adapter.Probl
 			problems.Errorf(key, "%q cannot be a header's name; use letters, digits and hyphens", name)
 		case slices.Contains([]string{"Host", "Content-Length", "Transfer-Encoding", "Connection"}, canonical):
 			problems.Errorf(key, "Postroom sets %s itself; remove it", canonical)
+		case spellings[canonical] != "":
+			problems.Errorf(key, "%s and %s are the same header; remove one", spellings[canonical], name)
 		case strings.ContainsFunc(c.Headers[name], unicode.IsControl):
 			problems.Errorf(key, "a header's value must be one line")
 		case err != nil:
 			problems.Errorf(key, "%v", err)
 		default:
-			c.headers[canonical] = template
+			c.headers[name], spellings[canonical] = template, name
 			if _, err := template.MapLiteral(adapter.ExpandEnv); err != nil {
 				problems.Warnf(key, "%v", err)
 			}

@@ -91,6 +91,23 @@ func (t *ClientTLS) prepare(setup adapter.Setup, problems *adapter.Problems) {
 	}
 }
 
+func (t *ClientTLS) load() (*tls.Config, error) {
+	authorities, err := t.authorities()
+	if err != nil {
+		return nil, err
+	}
+	certificates, err := (&ServerTLS{t.Cert, t.Key}).load()
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{RootCAs: authorities}
+	if certificates != nil {
+		// Given as Certificates, it would be withheld from a server that lists other authorities.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &certificates[0], nil }
+	}
+	return config, nil
+}
+
 // authorities returns nil, which stands for the system's, if CA is not set.
 func (t *ClientTLS) authorities() (pool *x509.CertPool, err error) {
 	if t.CA == "" {

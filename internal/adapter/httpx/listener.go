@@ -38,8 +38,8 @@ type listener struct {
 	locations []*location
 }
 
-// join starts routing requests to l, and opens its socket if no other location has.
-func join(l *location) (*listener, error) {
+// addLocation starts routing requests to l, and opens its socket if no other location has.
+func addLocation(l *location) (*listener, error) {
 	listeners.Lock()
 	defer listeners.Unlock()
 	shared, secure := listeners.open[l.config.Listen], l.certificates != nil
@@ -75,6 +75,7 @@ func newListener(socket net.Listener, secure bool, log *slog.Logger) *listener {
 		ReadTimeout: headerTimeout,
 		ErrorLog:    slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		TLSConfig:   &tls.Config{GetCertificate: s.certificate},
+		HTTP2:       &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow, MaxReadFrameSize: 16 << 10},
 	}
 	return s
 }
@@ -98,8 +99,8 @@ func (s *listener) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	return &s.locations[len(s.locations)-1].certificates[0], nil
 }
 
-// leave returns once l's requests have ended. The last to leave closes the socket.
-func (s *listener) leave(l *location) {
+// removeLocation returns once l's requests have ended. Removing the last one closes the socket.
+func (s *listener) removeLocation(l *location) {
 	listeners.Lock()
 	s.mu.Lock()
 	s.locations = slices.DeleteFunc(s.locations, func(other *location) bool { return other == l })
@@ -111,8 +112,8 @@ func (s *listener) leave(l *location) {
 	}
 	listeners.Unlock()
 
-	hurry := time.AfterFunc(stopGrace, l.interruptUploads)
-	defer hurry.Stop()
+	interrupter := time.AfterFunc(stopGrace, func() { l.intake.interruptAll(l) })
+	defer interrupter.Stop()
 	l.requests.Wait()
 	if last {
 		// Answers are still being flushed.
@@ -136,7 +137,7 @@ func (s *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// route counts the request in while it holds the lock, so that leave sees it.
+// route counts the request in while it holds the lock, so that removeLocation sees it.
 func (s *listener) route(key string) (found *location, closing bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
@@ -26,6 +27,7 @@ const maxKeyLength = 255
 type receiver struct {
 	config       *ReceiveConfig
 	env          adapter.Env
+	intake       *intake
 	certificates []tls.Certificate
 	scheme       string
 	// credentials is a hash, so that a comparison takes the same time for any length.
@@ -42,7 +44,7 @@ func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &receiver{c, env, certificates, scheme, sha256.Sum256([]byte(credentials))}, nil
+	return &receiver{c, env, processIntake, certificates, scheme, sha256.Sum256([]byte(credentials))}, nil
 }
 
 // location is a receiver while it runs.
@@ -52,17 +54,16 @@ type location struct {
 	key, source string
 
 	requests sync.WaitGroup
-	inFlight atomic.Int64
-	// overdue ends when a stop has waited long enough for uploads.
-	overdue          context.Context
-	interruptUploads func()
+	// admitted and stopping are guarded by the intake's lock.
+	admitted int
+	stopping bool
+	// warned is when a refusal was last logged.
+	warned atomic.Pointer[time.Time]
 }
 
 func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
 	l := &location{receiver: r, sink: sink, key: routeKey(r.config.Path), source: r.config.Address()}
-	l.overdue, l.interruptUploads = context.WithCancel(context.Background())
-	defer l.interruptUploads()
-	shared, err := join(l)
+	shared, err := addLocation(l)
 	if err != nil {
 		return err
 	}
@@ -71,24 +72,34 @@ func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
 		r.env.Health(nil)
 	}
 	<-ctx.Done()
-	shared.leave(l)
+	shared.removeLocation(l)
 	return nil
 }
 
 func (l *location) serve(w http.ResponseWriter, r *http.Request) {
-	defer l.inFlight.Add(-1)
-	if !l.admit(w, r, l.inFlight.Add(1)) {
+	if !l.checkHeaders(w, r) {
 		return
 	}
-	// A form that the pipeline cannot use is the client's mistake, and is not kept.
-	form := strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/")
-	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed && !form, Context: describe(r), Charset: charset(r)}
-	body := spool.New(l.env.TempDir)
-	defer body.Close()
-	if err := l.readBody(w, r, body); err != nil {
+	u, err := l.intake.admit(l, w, r)
+	if err != nil {
 		l.refuseBody(w, err)
 		return
 	}
+	defer l.intake.release(u)
+	body := l.intake.newBuffer(l)
+	defer body.Close()
+	if err := l.readBody(w, r, u, body); err != nil {
+		l.refuseBody(w, err)
+		return
+	}
+	l.publish(w, r, body)
+}
+
+// publish hands a whole body to the engine, and answers the client.
+func (l *location) publish(w http.ResponseWriter, r *http.Request, body *spool.Budgeted) {
+	// A form that the pipeline cannot use is the client's mistake, and is not kept.
+	form := strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/")
+	item := adapter.Item{Source: l.source, SuspendFailed: l.config.SuspendFailed && !form, Context: headerProperties(r), Charset: charset(r)}
 	item.Body, item.Size = body, body.Size()
 	if key := r.Header.Get("Idempotency-Key"); key != "" {
 		digest := sha256.New()
@@ -113,8 +124,8 @@ func (l *location) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// admit makes the checks that need no body, and answers a request that fails one.
-func (l *location) admit(w http.ResponseWriter, r *http.Request, inFlight int64) bool {
+// checkHeaders makes the checks that need no body, and answers a request that fails one.
+func (l *location) checkHeaders(w http.ResponseWriter, r *http.Request) bool {
 	switch {
 	case !l.authenticated(r):
 		w.Header().Set("WWW-Authenticate", l.scheme+` realm="postroom"`)
@@ -126,8 +137,6 @@ func (l *location) admit(w http.ResponseWriter, r *http.Request, inFlight int64)
 		refuse(w, http.StatusForbidden, "cross-site", "web pages may not post to this location; send from a program, or give the location a bearer token")
 	case len(r.Header.Get("Idempotency-Key")) > maxKeyLength:
 		refuse(w, http.StatusBadRequest, "bad-request", fmt.Sprintf("an Idempotency-Key may have at most %d characters", maxKeyLength))
-	case inFlight > int64(l.config.Concurrency):
-		unavailable(w, "too many requests are in progress")
 	default:
 		return true
 	}
@@ -160,8 +169,8 @@ func charset(r *http.Request) string {
 	return parameters["charset"]
 }
 
-// describe keeps the headers as BizTalk does, but for those that may hold a secret.
-func describe(r *http.Request) message.Context {
+// headerProperties keeps the headers as BizTalk does, but for those that may hold a secret.
+func headerProperties(r *http.Request) message.Context {
 	names := make([]string, 0, 16)
 	for name := range r.Header {
 		if name == "Idempotency-Key" || !isSecretHeader(name) {

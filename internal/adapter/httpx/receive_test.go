@@ -40,10 +40,16 @@ func check(t testing.TB, err error) {
 // listen starts a location and returns its URL.
 func listen(t testing.TB, config ReceiveConfig, sink adapter.Sink) (address string, stop func()) {
 	t.Helper()
+	return listenWithin(t, processIntake, config, sink)
+}
+
+func listenWithin(t testing.TB, in *intake, config ReceiveConfig, sink adapter.Sink) (address string, stop func()) {
+	t.Helper()
 	config.Listen = anyPort
 	at.Prepare(t, &config)
 	r, err := config.NewReceiver(at.Env(t))
 	check(t, err)
+	r.(*receiver).intake = in
 	stop = at.Run(t, r, sink)
 	testkit.Eventually(t, "the listener", func() bool {
 		listeners.Lock()
@@ -236,23 +242,28 @@ func TestTheTimeoutSparesASlowCommit(t *testing.T) {
 	post(t, address, strings.NewReader("<a/>")).is(t, 202, "")
 }
 
-func TestTLSBothWays(t *testing.T) {
-	lender := httptest.NewTLSServer(nil)
-	lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+// certificateFiles writes a certificate for 127.0.0.1 that is its own authority.
+func certificateFiles(t testing.TB) ServerTLS {
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
 	check(t, err)
 	dir := t.TempDir()
-	at.Write(t, dir, "cert", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw})))
+	at.Write(t, dir, "cert", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	at.Write(t, dir, "key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	store := &at.Store{}
-	address, _ := listen(t, ReceiveConfig{TLS: ServerTLS{filepath.Join(dir, "cert"), filepath.Join(dir, "key")}}, store.Sink)
+	return ServerTLS{filepath.Join(dir, "cert"), filepath.Join(dir, "key")}
+}
+
+func TestTLSBothWays(t *testing.T) {
+	files, store := certificateFiles(t), &at.Store{}
+	address, _ := listen(t, ReceiveConfig{TLS: files}, store.Sink)
 
 	m := at.Message("<a/>")
 	if result := sendOne(t, SendConfig{URL: address}, m); result.Status != adapter.Retry || !strings.Contains(result.Err.Error(), "certificate") {
 		t.Errorf("an unknown authority gives %+v", result)
 	}
-	for range 2 { // the message's ID is its idempotency key
-		at.Expect(t, []adapter.Result{sendOne(t, SendConfig{URL: address, TLS: ClientTLS{CA: filepath.Join(dir, "cert")}}, m)}, adapter.Done)
+	for range 2 { // the second has the same idempotency key
+		at.Expect(t, []adapter.Result{sendOne(t, SendConfig{URL: address, TLS: ClientTLS{CA: files.Cert}}, m)}, adapter.Done)
 	}
 	store.Holds(t, "<a/>")
 }
@@ -271,6 +282,8 @@ func TestFaultySettingsNameTheirKey(t *testing.T) {
 		{&ReceiveConfig{Listen: "8080"}, "listen"},
 		{&ReceiveConfig{Listen: ":80", Auth: Auth{Username: "u"}}, "auth"},
 		{&ReceiveConfig{Listen: anyPort, TLS: ServerTLS{Cert: "c"}}, "tls"},
+		{&ReceiveConfig{Listen: anyPort, MaxExpansion: -1}, "max_expansion"},
+		{&SendConfig{URL: "https://example.com", Headers: map[string]string{"SOAPAction": "a", "soapaction": "b"}}, "headers.soapaction"},
 		{&SendConfig{URL: "example.com/a"}, "url"},
 		{&SendConfig{URL: "https://u:p@example.com"}, "url"},
 		{&SendConfig{URL: "https://example.com", Method: "get"}, "method"},

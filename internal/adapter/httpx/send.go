@@ -2,38 +2,34 @@ package httpx
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/postroom-io/postroom/internal/adapter"
-	"github.com/postroom-io/postroom/internal/message"
 )
 
 const (
-	maxRedirects = 5
 	// quotedAnswer is how much of a refusal's body goes into the error.
 	quotedAnswer = 512
 	// shortestKey tells a query's keys from values such as v=2, whose hiding would garble an answer.
 	shortestKey = 8
-	// longestRetryAfter keeps a mistaken header from parking a message for years.
+	// longestRetryAfter keeps a mistaken header from delaying a message for years.
 	longestRetryAfter = 24 * time.Hour
 )
 
 type sender struct {
 	config        *SendConfig
-	url           string
+	url           *url.URL
+	keyScope      []byte
 	authorization string
 	headers       map[string]*adapter.Template
-	client        *http.Client
+	client        *client
 	// slots has room for one entry for each request allowed at once.
 	slots chan struct{}
 	// secrets hides our credentials in what a server sends back.
@@ -41,15 +37,18 @@ type sender struct {
 }
 
 // NewSender implements adapter.SendConfig.
-func (c *SendConfig) NewSender(adapter.Env) (adapter.Sender, error) {
-	s := &sender{config: c, headers: map[string]*adapter.Template{}, slots: make(chan struct{}, c.Concurrency)}
-	var err error
-	if s.url, err = adapter.ExpandEnv(c.URL); err != nil {
-		return nil, err
-	}
-	target, err := parseURL(s.url)
+func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
+	address, err := adapter.ExpandEnv(c.URL)
 	if err != nil {
 		return nil, err
+	}
+	target, err := parseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	s := &sender{
+		config: c, url: target, keyScope: keyScope(env.Name, c),
+		headers: map[string]*adapter.Template{}, slots: make(chan struct{}, c.Concurrency),
 	}
 	scheme, credentials, err := c.Auth.reveal()
 	if err != nil {
@@ -74,7 +73,7 @@ func (c *SendConfig) NewSender(adapter.Env) (adapter.Sender, error) {
 		}
 	}
 	s.secrets = hiding(secrets)
-	s.client, err = c.newClient()
+	s.client, err = newClient(c, target)
 	return s, err
 }
 
@@ -90,34 +89,6 @@ func hiding(secrets []string) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-func (c *SendConfig) newClient() (*http.Client, error) {
-	authorities, err := c.TLS.authorities()
-	if err != nil {
-		return nil, err
-	}
-	certificates, err := (&ServerTLS{c.TLS.Cert, c.TLS.Key}).load()
-	if err != nil {
-		return nil, err
-	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = &tls.Config{RootCAs: authorities, Certificates: certificates}
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = c.Concurrency, c.Concurrency
-	return &http.Client{Transport: transport, CheckRedirect: c.checkRedirect}, nil
-}
-
-// checkRedirect follows only a redirect that keeps the body and stays on the
-// same server. Credentials and configured headers are for the configured URL alone.
-func (c *SendConfig) checkRedirect(next *http.Request, via []*http.Request) error {
-	first := via[0]
-	if next.Method != first.Method || len(via) > maxRedirects || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
-		return http.ErrUseLastResponse
-	}
-	if c.Auth.given() || first.URL.RawQuery != "" || len(c.headers) > 0 {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
 func (s *sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
 	results := make([]adapter.Result, len(batch))
 	for i := range batch {
@@ -126,7 +97,7 @@ func (s *sender) Send(ctx context.Context, batch []adapter.Outbound, ordered boo
 		case <-ctx.Done():
 			return results
 		}
-		results[i] = s.post(ctx, &batch[i])
+		results[i] = s.attempt(ctx, &batch[i])
 		<-s.slots
 		if ordered && results[i].Status != adapter.Done {
 			break
@@ -135,95 +106,50 @@ func (s *sender) Send(ctx context.Context, batch []adapter.Outbound, ordered boo
 	return results
 }
 
-func (s *sender) post(parent context.Context, m *adapter.Outbound) adapter.Result {
-	ctx, cancel := context.WithCancelCause(parent)
-	defer cancel(nil)
-	timeout := time.Duration(s.config.Timeout)
-	watchdog := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("no answer within the timeout of %s", s.config.Timeout)) })
-	defer watchdog.Stop()
-
-	body := &loan{message: m}
-	defer body.end()
-	request, err := s.newRequest(ctx, m, func() (io.ReadCloser, error) {
-		reader, err := body.open()
-		return progress{io.NopCloser(reader), func() error { watchdog.Reset(timeout); return nil }}, err
-	})
-	if err != nil {
-		return adapter.Result{Status: adapter.Retry, Err: err}
-	}
-	response, err := s.client.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		return s.judge(response)
-	}
-	if parent.Err() != nil {
+func (s *sender) attempt(ctx context.Context, m *adapter.Outbound) adapter.Result {
+	answer, err := s.exchange(ctx, m)
+	switch _, unanswered := errors.AsType[unansweredError](err); {
+	case err == nil:
+		return s.resultOf(answer)
+	case ctx.Err() != nil:
 		return adapter.Result{Status: adapter.Untried}
+	case unanswered:
+		err = fmt.Errorf("%s did not answer, and may have received the message: %w", s.config.Address(), err)
+	default:
+		err = fmt.Errorf("cannot send to %s: %w", s.config.Address(), err)
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err // the URL may hold a secret
-	}
-	return adapter.Result{Status: adapter.Retry, Err: fmt.Errorf("cannot reach %s: %w", s.config.Address(), err)}
+	return adapter.Result{Status: adapter.Retry, Err: err}
 }
 
-func (s *sender) newRequest(ctx context.Context, m *adapter.Outbound, open func() (io.ReadCloser, error)) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, s.config.Method, s.url, http.NoBody)
+func (s *sender) exchange(ctx context.Context, m *adapter.Outbound) (*response, error) {
+	key, size, err := idempotencyKey(s.keyScope, m)
 	if err != nil {
 		return nil, err
 	}
-	id := m.ID.String()
-	request.Header = http.Header{
-		"Content-Type": {s.contentType(m)}, "User-Agent": {"Postroom"},
-		"Postroom-Message-Id": {id}, "Idempotency-Key": {id},
-	}
-	for name, template := range s.headers {
-		if value, complete := template.Expand(m, time.Now(), escapeHeader); complete {
-			request.Header[name] = []string{value}
-		}
-	}
-	if s.authorization != "" {
-		request.Header.Set("Authorization", s.authorization)
-	}
-	if m.Size != 0 {
-		request.ContentLength, request.GetBody = m.Size, open
-		request.Body, err = open()
-	}
-	return request, err
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timeout := time.Duration(s.config.Timeout)
+	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("nothing happened within the timeout of %s", s.config.Timeout)) })
+	defer timer.Stop()
+	return s.client.do(ctx, request{
+		method: s.config.Method, url: s.url, header: s.header(m, key),
+		size: size, open: m.Open, onProgress: func() { timer.Reset(timeout) },
+	})
 }
 
-// contentType names the character set where the send pipeline chose one.
-func (s *sender) contentType(m *adapter.Outbound) string {
-	charset, found := m.Properties.Lookup(message.TargetCharset.Name)
-	if !found || strings.Contains(strings.ToLower(s.config.ContentType), "charset=") {
-		return s.config.ContentType
-	}
-	return s.config.ContentType + "; charset=" + escapeHeader(charset.Value)
-}
-
-// escapeHeader keeps a value on its own line.
-func escapeHeader(value string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, value)
-}
-
-func (s *sender) judge(response *http.Response) adapter.Result {
-	// Reading a short answer to its end lets the connection be reused.
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	status := response.StatusCode
+func (s *sender) resultOf(answer *response) adapter.Result {
+	status := answer.status
 	if status/100 == 2 {
 		return adapter.Result{Status: adapter.Done, Where: s.config.Address()}
 	}
-	reason := string(answer)
+	reason := string(answer.body)
 	if status/100 == 3 {
-		target, _, _ := strings.Cut(response.Header.Get("Location"), "?")
+		target, _, _ := strings.Cut(answer.header.Get("Location"), "?")
 		reason = "the redirect to " + target + " was not followed; if that address is right, make it the port's url"
 	}
 	reason = strings.Join(strings.Fields(escapeHeader(s.secrets.Replace(reason))), " ")
 	text := fmt.Sprintf("%s answered %d %s: %.*s", s.config.Address(), status, http.StatusText(status), quotedAnswer, reason)
-	result := adapter.Result{Status: adapter.Retry, Err: errors.New(strings.TrimSuffix(text, ": ")), After: retryAfter(response)}
+	result := adapter.Result{Status: adapter.Retry, Err: errors.New(strings.TrimSuffix(text, ": ")), After: retryAfter(answer.header)}
 	switch status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
 		// These judge the message. Others, such as 401 and 404, come and go with deployments.
@@ -234,8 +160,8 @@ func (s *sender) judge(response *http.Response) adapter.Result {
 	return result
 }
 
-func retryAfter(response *http.Response) time.Duration {
-	text := response.Header.Get("Retry-After")
+func retryAfter(header http.Header) time.Duration {
+	text := header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
 		return min(time.Duration(seconds)*time.Second, longestRetryAfter)
 	}
@@ -254,6 +180,6 @@ func (s *sender) Appetite() adapter.Appetite {
 }
 
 func (s *sender) Close() error {
-	s.client.CloseIdleConnections()
+	s.client.pooled.CloseIdleConnections()
 	return nil
 }
