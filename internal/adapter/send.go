@@ -39,7 +39,10 @@ type Appetite struct {
 // Outbound is one message, as the send pipeline left it.
 type Outbound struct {
 	// ID is the same on every attempt.
-	ID         message.ID
+	ID message.ID
+	// Resends counts the times that an operator has had it sent again after it
+	// was delivered. A retry or a resume does not add to it.
+	Resends    int
 	Properties message.Properties
 	// Size is the length of the body, or -1 if it is not known.
 	Size int64

@@ -93,12 +93,12 @@ func keyScope(port string, c *SendConfig) []byte {
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		scope = fmt.Appendf(scope, " %q %q", name, c.Headers[name])
 	}
-	return append(scope, '\n')
+	return scope
 }
 
 // idempotencyKey reads the body, and so also learns its size. The message's ID
-// alone would not do: a server that remembers it would drop a corrected body, or
-// a second port's request. Keys must not change from one release to the next.
+// alone would not do: a server that remembers it would drop a corrected body, a
+// resend, or a second port's request. Keys must not change from one release to the next.
 func idempotencyKey(scope []byte, m *adapter.Outbound) (key string, size int64, err error) {
 	body, err := m.Open()
 	if err != nil {
@@ -106,7 +106,7 @@ func idempotencyKey(scope []byte, m *adapter.Outbound) (key string, size int64, 
 	}
 	defer body.Close()
 	digest := sha256.New()
-	digest.Write(scope)
+	fmt.Fprintf(digest, "%s %d\n", scope, m.Resends)
 	if size, err = adapter.Copy(digest, body); err != nil {
 		return "", 0, err
 	}

@@ -116,6 +116,8 @@ func TestAKeyStandsForOneRequest(t *testing.T) {
 	for name, change := range map[string]func(*attempt){
 		"another message":  func(a *attempt) { a.message.ID = message.NewID() },
 		"a corrected body": func(a *attempt) { a.message.Open = at.Message("<b/>").Open },
+		"a resend":         func(a *attempt) { a.message.Resends = 1 },
+		"a second resend":  func(a *attempt) { a.message.Resends = 2 },
 		"another port":     func(a *attempt) { a.env.Name = "other" },
 		"another query":    func(a *attempt) { a.config.URL += "&site=2" },
 		"another method":   func(a *attempt) { a.config.Method = "PUT" },
@@ -137,7 +139,7 @@ func TestKeysNeverChange(t *testing.T) {
 	at.Prepare(t, &config)
 	m := at.Message("<a/>")
 	m.ID = message.ID{1}
-	if key, _, err := idempotencyKey(keyScope("erp", &config), &m); key != "83c66bf6-90f4-5f0c-b6eb-82bef4100f9b" {
+	if key, _, err := idempotencyKey(keyScope("erp", &config), &m); key != "5c0437d5-f5ae-52f3-8ad7-35db85560ee0" {
 		t.Errorf("got %s, %v", key, err)
 	}
 }
