@@ -10,6 +10,7 @@ import (
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // App is a loaded application, with defaults filled in and paths made
@@ -106,7 +107,7 @@ func (a *App) Location(name string) (*Location, error) {
 	if name == "" {
 		return nil, fmt.Errorf("%s has no receive location that can be used; add one under receive", a.Path)
 	}
-	return nil, fmt.Errorf("%s has no location %q; %s", a.Path, name, suggest(name, ids(a.Locations)))
+	return nil, fmt.Errorf("%s has no location %q; %s", a.Path, name, wording.Suggest(name, ids(a.Locations)))
 }
 
 func ids(locations []*Location) []string {

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // decoder fills the settings structs from a YAML tree. The YAML library's own
@@ -115,7 +115,7 @@ func (d *decoder) decodeStruct(node ast.Node, into reflect.Value, k key) {
 			for i, f := range fields {
 				names[i] = f.name
 			}
-			d.faultf(entry.Key, k, "unknown key %q; %s", name, suggest(name, names))
+			d.faultf(entry.Key, k, "unknown key %q; %s", name, wording.Suggest(name, names))
 			continue
 		}
 		d.lines[k.child(name).id()] = lineOf(entry.Key)
@@ -297,28 +297,4 @@ func describe(node ast.Node) string {
 		return "a list"
 	}
 	return "a single value"
-}
-
-// suggest offers the name that was probably meant, or else all of them.
-func suggest(given string, names []string) string {
-	simple := strings.NewReplacer("_", "", "-", "", " ", "")
-	given = simple.Replace(strings.ToLower(given))
-	best, least := "", max(len(given)/3, 1)+2
-	for _, name := range names {
-		plain := simple.Replace(strings.ToLower(name))
-		distance := levenshtein.ComputeDistance(given, plain)
-		if len(given) > 3 && (strings.HasPrefix(given, plain) || strings.HasPrefix(plain, given)) {
-			distance = min(distance, 2)
-		}
-		if distance < least && distance < len(given) {
-			best, least = name, distance
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("did you mean %q?", best)
-	case len(names) == 0:
-		return "there are none"
-	}
-	return "the choices are " + strings.Join(names, ", ")
 }

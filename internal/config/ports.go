@@ -14,6 +14,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 func (l *loader) resolveReceivePort(name string, port *ReceivePortSettings) {
@@ -146,7 +147,7 @@ func (l *loader) resolveGroup(name string, settings *GroupSettings) {
 	}
 	for _, member := range group.Members {
 		if port := l.app.SendPort(member); port == nil {
-			l.errorf(k.child("members"), "there is no send port %q; %s", member, suggest(member, slices.Sorted(maps.Keys(l.settings.Send))))
+			l.errorf(k.child("members"), "there is no send port %q; %s", member, wording.Suggest(member, slices.Sorted(maps.Keys(l.settings.Send))))
 		} else if !slices.Contains(group.Ports, port) {
 			group.Ports = append(group.Ports, port)
 		}
