@@ -2,6 +2,8 @@ package spool
 
 import (
 	"errors"
+	"math/bits"
+	"sync"
 	"sync/atomic"
 )
 
@@ -42,11 +44,17 @@ type Quota struct {
 type Budgeted struct {
 	buffer       Buffer
 	memory, disk Quota
+	// block is the pooled memory behind the buffer's tail.
+	block *[]byte
 }
+
+// blocks keeps slices for reuse: blocks[i] those of 1<<i bytes. With one pool for
+// all sizes, a small body could hold the memory that a large one left.
+var blocks [bits.UintSize]sync.Pool
 
 // NewBudgeted is like New. The buffer moves to a file early if memory has no room.
 func NewBudgeted(dir string, memory, disk Quota) *Budgeted {
-	return &Budgeted{Buffer{dir: dir}, memory, disk}
+	return &Budgeted{buffer: Buffer{dir: dir}, memory: memory, disk: disk}
 }
 
 // Write implements io.Writer. After an error the buffer is only good for closing.
@@ -73,17 +81,28 @@ func (b *Budgeted) growMemory(n int) bool {
 	if needed <= cap(held) {
 		return true
 	}
-	size := min(max(needed, 2*cap(held)), memorySize)
-	if size < needed || !b.memory.Budget.Take(int64(size-cap(held)), b.memory.Limit) {
+	class := bits.Len(uint(needed - 1))
+	if needed > memorySize || !b.memory.Budget.Take(1<<class, b.memory.Limit) {
 		return false
 	}
-	b.buffer.tail = append(make([]byte, 0, size), held...)
+	block, reused := blocks[class].Get().(*[]byte)
+	if !reused {
+		block = new(make([]byte, 0, 1<<class))
+	}
+	moved := append(*block, held...)
+	b.releaseMemory()
+	b.block, b.buffer.tail = block, moved
 	return true
 }
 
 func (b *Budgeted) releaseMemory() {
-	b.memory.Budget.Release(int64(cap(b.buffer.tail)))
-	b.buffer.tail = nil
+	if b.block == nil {
+		return
+	}
+	size := cap(*b.block)
+	blocks[bits.Len(uint(size-1))].Put(b.block)
+	b.memory.Budget.Release(int64(size))
+	b.block, b.buffer.tail = nil, nil
 }
 
 func (b *Budgeted) writeFile(p []byte) error {

@@ -17,13 +17,13 @@ func TestBudgetedBuffersCountAllThatTheyHold(t *testing.T) {
 		inMemory, onDisk       int64
 		err                    error
 	}{
-		{"small", 100, 0, []int{10, 0, 5}, 20, 0, nil},
-		{"at the memory limit", 100, 0, []int{100}, 100, 0, nil},
+		{"small", 100, 0, []int{10, 0, 5, 5}, 32, 0, nil},
+		{"at the memory limit", 128, 0, []int{100, 28}, 128, 0, nil},
 		{"past the memory limit", 100, 200, []int{60, 60, 1}, 0, 121, nil},
 		{"no memory", 0, 200, []int{1}, 0, 1, nil},
 		{"too large for memory", 8 * memorySize, 8 * memorySize, []int{memorySize - 1, 1, 1}, 0, memorySize + 1, nil},
 		{"past both limits", 100, 150, []int{60, 60, 31}, 0, 120, ErrOverBudget},
-		{"no room to move", 100, 50, []int{60, 60}, 60, 0, ErrOverBudget},
+		{"no room to move", 100, 50, []int{60, 60}, 64, 0, ErrOverBudget},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var memory, disk Budget
