@@ -82,6 +82,10 @@ type Env struct {
 	Log  *slog.Logger
 	// TempDir takes bodies that are too large to spool in memory.
 	TempDir string
+	// StoreID is the same on all nodes of one store, and differs between stores.
+	StoreID string
+	// StateDir, if set, is a folder on this machine that outlasts a restart.
+	StateDir string
 	// Alone is set where no other engine uses the store, so that whatever an
 	// earlier run left behind can be cleared at once.
 	Alone bool
