@@ -43,7 +43,7 @@ func startConsole(e *engine.Engine, address string, log *slog.Logger, stderr io.
 	}
 	// The link holds the token, so it goes to a person's screen and never to a log.
 	if isTerminal(stderr) {
-		fmt.Fprintf(stderr, "\n  Sign in to the console: %s\n\n", console.SignInLink(console.URL(bound), tokens.Operator))
+		fmt.Fprintf(stderr, "\n  Sign in to the console: %s\n\n", console.SignInLink(console.URL(bound), tokens.Operator, actor()))
 	}
 	withdraw := console.Announce(e.App(), console.URL(bound))
 	log.Info("console listening", "url", console.URL(bound), "sign_in", "run `postroom token`")

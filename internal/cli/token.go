@@ -43,7 +43,7 @@ generated at its first start. Run this as the engine's user, with its environmen
 				result.Token = tokens.ReadOnly
 			}
 			if running := console.Announced(app); running != "" {
-				result.Link = console.SignInLink(running, result.Token)
+				result.Link = console.SignInLink(running, result.Token, actor())
 			}
 			if asJSON {
 				return writeJSON(cmd.OutOrStdout(), result)

@@ -19,9 +19,9 @@ func URL(address *net.TCPAddr) string {
 	return "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
 }
 
-// SignInLink returns a link that signs a browser in. It is as secret as the token.
-func SignInLink(consoleURL, token string) string {
-	return consoleURL + "/sign-in?token=" + url.QueryEscape(token)
+// SignInLink returns a link that signs a browser in under that name. It is as secret as the token.
+func SignInLink(consoleURL, token, name string) string {
+	return consoleURL + "/sign-in?token=" + url.QueryEscape(token) + "&name=" + url.QueryEscape(name)
 }
 
 // Announce notes a console's URL beside the token file until withdraw is called.

@@ -1,110 +1,22 @@
 package console
 
 import (
-	"context"
-	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/postroom-io/postroom/internal/testkit"
 )
-
-// browser is Chromium, signed in to a site. A script error or a breach of the
-// content policy fails its test.
-type browser struct {
-	*site
-	ctx context.Context
-}
-
-func (s *site) openBrowser() browser {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		testkit.Missing(s, "chromium")
-	}
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.WindowSize(1280, 900), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
-		options = append(options, chromedp.Flag(flag, true))
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
-	ctx, closeAllocator := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeBrowser := chromedp.NewContext(ctx)
-	var listening sync.WaitGroup
-	s.Cleanup(func() {
-		closeBrowser()
-		closeAllocator()
-		cancel()
-		listening.Wait()
-	})
-	b := browser{s, ctx}
-	b.do(chromedp.Navigate(SignInLink(s.url, operatorToken)))
-	messages := chromedp.Console(ctx)
-	listening.Go(func() {
-		for m, err := range messages {
-			if err != nil {
-				return
-			}
-			s.Errorf("the browser says: %s", m.Text)
-		}
-	})
-	return b
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	b.must(chromedp.Do(b.ctx, steps...))
-}
-
-// load runs steps that lead to another page, and waits for it.
-func (b browser) load(steps ...chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
-	defer cancel()
-	_, err := chromedp.RunResponse(ctx, steps...)
-	b.must(err)
-}
-
-func (b browser) evaluate(script string) string {
-	b.Helper()
-	result, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+script+")"))
-	b.must(err)
-	return result
-}
-
-// see waits until the first element that matches the selector shows the text.
-func (b browser) see(selector, text string) {
-	b.Helper()
-	b.await(fmt.Sprintf("%q in %s", text, selector), func() bool {
-		return strings.Contains(b.evaluate(fmt.Sprintf("document.querySelector(%q)?.innerText", selector)), text)
-	})
-}
-
-// tabTo presses Tab until the focus is on a control with that label.
-func (b browser) tabTo(label string) {
-	b.Helper()
-	const focused = `(e => e === document.body || e.tagName === "MAIN" ? "" : (e.labels?.[0] ?? e).innerText)(document.activeElement)`
-	for range 100 {
-		if b.do(chromedp.KeyEvent(kb.Tab)); strings.HasPrefix(b.evaluate(focused), label) {
-			return
-		}
-	}
-	b.Fatalf("the keyboard does not reach %q on %s", label, b.evaluate("location.href"))
-}
-
-// follow reaches a link or button by keyboard, and presses it.
-func (b browser) follow(label string) {
-	b.Helper()
-	b.tabTo(label)
-	b.load(chromedp.KeyEvent(kb.Enter))
-}
 
 func TestBrowserCorrectsADocumentByKeyboard(t *testing.T) {
 	s := newSite(t)
@@ -114,11 +26,11 @@ func TestBrowserCorrectsADocumentByKeyboard(t *testing.T) {
 
 	b.do(chromedp.KeyEvent("/" + kb.Backspace + "A-1")) // chromedp types a character even where its key press is cancelled
 	b.load(chromedp.KeyEvent(kb.Enter))
-	b.see("h1", "Order #1")
+	b.see("h1", "Order document 1")
 
 	b.follow("Suspended")
 	b.follow("invalid-document")
-	b.follow("Order #2")
+	b.follow("Order document 2")
 	b.see(".faulty", "<Quantity>1x</Quantity>")
 	b.follow("Edit and resubmit")
 
@@ -127,7 +39,8 @@ func TestBrowserCorrectsADocumentByKeyboard(t *testing.T) {
 	b.tabTo("Validate")
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.see("#result", "This body passes")
-	b.follow("Resubmit")
+	b.tabTo("Resubmit")
+	b.do(chromedp.KeyEvent(kb.Enter))
 	b.see("h1", "delivered")
 
 	if want := order("A-2", "EU", "12"); !slices.ContainsFunc(s.delivered("eu", 2), func(file string) bool { return strings.Contains(file, want) }) {
@@ -198,4 +111,96 @@ func TestBrowserShowsMarkupAsText(t *testing.T) {
 	b.do(chromedp.Navigate(s.url+"/try"), chromedp.SetValue(chromedp.CSS("textarea"), document), chromedp.Click(chromedp.CSS("[data-in-place]")))
 	b.see("#result", markup)
 	check(markup)
+}
+
+func TestBrowserTriesFiles(t *testing.T) {
+	s := newSite(t)
+	b := s.openBrowser()
+	b.open("/try?location=partners/strict")
+	ticked := func(want string) {
+		t.Helper()
+		if got := b.evaluate(`[...document.querySelectorAll(".pipeline :checked")].map(e => e.name)`); got != want {
+			t.Errorf("the other settings start as %q, want %q", got, want)
+		}
+	}
+	ticked("validate")
+	b.choose("sample.xml", batch(order("A-1", "EU", "1"), order("A-2", "Mars", "1")))
+	b.click("[data-in-place]")
+	b.see("#result", "would be suspended whole")
+	b.lacks("#result", "to eu")
+
+	b.do(chromedp.SendKeys(chromedp.CSS("select"), kb.ArrowUp))
+	ticked("recoverable,validate")
+	b.see("#result", "before your last change")
+
+	many := batch(append(slices.Repeat([]string{order("A-1", "EU", "1")}, 119), order("A-last", "EU", "1"))...)
+	s.write("sample.xml", many)
+	later := time.Now().Add(time.Minute)
+	s.must(os.Chtimes(filepath.Join(s.dir, "sample.xml"), later, later))
+	b.click("[data-in-place]")
+	b.see("#result", "sample.xml has been changed")
+	b.click("[data-clear-file]")
+	b.click("[data-in-place]")
+	b.see("#result", "Paste an envelope")
+
+	b.choose("sample.xml", many)
+	b.click("[data-in-place]")
+	b.see("#result", "holds 120 documents")
+}
+
+func TestBrowserSignsOutOfBothNodes(t *testing.T) {
+	store := "store: " + testkit.StartPostgres(t).NewDatabase(t) + "\n"
+	first, second := newApplication(t), newApplication(t)
+	for _, node := range []*site{first, second} {
+		node.write("postroom.yaml", store+configuration)
+		node.start(TokenVariable + "=" + operatorToken)
+	}
+	balancer := newFront(first, httptest.NewServer)
+	b := first.openBrowserAt(balancer.URL)
+	balancer.node.Store(second)
+	b.follow("Ports")
+	b.see("h1", "Ports")
+	cookie := balancer.cookie.Load().(string)
+	visitWithCopy := func(node *site) reply {
+		request := node.request("", "GET", "/ports", "")
+		request.Host = balancer.Listener.Addr().String() // which the cookie's name depends on
+		request.Header.Set("Cookie", cookie)
+		return node.send(http.DefaultClient, request)
+	}
+	visitWithCopy(first).expect(http.StatusOK)
+
+	b.follow("Sign out")
+	b.see("h1", "Sign in")
+	balancer.node.Store(first)
+	b.open("/ports")
+	b.see("h1", "Sign in")
+	visitWithCopy(first).expect(http.StatusUnauthorized)
+	visitWithCopy(second).expect(http.StatusUnauthorized)
+}
+
+func TestBrowserBehindATLSProxy(t *testing.T) {
+	const host = "postroom.localhost" // which browsers take to be loopback
+	s := newApplication(t)
+	s.write("postroom.yaml", configuration+"console_hosts: ["+host+"]\n")
+	s.start(TokenVariable+"="+operatorToken, ReadTokenVariable+"="+readerToken)
+	address := strings.Replace(newFront(s, httptest.NewTLSServer).URL, "127.0.0.1", host, 1)
+	b := s.openBrowserAt(address)
+	m := s.receive("drop", "one.xml", batch(order("A-1", "EU", "1x")))[0]
+	b.see("#attention", "1 message is suspended")
+
+	b.open(messagePath(m.ID) + "/edit")
+	b.retype("1x", "7")
+	b.click("[value=resubmit]")
+	b.see("h1", "delivered")
+	b.open("/ports?name=us")
+	b.follow("Start")
+	b.see("#flash", "us is started")
+	if got := b.evaluate("location.origin"); got != address {
+		t.Errorf("the browser was led to %s", got)
+	}
+	stored, err := chromedp.Call(b.ctx, network.GetCookies, network.GetCookiesParams{})
+	s.must(err)
+	if len(stored.Cookies) != 1 || !stored.Cookies[0].Secure {
+		t.Errorf("want one cookie, for TLS only; got %+v", stored.Cookies)
+	}
 }

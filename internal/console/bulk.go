@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/ops"
@@ -91,21 +92,32 @@ func (b bulkAction) perform(v *visit) error {
 	if err != nil {
 		return err
 	}
-	// What is suspended while the operator reads the count is not what they agreed to.
-	if form.Has("as_of") {
-		if action.AsOf, err = time.Parse(time.RFC3339Nano, form.Get("as_of")); err != nil {
-			return unreadable(err)
-		}
+	if !form.Has("as_of") {
+		return b.act(v, form, action)
 	}
+	// What is suspended while the operator reads the count is not what they agreed to.
+	if action.AsOf, err = time.Parse(time.RFC3339Nano, form.Get("as_of")); err != nil {
+		return unreadable(err)
+	}
+	return b.console.once(v, form, func() error { return b.act(v, form, action) })
+}
+
+func (b bulkAction) act(v *visit, form url.Values, action ops.Action) error {
 	outcome, err := b.apply(v.Context(), action)
 	if err != nil {
 		return err
 	}
 	agreed, _ := strconv.Atoi(form.Get("count")) // a single message's form has none
 	outcome.NoteShortfall(agreed)
-	notes := outcome.Notes
+	f := flash{Text: b.Past + " " + counted(outcome.Count, "message") + ".", Notes: outcome.Notes}
 	for _, skip := range outcome.Skipped {
-		notes = append(notes, fmt.Sprintf("%s was left alone: %s.", skip.ID, skip.Reason))
+		f.Notes = append(f.Notes, fmt.Sprintf("%s was left alone: %s.", skip.ID, skip.Reason))
 	}
-	return b.console.done(v, form.Get("back"), b.Past+" "+counted(outcome.Count, "message")+".", notes...)
+	if outcome.Count == 0 {
+		f.Text, f.Tone = "Nothing was "+strings.ToLower(b.Past)+".", "warn"
+	} else if !b.Final {
+		action.Query.State = cmp.Or(action.Query.State, "suspended")
+		f.follow(action.Query, outcome.AsOf)
+	}
+	return b.console.done(v, form.Get("back"), f)
 }

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"sync"
 	"time"
 
@@ -47,6 +48,8 @@ type Console struct {
 	Log     *slog.Logger
 
 	templates sync.Map // by page name
+	// submissions lets once know a form that it has seen.
+	submissions sync.Map
 	// configuring makes each change of the file and its reload one step.
 	configuring sync.Mutex
 }
@@ -88,6 +91,7 @@ func (c *Console) pages() []page {
 		{"GET /sign-in", nobody, c.signInPage},
 		{"POST /sign-in", nobody, c.signInForm},
 		{"POST /sign-out", nobody, c.signOut},
+		{"POST /name", operator, c.nameForm},
 		{"GET /{$}", reader, c.overviewPage},
 		{"GET /suspended", reader, c.suspendedPage},
 		{"GET /find", reader, c.findPage},
@@ -102,6 +106,7 @@ func (c *Console) pages() []page {
 		{"POST /resume", operator, c.resume().perform},
 		{"GET /terminate", operator, c.terminate().confirm},
 		{"POST /terminate", operator, c.terminate().perform},
+		{"GET /aftermath", reader, c.aftermathPage},
 		{"GET /ports", reader, c.portsPage},
 		{"POST /ports/state", operator, c.stateForm},
 		{"POST /ports/pipeline", operator, c.pipelineForm},
@@ -143,6 +148,10 @@ type visit struct {
 	w      http.ResponseWriter
 	user   user
 	status *ops.Status
+	// fields are those of a multipart form, as far as it has been read.
+	fields url.Values
+	// ending is set once a form has changed something.
+	ending *ending
 }
 
 // refusal is an error that is the request's fault.

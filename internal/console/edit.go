@@ -2,95 +2,30 @@ package console
 
 import (
 	"cmp"
-	"errors"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
+	"maps"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
-	"github.com/postroom-io/postroom/internal/xmlscan"
 )
-
-// maxEditable is the largest body that a text box is offered for.
-const maxEditable = 512 << 10
-
-const byteOrderMark = "\ufeff"
-
-// draft is a body as text, and what a trip through a browser would lose of it.
-type draft struct {
-	Text string
-	// Uneditable says why the body can only be replaced by a file.
-	Uneditable string
-	// Charset is the body's own. An edited body is always UTF-8.
-	Charset string
-	// Mixed is set where the lines do not all end alike, so that editing changes some.
-	Mixed bool
-
-	lineEnd string
-	marked  bool
-}
-
-func (c *Console) draft(v *visit) (*draft, error) {
-	ctx, id := v.Context(), v.PathValue("id")
-	text, err := c.Operator.Text(ctx, id, maxEditable)
-	switch {
-	case errors.Is(err, ops.ErrConflict):
-		return &draft{Uneditable: err.Error()}, nil
-	case err != nil:
-		return nil, err
-	case strings.ContainsRune(text, 0):
-		return &draft{Uneditable: "the body holds a NUL character, which a browser would change; download it, and resubmit the corrected file"}, nil
-	}
-	excerpt, err := c.Operator.Excerpt(ctx, id, ops.ExcerptOptions{Lines: 1, Width: 1})
-	if err != nil {
-		return nil, err
-	}
-	body, err := c.Operator.Body(ctx, id, false)
-	if err != nil {
-		return nil, err
-	}
-	head, err := io.ReadAll(io.LimitReader(body, int64(len(byteOrderMark))))
-	d := &draft{Text: text, Charset: excerpt.Charset, marked: string(head) == byteOrderMark}
-	d.lineEnd, d.Mixed = lineEndOf(text)
-	return d, err
-}
-
-// lineEndOf returns the commonest line end, and whether there are others.
-func lineEndOf(text string) (end string, mixed bool) {
-	pairs := strings.Count(text, "\r\n")
-	feeds, returns := strings.Count(text, "\n")-pairs, strings.Count(text, "\r")-pairs
-	most := max(pairs, feeds, returns)
-	switch mixed = most < pairs+feeds+returns; most {
-	case feeds:
-		return "\n", mixed
-	case pairs:
-		return "\r\n", mixed
-	}
-	return "\r", mixed
-}
-
-// restore turns what a text box sent back into a body. A browser ends every
-// line with CR LF, and sends UTF-8 whatever the declaration says.
-func (d *draft) restore(sent string) (string, error) {
-	text := strings.NewReplacer("\r\n", d.lineEnd, "\n", d.lineEnd).Replace(strings.TrimPrefix(sent, byteOrderMark))
-	if d.marked {
-		return byteOrderMark + text, nil
-	}
-	if declared, name, _ := xmlscan.DetectCharset([]byte(text), ""); declared != nil {
-		if read, err := declared.NewDecoder().String(text); err != nil || read != text {
-			return "", refusef(http.StatusBadRequest, "the declaration says %s, but what is edited here is UTF-8 and would be misread; declare UTF-8, or upload a file", name)
-		}
-	}
-	return text, nil
-}
 
 type editView struct {
 	*ops.Message
 	Draft *draft
-	// Ports lists the send ports at which it is suspended.
+	// Ports lists the send ports at which it is suspended, and Port is the one chosen, if any is.
 	Ports []string
 	Port  string
+	// Sent is set where the text is one that was typed, and not the stored one.
+	Sent bool
+	// Base is the revision of the body that the text was made from.
+	Base int
+	// Conflict is set if the message has been corrected since that.
+	Conflict *conflict
 	// Trial is the verdict on what was sent, and Refused says that it was not resubmitted for that.
 	Trial   *ops.Trial
 	Refused bool
@@ -100,6 +35,25 @@ type editView struct {
 	// FileName is that of the upload which Trial is about.
 	FileName string
 }
+
+// conflict is a correction that someone else made while this one was being typed.
+type conflict struct {
+	ops.Event
+	// Text is their body, unless it is too large to show.
+	Text string
+	// Overruled is set once the operator has chosen to replace it.
+	Overruled bool
+}
+
+func (e *editView) Revision() (n int) {
+	for _, event := range e.History {
+		n += flagValue(event.Kind == "corrected")
+	}
+	return n
+}
+
+// Correctable is false once someone else has dealt with the message.
+func (e *editView) Correctable() bool { return e.State == "suspended" }
 
 // Failures are those of the documents in the trial.
 func (e *editView) Failures() (failures []*message.Failure) {
@@ -131,10 +85,8 @@ func (c *Console) editView(v *visit) (*editView, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.State != "suspended" {
-		return nil, refusef(http.StatusConflict, "this message is %s; only a suspended one can be corrected", m.State)
-	}
 	view := &editView{Message: m}
+	view.Base = view.Revision()
 	for _, d := range m.Deliveries {
 		if d.State == "suspended" && d.Side == "send" {
 			view.Ports = append(view.Ports, d.Port)
@@ -144,49 +96,100 @@ func (c *Console) editView(v *visit) (*editView, error) {
 	return view, err
 }
 
+// showEditor also serves a message that cannot be corrected any more, for the sake of what was typed.
+func (c *Console) showEditor(v *visit, view *editView) error {
+	if !view.Correctable() || view.Conflict != nil && !view.Conflict.Overruled {
+		return c.render(v, http.StatusConflict, "edit", view)
+	}
+	return c.render(v, http.StatusOK, "edit", view)
+}
+
 func (c *Console) editPage(v *visit) error {
 	view, err := c.editView(v)
 	if err != nil {
 		return err
 	}
-	return c.render(v, http.StatusOK, "edit", view)
+	return c.showEditor(v, view)
 }
 
 func (c *Console) editForm(v *visit) error {
 	return withUpload(v, func(u *upload) error {
-		view, err := c.editView(v)
-		if err != nil {
+		if !u.fields.Has("base") {
+			return c.correct(v, u)
+		}
+		digest := sha256.New()
+		if _, err := io.Copy(digest, u.Reader()); err != nil {
 			return err
 		}
-		intent := u.fields.Get("do")
-		correction := ops.Correction{
-			ID: view.ID.String(), Port: u.fields.Get("port"), Body: u.Reader(),
-			DryRun: intent != "resubmit" && intent != "force", Force: intent == "force", Actor: v.actor(),
-		}
-		view.Port, view.FileName = correction.Port, u.fileName
-		mistake := func(err error) error { // the page keeps what was typed
-			view.Mistake = err.Error()
-			return c.render(v, c.statusOf(v, err), "edit", view)
-		}
-		if u.fileName == "" {
-			if view.Draft.Uneditable != "" || !u.fields.Has("text") {
-				return refusef(http.StatusBadRequest, "choose the corrected file first")
-			}
-			view.Draft.Text = u.fields.Get("text")
-			text, err := view.Draft.restore(view.Draft.Text)
-			if err != nil {
-				return mistake(err)
-			}
-			correction.Body = strings.NewReader(text)
-		}
-		result, err := c.Operator.Correct(v.Context(), correction)
-		if err != nil {
-			return mistake(err)
-		}
-		if result.Resubmitted {
-			return c.done(v, messagePath(view.ID), "Resubmitted with the corrected body. The original is kept.", result.Notes...)
-		}
-		view.Trial, view.Notes, view.Refused = result.Trial, result.Notes, !correction.DryRun
-		return c.render(v, http.StatusOK, "edit", view)
+		form := maps.Clone(u.fields)
+		form.Set("file", hex.EncodeToString(digest.Sum(nil)))
+		return c.once(v, form, func() error { return c.correct(v, u) })
 	})
+}
+
+// filledEditor is the editor with what was sent in it.
+func (c *Console) filledEditor(v *visit, u *upload) (*editView, error) {
+	view, err := c.editView(v)
+	if err != nil {
+		return nil, err
+	}
+	view.Port, view.FileName = u.fields.Get("port"), u.fileName
+	if base, err := strconv.Atoi(u.fields.Get("base")); err == nil {
+		view.Base = base
+	}
+	if theirs := lastEvent(view.History, "corrected"); theirs != nil && view.Base != view.Revision() {
+		view.Conflict = &conflict{*theirs, view.Draft.Text, u.fields.Get("replace") == strconv.Itoa(view.Revision())}
+	}
+	if u.fields.Has("text") { // even if their body is not one that can be edited
+		view.Draft.Text, view.Draft.Uneditable, view.Sent = u.fields.Get("text"), "", true
+	}
+	return view, nil
+}
+
+func (c *Console) correct(v *visit, u *upload) error {
+	status, err := c.Operator.Status(v.Context())
+	if err != nil {
+		return err
+	}
+	view, err := c.filledEditor(v, u)
+	if err != nil {
+		return err
+	}
+	if !view.Correctable() {
+		return c.showEditor(v, view)
+	}
+	intent := u.fields.Get("do")
+	correction := ops.Correction{ID: view.ID.String(), Port: view.Port, Force: strings.HasPrefix(intent, "force"), Actor: v.actor()}
+	correction.DryRun = intent != "resubmit" && !correction.Force || view.Conflict != nil && !view.Conflict.Overruled
+	var result *ops.Corrected
+	if correction.Body, err = newBody(u, view.Draft); err == nil {
+		result, err = c.Operator.Correct(v.Context(), correction)
+	}
+	if err != nil {
+		// Someone else may have got in first, which the page then shows.
+		if later, _ := c.filledEditor(v, u); later != nil {
+			view = later
+		}
+		view.Mistake = err.Error()
+		return c.render(v, c.statusOf(v, err), "edit", view)
+	}
+	if result.Resubmitted {
+		f := flash{Text: "Resubmitted with the corrected body. The original is kept.", Notes: result.Notes}
+		f.follow(ops.Query{IDs: []string{correction.ID}}, status.Time)
+		return c.done(v, messagePath(view.ID), f)
+	}
+	view.Trial, view.Notes, view.Refused = result.Trial, result.Notes, !correction.DryRun
+	return c.showEditor(v, view)
+}
+
+// newBody is the chosen file, or else the text.
+func newBody(u *upload, d *draft) (io.Reader, error) {
+	switch {
+	case u.fileName != "":
+		return u.Reader(), nil
+	case !u.fields.Has("text") || u.fields.Get("do") == "force-file": // without script, each page forgets the file
+		return nil, refusef(http.StatusBadRequest, "choose the corrected file first")
+	}
+	text, err := d.restore(d.Text)
+	return strings.NewReader(text), err
 }

@@ -26,12 +26,13 @@ func (c *Console) functions() template.FuncMap {
 		"number": wording.Number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
 		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
-		"isSet":    func(id message.ID) bool { return id != message.ID{} },
-		"settings": func(s ops.Switches) []setting { return settingsOf(&s) },
-		"headline": func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },
-		"detail":   func(text string) string { _, rest, _ := strings.Cut(text, ": "); return rest },
-		"size":     func(n int64) string { return humanize.IBytes(uint64(n)) },
-		"list":     func(values ...any) []any { return values },
+		"lastEvent": lastEvent,
+		"isSet":     func(id message.ID) bool { return id != message.ID{} },
+		"settings":  func(s ops.Switches) []setting { return settingsOf(&s) },
+		"headline":  func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },
+		"detail":    func(text string) string { _, rest, _ := strings.Cut(text, ": "); return rest },
+		"size":      func(n int64) string { return humanize.IBytes(uint64(n)) },
+		"list":      func(values ...any) []any { return values },
 	}
 }
 

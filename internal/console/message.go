@@ -41,8 +41,21 @@ func (m messageView) Waiting() bool {
 	})
 }
 
+// lastEvent returns the latest of those kinds, or nil.
+func lastEvent(history []ops.Event, kinds ...string) *ops.Event {
+	for _, event := range slices.Backward(history) {
+		if slices.Contains(kinds, event.Kind) {
+			return &event
+		}
+	}
+	return nil
+}
+
 func (c *Console) messagePage(v *visit) error {
 	query := v.URL.Query()
+	if _, err := c.status(v); err != nil { // its time must not be later than what the page shows
+		return err
+	}
 	m, err := c.message(v)
 	if err != nil {
 		return err

@@ -101,6 +101,7 @@ func TestListsNameOnlyThePortsThatFailed(t *testing.T) {
 	for _, path := range []string{"/messages", "/interchanges/" + m.Interchange.String()} {
 		b.get(path).expect(http.StatusOK, `suspended</span> <span class="destination" title="us">us</span>`)
 	}
+	b.get("/messages?port=eu").expect(http.StatusOK, `delivered</span> <span class="destination" title="eu">eu</span>`)
 	b.get(messagePath(m.ID)).expect(http.StatusOK, "at send port <b>us</b>", `<button class="primary">Resume`)
 }
 
@@ -121,6 +122,23 @@ func TestFind(t *testing.T) {
 			t.Errorf("%q leads to %s, want %s", text, got, want)
 		}
 	}
+	s.receive("drop", "third.xml", batch(order("this or that", "EU", "1")))
+	either := url.QueryEscape(`DocumentId == "A-1" or DocumentId == "A-3"`)
+	for path, want := range map[string]string{
+		"/find?q=A-1+or+A-3":                          "/messages?where=" + either,
+		"/find?q=DocumentId%3DA-1+or+A-3":             "/messages?where=" + either,
+		"/find?q=" + messages[1].ID.String() + ".xml": messagePath(messages[1].ID),
+		"/messages?where=A-3":                         messagePath(messages[2].ID),
+		"/messages?where=Mars&state=suspended":        messagePath(messages[3].ID),
+		"/messages?where=DocumentId%3DA-1+or+A-3":     "/messages?where=" + either,
+		"/messages?where=DocumentId%3Dthis+or+that":   "/messages?where=" + url.QueryEscape(`DocumentId == "this or that"`),
+		"/interchanges?where=A-3":                     "/interchanges?where=" + url.QueryEscape(`DocumentId == "A-3"`),
+	} {
+		if got := b.get(path).expect(http.StatusOK).request.URL.RequestURI(); got != want {
+			t.Errorf("%s leads to %s, want %s", path, got, want)
+		}
+	}
+	b.get("/messages?where=A-3&state=suspended").expect(http.StatusOK, "No message has it", "--state suspended")
 	b.get("/find?q=Mars").expect(http.StatusOK, "As Region", "As DocumentId")
 	b.get("/find?q=absent").expect(http.StatusOK, "No message has it")
 	b.get("/find?q=Regoin%3DEU").expect(http.StatusBadRequest, "Region")
@@ -201,7 +219,7 @@ func TestEditingKeepsTheBytes(t *testing.T) {
 		if name == "unix.xml" {
 			b.upload(path+"/edit", "text", declared("ISO-8859-1", text), "do", "force").expect(http.StatusBadRequest, "would be misread", "Café")
 		}
-		b.upload(path+"/edit", "text", text, "do", "validate").expect(http.StatusOK, "This body passes")
+		b.upload(path+"/edit", "text", text, "do", "validate").expect(http.StatusOK, "This body</bdi> passes")
 		b.upload(path+"/edit", "text", text, "do", "resubmit").expect(http.StatusOK, "Resubmitted with")
 		if got := b.get(path + "/body").expect(http.StatusOK).body; got != c.want {
 			t.Errorf("%s became %q, want %q", name, got, c.want)
@@ -272,6 +290,9 @@ func TestPortsTakeEffect(t *testing.T) {
 
 	s.write("postroom.yaml", edited+"nonsense: 1\n")
 	b.post("/ports/pipeline", "location=partners/strict&recoverable=on").expect(http.StatusConflict, "Nothing was changed", "nonsense")
+	for _, path := range []string{"/ports", "/schemas", "/try"} {
+		s.await(path+" to tell of the refusal", func() bool { return strings.Contains(b.get(path).body, "This page shows what is still in force") })
+	}
 	if s.read("postroom.yaml") != edited+"nonsense: 1\n" {
 		t.Error("a file that does not load was written to")
 	}
@@ -299,9 +320,9 @@ func TestThoroughSearchesPageOn(t *testing.T) {
 	s := newSite(t)
 	s.receive("drop", "many.xml", batch(slices.Repeat([]string{order("A-1", "Mars", "1")}, 60)...))
 	b := s.signIn(operatorToken)
-	first := b.get("/messages?where=Total>0&thorough=true").expect(http.StatusOK, "#60<", "#11<")
+	first := b.get("/messages?where=Total>0&thorough=true").expect(http.StatusOK, "document 60<", "document 11<")
 	next := html.UnescapeString(regexp.MustCompile(`href="([^"]*)" rel="next"`).FindStringSubmatch(first.body)[1])
-	if last := b.get(next+"&thorough=true").expect(http.StatusOK, "#10<", "#1<", "First page"); strings.Contains(last.body, "#11<") || strings.Contains(last.body, "Next page") {
+	if last := b.get(next+"&thorough=true").expect(http.StatusOK, "document 10<", "document 1<", "First page"); strings.Contains(last.body, "document 11<") || strings.Contains(last.body, "Next page") {
 		t.Errorf("the last page is:\n%s", last.body)
 	}
 	b.get("/resume?all=true&where=Total>0&thorough=true").expect(http.StatusOK, "Resume 60 messages?")

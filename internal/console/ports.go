@@ -117,7 +117,7 @@ func (c *Console) stateForm(v *visit) error {
 	if result.Changes[0].Kind == engine.KindLocation {
 		state = map[string]string{"started": "enabled", "stopped": "disabled"}[state]
 	}
-	return c.done(v, form.Get("back"), fmt.Sprintf("%s is %s.", form.Get("name"), state), result.Notes...)
+	return c.done(v, form.Get("back"), flash{Text: fmt.Sprintf("%s is %s.", form.Get("name"), state), Notes: result.Notes})
 }
 
 func (c *Console) pipelineForm(v *visit) error {
@@ -136,7 +136,8 @@ func (c *Console) pipelineForm(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.done(v, form.Get("back"), fmt.Sprintf("Saved in %s, and now in force at %s.", baseName(c.Engine.App().Path), result.Location), result.Notes...)
+	text := fmt.Sprintf("Saved in %s, and now in force at %s.", baseName(c.Engine.App().Path), result.Location)
+	return c.done(v, form.Get("back"), flash{Text: text, Notes: result.Notes})
 }
 
 // pipelineState is a location's switches as they are in force after a change.

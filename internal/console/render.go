@@ -6,6 +6,7 @@ import (
 	"errors"
 	"html/template"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"time"
 
@@ -42,7 +43,8 @@ func (c *Console) servePage(p page) http.HandlerFunc {
 			return
 		}
 		status := c.statusOf(v, err)
-		if c.render(v, status, "error", errorView{http.StatusText(status), err.Error()}) != nil {
+		view := errorView{Title: http.StatusText(status), Reason: err.Error(), Kept: v.typed()}
+		if c.render(v, status, "error", view) != nil {
 			http.Error(w, err.Error(), status)
 		}
 	}
@@ -50,14 +52,20 @@ func (c *Console) servePage(p page) http.HandlerFunc {
 
 var errReadOnly = &refusal{http.StatusForbidden, "the read-only token cannot change anything; use the operator's token"}
 
-type errorView struct{ Title, Reason string }
+type errorView struct {
+	Title, Reason string
+	// Kept is the form that failed, if it held a text that someone typed.
+	Kept url.Values
+}
 
 func (c *Console) askToSignIn(v *visit) error {
+	v.w.Header().Set("WWW-Authenticate", "Bearer")
 	var view signInView
 	if v.Method == http.MethodGet {
 		view.Next = v.URL.RequestURI()
+	} else if v.typed() != nil {
+		return refusef(http.StatusUnauthorized, "you have been signed out, so nothing was done")
 	}
-	v.w.Header().Set("WWW-Authenticate", "Bearer")
 	return c.render(v, http.StatusUnauthorized, "sign-in", view)
 }
 
@@ -66,6 +74,8 @@ type frame struct {
 	View  any
 	User  user
 	Flash *flash
+	// Aftermath is set if the flash has something to follow.
+	Aftermath *aftermathView
 	// Status is nil before signing in, and if the store does not answer.
 	Status      *ops.Status
 	Application string
@@ -82,7 +92,10 @@ func (c *Console) render(v *visit, status int, name string, view any) error {
 		f.Status, _ = c.status(v) // an error page must show without it
 		path, _ := filepath.Abs(c.Engine.App().Path)
 		f.Application = filepath.Base(filepath.Dir(path))
-		f.Flash = c.takeFlash(v)
+		if f.Flash = c.takeFlash(v); f.Flash != nil && f.Flash.Follow != "" {
+			// The count may have to read many messages, so the script fetches it.
+			f.Aftermath = &aftermathView{&ops.Aftermath{Waiting: true}, "/aftermath?" + f.Flash.Follow}
+		}
 	}
 	t, err := c.template(name)
 	if err != nil {
@@ -117,32 +130,6 @@ func (c *Console) template(name string) (*template.Template, error) {
 		c.templates.Store(name, t)
 	}
 	return t, err
-}
-
-// flash tells, on the next page, what a form did.
-type flash struct {
-	Text  string
-	Notes []string
-}
-
-// done ends a form that changed something, so that reloading does not repeat it.
-func (c *Console) done(v *visit, target, text string, notes ...string) error {
-	f := flash{Text: clip(text, 200)}
-	for _, note := range notes[:min(len(notes), 3)] { // a cookie holds 4 KB
-		f.Notes = append(f.Notes, clip(note, 200))
-	}
-	flashCookie.set(v, c.Tokens.Operator, f)
-	return v.redirect(target)
-}
-
-// takeFlash leaves the flash alone when the script asks, for the sake of the tab that earned it.
-func (c *Console) takeFlash(v *visit) *flash {
-	var f flash
-	if v.Header.Get("X-Requested-With") != "" || !flashCookie.get(v, c.Tokens.Operator, &f) {
-		return nil
-	}
-	flashCookie.clear(v)
-	return &f
 }
 
 func (v *visit) redirect(target string) error {

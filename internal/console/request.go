@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"mime/multipart"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -91,24 +92,51 @@ func withUpload(v *visit, use func(*upload) error) error {
 	if err := limitBody(v, maxUpload); err != nil {
 		return err
 	}
+	u := &upload{Buffer: spool.New("")}
+	defer u.Close()
+	err := v.readParts(func(file *multipart.Part) error {
+		u.fileName = file.FileName()
+		_, err := io.Copy(u, blamingReader{file})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	u.fields = v.fields
+	return use(u)
+}
+
+// typed returns the fields of a form that has failed, if they include a text, so
+// that it is not lost. A file is not read, so the forms put theirs last.
+func (v *visit) typed() url.Values {
+	if v.fields == nil && v.Header.Get("Expect") == "" { // a browser does not wait to be asked for the body
+		v.Body = http.MaxBytesReader(v.w, v.Body, maxPasted)
+		_ = v.readParts(func(*multipart.Part) error { return io.EOF }) // what could be read is kept
+	}
+	if v.fields.Get("text") == "" {
+		return nil
+	}
+	return v.fields
+}
+
+// readParts reads a multipart form into v.fields, but for the part "file".
+func (v *visit) readParts(takeFile func(*multipart.Part) error) error {
+	v.fields = url.Values{}
 	parts, err := v.MultipartReader()
 	if err != nil {
 		return unreadable(err)
 	}
-	u := &upload{fields: url.Values{}, Buffer: spool.New("")}
-	defer u.Close()
 	room := int64(maxPasted)
 	for range 32 { // more than any of our forms has
 		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
-			return use(u)
+			return nil
 		}
 		if err != nil {
 			return unreadable(err)
 		}
 		if part.FormName() == "file" {
-			u.fileName = part.FileName()
-			if _, err := io.Copy(u, blamingReader{part}); err != nil {
+			if err := takeFile(part); err != nil {
 				return err
 			}
 			continue
@@ -120,7 +148,7 @@ func withUpload(v *visit, use func(*upload) error) error {
 		if room -= int64(len(value)); room < 0 {
 			return refusef(http.StatusRequestEntityTooLarge, "the text is over the limit of %s; upload it as a file", humanize.IBytes(maxPasted))
 		}
-		u.fields.Add(part.FormName(), string(value))
+		v.fields.Add(part.FormName(), string(value))
 	}
 	return refusef(http.StatusBadRequest, "the form has too many fields")
 }

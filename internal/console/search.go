@@ -3,6 +3,7 @@ package console
 import (
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -29,6 +30,9 @@ type searchView struct {
 
 	States, Ports, Properties []string
 	Codes                     []message.Code
+
+	// sendPort is set where the query's port is a send port or a group.
+	sendPort bool
 }
 
 // Resumable and Terminable say which actions apply to the whole result.
@@ -43,6 +47,15 @@ func (s searchView) Selectable() bool {
 	return !s.Unfinished && (s.Terminable() || slices.ContainsFunc(s.Messages, suspended))
 }
 
+// Ticked gives the conditions that confine an action on ticked rows to the deliveries that the rows show.
+func (s searchView) Ticked() url.Values {
+	q := ops.Query{State: s.Query.State, Side: s.Query.Side, Port: s.Query.Port, Code: s.Query.Code}
+	if !s.sendPort && q.State == "" && q.Code == "" {
+		q.Port = "" // rows that came through a receive port may be suspended anywhere
+	}
+	return q.Values()
+}
+
 // Narrowed says whether there is any condition.
 func (s searchView) Narrowed() bool { return len(s.Query.Values()) > 0 }
 
@@ -55,6 +68,7 @@ func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.P
 	}
 	view.Ports = slices.Concat(slices.Collect(maps.Keys(status.ReceivePorts)), slices.Collect(maps.Keys(status.SendPorts)), slices.Collect(maps.Keys(status.Groups)))
 	slices.Sort(view.Ports)
+	view.sendPort = view.Query.Side != "receive" && (status.SendPorts[view.Query.Port].State != "" || status.Groups[view.Query.Port].State != "")
 	view.Ports = slices.Compact(view.Ports)
 	for _, d := range c.promotedProperties() {
 		view.Properties = append(view.Properties, c.Engine.App().Scope.Spell(d.Name))
@@ -65,7 +79,13 @@ func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.P
 	if !values.Has("thorough") {
 		paging.Patience = patience
 	}
-	if view.Mistake, err = typingError(fill(&view, paging)); err != nil {
+	answered, err := c.interpret(v, view.Query)
+	if !answered {
+		err = fill(&view, paging)
+	} else if err == nil {
+		return nil
+	}
+	if view.Mistake, err = typingError(err); err != nil {
 		return err
 	} else if view.Mistake != "" {
 		return c.render(v, http.StatusBadRequest, name, view)

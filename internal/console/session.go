@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -131,9 +132,9 @@ func (c *Console) signInPage(v *visit) error {
 	v.user = user{} // whoever was signed in is about to be replaced
 	query := v.URL.Query()
 	if query.Has("token") {
-		return c.signIn(v, query.Get("token"), signInView{Next: query.Get("next")})
+		return c.signIn(v, query.Get("token"), signInView{Next: query.Get("next"), Name: nameIn(query)})
 	}
-	return c.render(v, http.StatusOK, "sign-in", signInView{})
+	return c.render(v, http.StatusOK, "sign-in", signInView{Next: query.Get("next")})
 }
 
 func (c *Console) signInForm(v *visit) error {
@@ -141,7 +142,23 @@ func (c *Console) signInForm(v *visit) error {
 	if err != nil {
 		return err
 	}
-	return c.signIn(v, form.Get("token"), signInView{Next: form.Get("next"), Name: clip(strings.TrimSpace(form.Get("name")), 60)})
+	return c.signIn(v, form.Get("token"), signInView{Next: form.Get("next"), Name: nameIn(form)})
+}
+
+func nameIn(form url.Values) string { return clip(strings.TrimSpace(form.Get("name")), 60) }
+
+// nameForm changes the name that the audit log gives this session.
+func (c *Console) nameForm(v *visit) error {
+	form, err := readForm(v)
+	if err != nil {
+		return err
+	}
+	if v.user.Session == "" {
+		return refusef(http.StatusBadRequest, "only a browser that has signed in has a name")
+	}
+	v.user.Name = nameIn(form)
+	sessionCookie.set(v, c.Tokens.of(v.user.role), v.user)
+	return v.redirect(form.Get("back"))
 }
 
 func (c *Console) signIn(v *visit, token string, view signInView) error {

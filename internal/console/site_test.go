@@ -31,16 +31,16 @@ receive:
   partners:
     locations:
       drop:
-        file: {folder: ./in/drop}
+        file: {folder: ./in/drop, patience: 100ms}
         pipeline:
           validate: true  # partners make mistakes
           recoverable: true
       strict:
-        file: {folder: ./in/strict}
+        file: {folder: ./in/strict, patience: 100ms}
         pipeline:
           validate: true  # all or nothing
       raw:
-        file: {folder: ./in/raw}
+        file: {folder: ./in/raw, patience: 100ms}
         pipeline: {pass_through: true}
 send:
   eu:

@@ -10,7 +10,7 @@ import (
 )
 
 type tryView struct {
-	Locations      []string
+	Locations      []tryLocation
 	Location, Text string
 	// Switches replaces the location's own if Override is set.
 	Override bool
@@ -21,29 +21,57 @@ type tryView struct {
 	Trial    *ops.Trial
 }
 
-func (c *Console) tryView(location string) *tryView {
+// tryLocation is a location, and the names of the settings that are on there.
+type tryLocation struct {
+	ID string
+	On []string
+}
+
+// tryView starts with the settings of the location, or else of the first.
+func (c *Console) tryView(v *visit, location string) (*tryView, error) {
+	status, err := c.status(v)
+	if err != nil {
+		return nil, err
+	}
 	view := &tryView{Location: location}
 	for _, l := range c.Engine.App().Locations {
-		if l.Disabled == "" {
-			view.Locations = append(view.Locations, l.ID())
+		if l.Disabled != "" {
+			continue
 		}
+		offered, switches := tryLocation{ID: l.ID()}, status.Locations[l.ID()].Pipeline
+		for _, s := range settingsOf(&switches) {
+			if s.On() {
+				offered.On = append(offered.On, s.Name)
+			}
+		}
+		if l.ID() == location || view.Locations == nil {
+			view.Switches = switches
+		}
+		view.Locations = append(view.Locations, offered)
 	}
-	return view
+	return view, nil
 }
 
 func (c *Console) tryPage(v *visit) error {
-	return c.render(v, http.StatusOK, "try", c.tryView(v.URL.Query().Get("location")))
+	view, err := c.tryView(v, v.URL.Query().Get("location"))
+	if err != nil {
+		return err
+	}
+	return c.render(v, http.StatusOK, "try", view)
 }
 
 func (c *Console) tryForm(v *visit) error {
-	return withUpload(v, func(u *upload) (err error) {
-		view := c.tryView(u.fields.Get("location"))
-		view.Text, view.FileName, view.Override = u.fields.Get("text"), u.fileName, u.fields.Get("override") != ""
-		for _, s := range settingsOf(&view.Switches) {
-			*s.Value = u.fields.Has(s.Name)
+	return withUpload(v, func(u *upload) error {
+		view, err := c.tryView(v, u.fields.Get("location"))
+		if err != nil {
+			return err
 		}
+		view.Text, view.FileName, view.Override = u.fields.Get("text"), u.fileName, u.fields.Get("override") != ""
 		sample := ops.Sample{Location: view.Location, Name: cmp.Or(u.fileName, "pasted.xml"), Body: u.Reader(), Limit: 50}
 		if view.Override {
+			for _, s := range settingsOf(&view.Switches) {
+				*s.Value = u.fields.Has(s.Name)
+			}
 			sample.Switches = &view.Switches
 		}
 		if u.fileName == "" {
