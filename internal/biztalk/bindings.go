@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -81,7 +82,7 @@ func (b *bindings) add(path string, root *xmlscan.Element) error {
 	b.sendPorts = append(b.sendPorts, sendPorts...)
 	b.groups = append(b.groups, groups...)
 	for _, name := range names(root, "FullName", "ModuleRefCollection", "ModuleRef", "TrackedSchemas", "Schema") {
-		b.schemas = appendNew(b.schemas, parseTypeReference(name).name)
+		b.schemas = appendNew(b.schemas, btproj.ParseType(name).Name)
 	}
 	b.parties = append(b.parties, names(root, "Name", "PartyCollection", "Party")...)
 	for _, service := range find(root, "ModuleRefCollection", "ModuleRef", "Services", "Service") {
@@ -89,7 +90,7 @@ func (b *bindings) add(path string, root *xmlscan.Element) error {
 			b.orchestrations = append(b.orchestrations, service.Attr("Name"))
 		}
 		// Role links bind ports too, further down than Ports/Port.
-		for _, e := range descendants(service) {
+		for _, e := range service.Descendants() {
 			if element, isReference := strings.CutSuffix(e.Name.Local(), "Ref"); isReference {
 				b.boundTo[portName{element, nameOf(e).name}] = service.Attr("Name")
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -41,7 +42,7 @@ func (im *importer) components(p *Port, reference, data *xmlscan.Element, suppor
 	designed, problem := im.designedComponents(p, reference)
 	// Even where the pipeline is missing, its settings may show what it needs.
 	for _, e := range find(embedded(p, data), "Stages", "Stage", "Components", "Component") {
-		c := component{parseTypeReference(e.Attr("Name")).name, newSettings(p, e.Child("Properties"))}
+		c := component{btproj.ParseType(e.Attr("Name")).Name, newSettings(p, e.Child("Properties"))}
 		if i := slices.IndexFunc(designed, func(d component) bool { return d.name == c.name }); i >= 0 {
 			maps.Copy(designed[i].values, c.values)
 		} else if designed = append(designed, c); problem == "" {
@@ -68,18 +69,18 @@ func (im *importer) components(p *Port, reference, data *xmlscan.Element, suppor
 }
 
 func (im *importer) designedComponents(p *Port, reference *xmlscan.Element) (components []component, problem string) {
-	r := parseTypeReference(reference.Attr("FullyQualifiedName"))
-	if r.assembly == "" { // absent, or in the form of BizTalk 2004
-		r = parseTypeReference(reference.Attr("Name"))
+	r := btproj.ParseType(reference.Attr("FullyQualifiedName"))
+	if r.Assembly == "" { // absent, or in the form of BizTalk 2004
+		r = btproj.ParseType(reference.Attr("Name"))
 	}
-	if names, builtIn := builtInPipelines[strings.TrimPrefix(r.name, defaultPipelines)]; builtIn {
+	if names, builtIn := builtInPipelines[strings.TrimPrefix(r.Name, defaultPipelines)]; builtIn {
 		for _, name := range names {
 			components = append(components, component{name, newSettings(p, nil)})
 		}
 		return components, ""
 	}
-	if strings.HasPrefix(r.name, "Microsoft.BizTalk.Edi") {
-		return []component{{r.name, newSettings(p, nil)}}, ""
+	if strings.HasPrefix(r.Name, "Microsoft.BizTalk.Edi") {
+		return []component{{r.Name, newSettings(p, nil)}}, ""
 	}
 	file, problem := im.source.resolve(r, ".btp")
 	if problem != "" {
@@ -94,7 +95,7 @@ func (im *importer) designedComponents(p *Port, reference *xmlscan.Element) (com
 		return nil, "is not a pipeline file: it has no Stages"
 	}
 	for _, e := range find(root, "Stages", "Stage", "Components", "Component") {
-		c := component{parseTypeReference(text(e, "Name")).name, newSettings(p, nil)}
+		c := component{btproj.ParseType(text(e, "Name")).Name, newSettings(p, nil)}
 		for _, property := range find(e, "Properties", "Property") {
 			c.values[property.Attr("Name")] = property.Child("Value")
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
@@ -47,7 +48,7 @@ func (im *importer) copySchemas() error {
 	im.report.Schemas = len(im.copies)
 	im.warnOfSchemas()
 	absent := slices.DeleteFunc(slices.Clone(im.source.bindings.schemas), func(name string) bool {
-		return slices.ContainsFunc(im.source.artifacts, func(a artifact) bool { return a.fullName() == name })
+		return slices.ContainsFunc(im.source.artifacts, func(a btproj.Artifact) bool { return a.FullName() == name })
 	})
 	if len(absent) > 0 {
 		im.report.Warnings = append(im.report.Warnings, "the bindings list schemas that are in none of the projects given: "+strings.Join(absent, ", "))
@@ -109,7 +110,7 @@ func (im *importer) warnOfSchemas() {
 		im.report.Warnings = append(im.report.Warnings, im.relative(problem.String()))
 	}
 	for _, path := range im.source.schemas {
-		listed := slices.ContainsFunc(im.source.artifacts, func(a artifact) bool { return a.path == path })
+		listed := slices.ContainsFunc(im.source.artifacts, func(a btproj.Artifact) bool { return a.Path == path })
 		if copied, inUse := im.copies[path]; inUse && !listed && len(im.source.projects) > 0 {
 			im.report.Warnings = append(im.report.Warnings, copied+": no project compiles it; delete it unless it is deployed or another schema needs it")
 		}
@@ -128,12 +129,12 @@ const (
 // typeNames turns a pipeline's list of .NET schema names into message types.
 func (im *importer) typeNames(p *Port, list string, wanted rootsWanted) (names []string) {
 	for written := range strings.SplitSeq(list, "|") {
-		reference := parseTypeReference(written)
-		if reference.name == "" {
+		reference := btproj.ParseType(written)
+		if reference.Name == "" {
 			continue
 		}
 		file, problem := im.source.resolve(reference, ".xsd")
-		types := im.typesIn(file, reference.root)
+		types := im.typesIn(file, reference.Root)
 		if problem == "" && len(types) == 0 {
 			problem = "was left out, or does not have that root"
 		}
@@ -146,10 +147,10 @@ func (im *importer) typeNames(p *Port, list string, wanted rootsWanted) (names [
 			}
 		}
 		if problem != "" {
-			p.lack(missingSchema, "its pipeline lists the schema %s, which %s", reference.name, problem)
+			p.lack(missingSchema, "its pipeline lists the schema %s, which %s", reference.Name, problem)
 		}
 		if len(types) == 0 {
-			names = append(names, reference.name) // so that the list never comes to allow everything
+			names = append(names, reference.Name) // so that the list never comes to allow everything
 		}
 		for _, t := range types {
 			name := t.Name
@@ -189,11 +190,11 @@ func elementsCalled(file, dotNetName string) (names []xmlscan.Name) {
 // the .NET namespace of the property's schema, a dot, and the element's name.
 func (im *importer) userProperties(dotNetName string) (names []message.Name) {
 	for _, a := range im.source.artifacts {
-		local, inNamespace := strings.CutPrefix(dotNetName, a.namespace+".")
-		if _, inUse := im.copies[a.path]; !inUse || !inNamespace {
+		local, inNamespace := strings.CutPrefix(dotNetName, a.Namespace+".")
+		if _, inUse := im.copies[a.Path]; !inUse || !inNamespace {
 			continue
 		}
-		for _, element := range elementsCalled(a.path, local) {
+		for _, element := range elementsCalled(a.Path, local) {
 			name := message.NewName(element.Space(), element.Local())
 			if slices.ContainsFunc(im.catalog.Properties(), func(d message.Definition) bool { return d.Name == name }) {
 				names = appendNew(names, name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -17,7 +18,7 @@ type source struct {
 	schemas  []string
 	// designs are the maps and pipelines.
 	designs   []string
-	artifacts []artifact
+	artifacts []btproj.Artifact
 	leftOut   []Omission
 
 	// files finds a path by its lower-case form, since projects are written on Windows.
@@ -169,12 +170,4 @@ func text(e *xmlscan.Element, child string) string {
 		return strings.TrimSpace(c.Text)
 	}
 	return ""
-}
-
-// descendants lists the elements below e, in document order.
-func descendants(e *xmlscan.Element) (all []*xmlscan.Element) {
-	for _, child := range e.Children {
-		all = append(append(all, child), descendants(child)...)
-	}
-	return all
 }

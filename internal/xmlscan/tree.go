@@ -109,6 +109,14 @@ func (e *Element) ChildrenNamed(local string) (named []*Element) {
 	return named
 }
 
+// Descendants lists the elements below e, in document order.
+func (e *Element) Descendants() (all []*Element) {
+	for _, child := range e.Children {
+		all = append(append(all, child), child.Descendants()...)
+	}
+	return all
+}
+
 // LookupPrefix resolves a prefix as the element sees it. The empty prefix
 // gives the default namespace, or "".
 func (e *Element) LookupPrefix(prefix string) (uri string, bound bool) {

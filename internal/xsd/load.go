@@ -3,7 +3,6 @@ package xsd
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/big"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/winpath"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -38,11 +38,12 @@ type Set struct {
 	byNamespace map[string][]*File // of the listed files
 	problems    []Problem
 	shared      func() *compiler
+	find        Finder
 
 	mu       sync.Mutex // guards the rest, which Locate adds to
 	files    []*File
 	byPath   map[string]*File // by real path, and by each path that has led there
-	listings map[string][]fs.DirEntry
+	listings winpath.Listings
 	linked   int // how many of files have had their references followed
 }
 
@@ -73,8 +74,15 @@ func (r reference) imports() bool { return r.source.Name.Local() == "import" }
 // Load reads the given files, every .xsd file in or below the given folders, and
 // the files that they include and import. Nothing is ever fetched. The error
 // is for a given path that cannot be read; Problems has the faults of the files.
-func Load(paths []string) (*Set, error) {
-	s := &Set{byNamespace: map[string][]*File{}, byPath: map[string]*File{}, listings: map[string][]fs.DirEntry{}}
+func Load(paths []string) (*Set, error) { return LoadWith(paths, nil) }
+
+// A Finder returns the path of the schema that a location in the file at from
+// means, or "". It is asked only about locations that are no file's path.
+type Finder func(from, location string) string
+
+// LoadWith is Load for a caller that knows more of what locations mean.
+func LoadWith(paths []string, find Finder) (*Set, error) {
+	s := &Set{byNamespace: map[string][]*File{}, byPath: map[string]*File{}, listings: winpath.Listings{}, find: find}
 	visited := map[string]bool{}
 	for _, path := range paths {
 		if err := s.list(path, visited); err != nil {
@@ -105,6 +113,13 @@ func Load(paths []string) (*Set, error) {
 
 // Files returns the files that were given to Load, or found in its folders.
 func (s *Set) Files() []*File { return s.listed }
+
+// Reached returns Files, and then those that their references have led to.
+func (s *Set) Reached() []*File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.files)
+}
 
 // Problems returns what Load found wrong: files that are not schemas and, as
 // warnings, references that lead nowhere. Schema.Problems has the deeper faults.

@@ -3,12 +3,13 @@ package xsd
 import (
 	"cmp"
 	"net/url"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/postroom-io/postroom/internal/winpath"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Locate finds what f means by a location and a namespace, and reads it if need
@@ -36,13 +37,18 @@ func (f *File) locate(location, namespace string, included bool) (files []*File,
 			return []*File{found}, true
 		}
 	}
+	if f.set.find != nil && location != "" {
+		if path := f.set.find(f.Path, location); path != "" {
+			return []*File{f.set.readOnce(path)}, true
+		}
+	}
 	peers := f.nearest(f.set.byNamespace[namespace])
 	candidates := peers
 	if included && namespace != "" {
 		candidates = slices.Concat(peers, f.nearest(f.set.byNamespace[""]))
 	}
 	for _, candidate := range candidates {
-		if candidate.answersTo(location) {
+		if AnswersTo(candidate.Path, location) {
 			return []*File{candidate}, true
 		}
 	}
@@ -62,19 +68,22 @@ func (f *File) open(location string) *File {
 		return nil
 	}
 	s := f.set
-	name := filepath.FromSlash(location)
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(filepath.Dir(f.Path), name)
-	}
+	name := winpath.Join(filepath.Dir(f.Path), location)
 	if known := s.byPath[name]; known != nil {
 		return known
 	}
-	spelled := s.spell(name)
-	if info, err := os.Stat(spelled); err != nil || !info.Mode().IsRegular() {
+	spelled, exists := s.listings.File(name)
+	if !exists {
 		return nil
 	}
-	found, isNew := s.add(spelled)
+	found := s.readOnce(spelled)
 	s.byPath[name] = found
+	return found
+}
+
+// readOnce returns the file at a path, and records its faults if it is new.
+func (s *Set) readOnce(path string) *File {
+	found, isNew := s.add(path)
 	if isNew {
 		if err := found.read(); err != nil {
 			found.problems = append(found.problems, Problem{File: found.Path, Line: 1, Message: err.Error()})
@@ -83,35 +92,11 @@ func (f *File) open(location string) *File {
 	return found
 }
 
-// spell corrects the letter case of a path, as far as it exists.
-func (s *Set) spell(name string) string {
-	folder, base := filepath.Dir(name), filepath.Base(name)
-	if folder == name || base == ".." {
-		return name
-	}
-	folder = s.spell(folder)
-	entries, listed := s.listings[folder]
-	if !listed {
-		entries, _ = os.ReadDir(folder) // one that cannot be listed may still be entered
-		s.listings[folder] = entries
-	}
-	spelled := base
-	for _, entry := range entries {
-		if entry.Name() == base {
-			return filepath.Join(folder, base)
-		}
-		if strings.EqualFold(entry.Name(), base) {
-			spelled = entry.Name()
-		}
-	}
-	return filepath.Join(folder, spelled)
-}
-
-// answersTo reports whether a location ends in f's file name, or in the .NET
+// AnswersTo reports whether a location ends in a file's name, or in the .NET
 // type name that Visual Studio gives to such a file.
-func (f *File) answersTo(location string) bool {
-	name := filepath.Base(f.Path)
-	if strings.EqualFold(path.Base(location), name) {
+func AnswersTo(file, location string) bool {
+	name := filepath.Base(file)
+	if strings.EqualFold(wording.BaseName(location), name) {
 		return true
 	}
 	typeName := strings.Map(func(r rune) rune {

@@ -130,6 +130,9 @@ func (p *Particle) Leaves(visit func(*Particle)) {
 	}
 }
 
+// Complex reports whether t is a complex type, even one of text alone.
+func (t *Type) Complex() bool { return t.complex }
+
 // Attribute returns the declared attribute of that name, or nil.
 func (t *Type) Attribute(name xmlscan.Name) *Attribute {
 	if i, ok := t.attributeIndex[name]; ok {

@@ -102,6 +102,19 @@ func (s *Schema) Element(name xmlscan.Name) *Element {
 	return nil
 }
 
+// DerivedTypes returns the global types with that local name that are base or derive from it.
+func (s *Schema) DerivedTypes(base *Type, local string) (types []*Type) {
+	for name := range s.compiler.index[typeKind] {
+		if name.Local() != local {
+			continue
+		}
+		if t := s.namedType(name); t != nil && t.derivesFrom(base, 0) {
+			types = append(types, t)
+		}
+	}
+	return types
+}
+
 func (s *Schema) attribute(name xmlscan.Name) *Attribute {
 	if d := s.find(attributeKind, name); d != nil {
 		return d.attribute

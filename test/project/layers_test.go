@@ -11,7 +11,7 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool durable quantity wording xmlscan datatype message xsd catalog stage format codec check transform pipeline
+var order = strings.Fields(`spool durable quantity wording winpath xmlscan btproj datatype message xsd catalog stage format codec check transform pipeline
 	filter box adapter config route engine builtin ops console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML.
