@@ -138,7 +138,7 @@ func TestBrowserTriesFiles(t *testing.T) {
 	later := time.Now().Add(time.Minute)
 	s.must(os.Chtimes(filepath.Join(s.dir, "sample.xml"), later, later))
 	b.click("[data-in-place]")
-	b.see("#result", "sample.xml has been changed")
+	b.see("#result", "sample.xml could not be sent. If it has been changed")
 	b.click("[data-clear-file]")
 	b.click("[data-in-place]")
 	b.see("#result", "Paste an envelope")

@@ -27,6 +27,7 @@ func (c *Console) functions() template.FuncMap {
 		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
 		"lastEvent": lastEvent,
+		"maxUpload": func() int { return maxUpload },
 		"isSet":     func(id message.ID) bool { return id != message.ID{} },
 		"settings":  func(s ops.Switches) []setting { return settingsOf(&s) },
 		"headline":  func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },

@@ -5,21 +5,20 @@ import { all, element, refusal, request, Trouble } from "./page.js";
 const result = document.getElementById("result");
 let edits = 0;
 
-// checkFile explains a failed request. A browser sends no file that has changed since it was chosen.
-async function checkFile(form) {
-  const file = form.elements.file?.files[0];
-  try {
-    await file?.slice(0, 1).arrayBuffer();
-  } catch {
-    throw new Trouble(`${file.name} has been changed or moved since you chose it. Choose it again.`);
-  }
+// blameFile explains a failed request, which a browser does not. It sends no file that has changed since it was chosen.
+async function blameFile(chooser) {
+  const file = chooser?.files[0];
+  if (!file) return;
+  await request("/healthz");
+  if (file.size > chooser.dataset.limit) throw new Trouble(`${file.name} is too large for the console. The commands take files of any size.`);
+  throw new Trouble(`${file.name} could not be sent. If it has been changed or moved since you chose it, choose it again.`);
 }
 
 async function submitInPlace(form, button) {
   const editsSent = edits;
   try {
     const { response, page } = await request(form.action, { method: "POST", body: new FormData(form, button) }).catch(async (trouble) => {
-      await checkFile(form);
+      await blameFile(form.elements.file);
       throw trouble;
     });
     if (response.redirected) {
