@@ -11,6 +11,8 @@ type doctype struct {
 	entities map[string]*entity
 	// tokenized holds the attributes whose declared type would trim their value, by element.
 	tokenized map[string]map[string]bool
+	ids       map[string]string // the attribute of type ID, by element
+	unparsed  map[string]string // the system identifiers of NDATA entities
 
 	expanded   int64  // bytes that entities have added so far
 	counted    Offset // of the last reference in expanded
@@ -20,7 +22,7 @@ type doctype struct {
 func anyByte(byte) bool { return true }
 
 func (s *Scanner) doctype(i int) int {
-	d := &doctype{entities: map[string]*entity{}, tokenized: map[string]map[string]bool{}}
+	d := &doctype{entities: map[string]*entity{}, tokenized: map[string]map[string]bool{}, ids: map[string]string{}, unparsed: map[string]string{}}
 	c := &cursor{text: s.buf[:s.end], i: i + len(doctypeStart)}
 	c.needSpace()
 	c.name()
@@ -160,6 +162,9 @@ func (s *Scanner) attributeList(c *cursor, d *doctype) {
 		c.needSpace()
 		if !c.accept("CDATA") {
 			tokenized[name] = true
+			if c.sees("ID") && !c.sees("IDREF") {
+				d.ids[element] = name
+			}
 			c.tokenizedType()
 		}
 		c.needSpace()

@@ -38,11 +38,14 @@ func (c *cursor) entityDeclaration(d *doctype) {
 	name := c.colonlessName()
 	c.needSpace()
 	e := &entity{external: c.externalID(false)}
+	systemEnd := c.i - 1
 	if !e.external {
 		e.replacement = c.entityValue()
 	} else if !parameter && c.space() && c.accept("NDATA") {
 		c.needSpace()
-		c.name()
+		if c.name(); c.ok() {
+			d.unparsed[name] = string(c.text[bytes.LastIndexByte(c.text[:systemEnd], c.text[systemEnd])+1 : systemEnd])
+		}
 	}
 	if !parameter && d.entities[name] == nil {
 		d.entities[name] = e
