@@ -3,6 +3,7 @@ package adapter
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 type Template struct {
 	parts           []templatePart
 	hasID, hasClock bool
+	properties      []message.Name
 }
 
 type templatePart struct {
@@ -62,14 +64,22 @@ func (t *Template) reference(text string, setup Setup) (templatePart, error) {
 	}
 	for _, party := range []string{"SourceParty", "SourcePartyQualifier", "DestinationParty", "DestinationPartyQualifier"} {
 		if strings.EqualFold(name, party) {
-			return templatePart{text: text, value: propertyValue(message.NewName(message.SystemNamespace, party))}, nil
+			return t.property(text, message.NewName(message.SystemNamespace, party)), nil
 		}
 	}
 	property, err := setup.Property(name)
 	if err != nil {
 		return templatePart{}, fmt.Errorf("%s is not a macro such as %%MessageID%%, %%SourceFileName%% or %%datetime%%, nor a property: %w", text, err)
 	}
-	return templatePart{text: text, value: propertyValue(property)}, nil
+	return t.property(text, property), nil
+}
+
+func (t *Template) property(text string, name message.Name) templatePart {
+	t.properties = append(t.properties, name)
+	return templatePart{text: text, value: func(m *Outbound, _ time.Time) (string, bool) {
+		p, found := m.Properties.Lookup(name)
+		return p.Value, found
+	}}
 }
 
 func clockFormat(name string) func(time.Time) string {
@@ -93,13 +103,6 @@ func clockFormat(name string) func(time.Time) string {
 func zoneOffset(t time.Time) string {
 	offset := t.Format("-0700")
 	return offset[:1] + strings.TrimPrefix(offset[1:], "0")
-}
-
-func propertyValue(name message.Name) macro {
-	return func(m *Outbound, _ time.Time) (string, bool) {
-		p, found := m.Properties.Lookup(name)
-		return p.Value, found
-	}
 }
 
 func sourceFileName(m *Outbound, _ time.Time) (string, bool) {
@@ -163,6 +166,17 @@ func (t *Template) MapLiteral(replace func(string) (string, error)) (*Template, 
 // Identifies reports whether the text is the same on every attempt to send one
 // message, and different for any other.
 func (t *Template) Identifies() bool { return t.hasID && !t.hasClock }
+
+// HasClock reports whether the text has the time of sending in it.
+func (t *Template) HasClock() bool { return t.hasClock }
+
+// TellsApart reports whether two documents of one interchange can give different
+// texts. The time does not count, since many are sent within one tick.
+func (t *Template) TellsApart(differs func(message.Name) bool) bool {
+	return t.hasID || slices.ContainsFunc(t.properties, func(name message.Name) bool {
+		return name == message.InterchangeSequenceNumber.Name || name != message.InterchangeID.Name && differs(name)
+	})
+}
 
 // Overwriter is a SendConfig whose messages can take each other's place.
 type Overwriter interface {

@@ -49,3 +49,13 @@ func SyncFolder(path string) error {
 func Unsupported(err error) bool {
 	return errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
+
+// WriteFile is os.WriteFile with the file and its name synced.
+func WriteFile(path string, content []byte) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Sync(), file.Close(), SyncFolder(filepath.Dir(path)))
+}

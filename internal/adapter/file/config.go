@@ -18,12 +18,14 @@ const transport = "FILE"
 // ReceiveConfig is a receive location's file section.
 type ReceiveConfig struct {
 	folder.ReceiveSettings `yaml:",inline"`
+
+	application string
 }
 
 // Prepare implements adapter.Config.
 func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
-	c.Folder = resolve(c.Folder, setup, &problems)
+	c.Folder, c.application = resolve(c.Folder, setup, &problems), setup.Dir
 	c.Poll = cmp.Or(c.Poll, quantity.Duration(time.Second))
 	c.Concurrency = cmp.Or(c.Concurrency, 64)
 	c.Check(&problems)
@@ -39,12 +41,14 @@ func (c *ReceiveConfig) Address() string { return filepath.Join(c.Folder, c.Mask
 // SendConfig is a send port's file section.
 type SendConfig struct {
 	folder.SendSettings `yaml:",inline"`
+
+	application string
 }
 
 // Prepare implements adapter.Config.
 func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
-	c.Folder = resolve(c.Folder, setup, &problems)
+	c.Folder, c.application = resolve(c.Folder, setup, &problems), setup.Dir
 	c.Check(setup, &problems)
 	return problems
 }

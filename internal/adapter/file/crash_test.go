@@ -133,7 +133,7 @@ func TestAFaultAtAnyStepOfReceivingPublishesOnce(t *testing.T) {
 		f.blow, r.FS = cancel, faulty{r.FS, f.before}
 		_ = r.Drain(ctx, store.Sink)
 
-		store.BeforeCommit, store.AfterCommit, r.FS = nil, nil, disk(dir)
+		store.BeforeCommit, store.AfterCommit, r.FS = nil, nil, onDisk(dir)
 		check(t, r.Drain(t.Context(), store.Sink))
 		store.Holds(t, "<a/>")
 		at.FolderHolds(t, dir, nil)
@@ -159,7 +159,7 @@ func TestAFaultAtAnyStepOfSendingLeavesOneWholeCopy(t *testing.T) {
 			atEveryStep(t, func(t *testing.T, f *fuse) {
 				config := sendConfig(t, c.name, c.mode)
 				batch := []adapter.Outbound{at.Message(a, at.Region.With("EU")), at.Message(b, at.Region.With("US"))}
-				senderOn(t, config, faulty{disk(config.Folder), f.before}).Send(t.Context(), batch, true)
+				senderOn(t, config, faulty{onDisk(config.Folder), f.before}).Send(t.Context(), batch, true)
 				for name, content := range at.Files(t, config.Folder) {
 					if !strings.HasPrefix(name, ".") && content != a && content != b && c.mode != folder.Append {
 						t.Fatalf("%s is partial: %q", name, content)
@@ -167,7 +167,9 @@ func TestAFaultAtAnyStepOfSendingLeavesOneWholeCopy(t *testing.T) {
 				}
 
 				// The engine died before it could settle, and repeats the batch.
-				deliver(t, senderOn(t, config, disk(config.Folder)), true, batch...)
+				next := senderOn(t, config, onDisk(config.Folder))
+				deliver(t, next, true, batch...)
+				next.(adapter.Tidier).Tidy(t.Context())
 				if files := at.Files(t, config.Folder); !slices.Equal(slices.Sorted(maps.Values(files)), c.want) {
 					t.Fatalf("the folder holds %q", files)
 				}
@@ -181,7 +183,7 @@ func TestAFaultNeverMakesATwinPassForARepeat(t *testing.T) {
 	atEveryStep(t, func(t *testing.T, f *fuse) {
 		config := sendConfig(t, "a.xml", folder.CreateNew)
 		first, twin := at.Message("<a/>"), at.Message("<a/>")
-		results := senderOn(t, config, faulty{disk(config.Folder), f.before}).Send(t.Context(), []adapter.Outbound{first}, false)
+		results := senderOn(t, config, faulty{onDisk(config.Folder), f.before}).Send(t.Context(), []adapter.Outbound{first}, false)
 		_, placed := at.Files(t, config.Folder)["a.xml"]
 		if results[0].Status == adapter.Done && !placed {
 			t.Fatal("a message that is not there was reported as done")
@@ -191,16 +193,16 @@ func TestAFaultNeverMakesATwinPassForARepeat(t *testing.T) {
 		if placed {
 			slices.Reverse(want)
 		}
-		at.Expect(t, senderOn(t, config, disk(config.Folder)).Send(t.Context(), []adapter.Outbound{twin, first}, false), want...)
+		at.Expect(t, senderOn(t, config, onDisk(config.Folder)).Send(t.Context(), []adapter.Outbound{twin, first}, false), want...)
 	})
 }
 
-func TestASweepSparesAnUndoRecordThatAnotherPortIsWriting(t *testing.T) {
+func TestTidySparesAnUndoRecordThatAnotherPortIsWriting(t *testing.T) {
 	t.Parallel()
 	config := sendConfig(t, "all.xml", folder.Append)
-	other := senderOn(t, config, disk(config.Folder)).(adapter.Tidier)
+	other := senderOn(t, config, onDisk(config.Folder)).(adapter.Tidier)
 	var once sync.Once
-	deliver(t, senderOn(t, config, faulty{disk(config.Folder), func(operation string) error {
+	deliver(t, senderOn(t, config, faulty{onDisk(config.Folder), func(operation string) error {
 		if operation == "write" { // the first is the undo record's
 			once.Do(func() { other.Tidy(t.Context()) })
 		}
@@ -238,16 +240,16 @@ func TestSyncsComeBeforePromises(t *testing.T) {
 
 	for _, count := range []int{1, 40} {
 		config := sendConfig(t, "", "")
-		deliver(t, senderOn(t, config, faulty{disk(config.Folder), record}), false, messages(count)...)
+		deliver(t, senderOn(t, config, faulty{onDisk(config.Folder), record}), false, messages(count)...)
 		expect("sync file, rename, sync")
 	}
 
 	named := sendConfig(t, "%Region%.xml", "")
-	senderOn(t, named, faulty{disk(named.Folder), record}).Send(t.Context(), messages(1), false)
+	senderOn(t, named, faulty{onDisk(named.Folder), record}).Send(t.Context(), messages(1), false)
 	expect("write, sync file, write, sync file, sync, rename, sync") // the body, and then its note
 
 	config := sendConfig(t, "all.xml", folder.Append)
-	senderOn(t, config, faulty{disk(config.Folder), record}).Send(t.Context(), messages(1), false)
+	senderOn(t, config, faulty{onDisk(config.Folder), record}).Send(t.Context(), messages(1), false)
 	// The undo record, the note, and the message.
 	expect("append, write, sync file, sync, write, sync file, sync, write, sync file, remove, sync")
 }

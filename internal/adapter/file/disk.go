@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
 	"github.com/postroom-io/postroom/internal/durable"
 )
@@ -17,9 +18,16 @@ import (
 const lockWait = 10 * time.Second
 
 // disk is the folder.FS at an absolute path on this machine.
-type disk string
+type disk struct {
+	path string
+	*mountGuard
+}
 
-func (d disk) Path(name string) string { return filepath.Join(string(d), name) }
+func newDisk(path, application string, env adapter.Env) disk {
+	return disk{path, newMountGuard(path, application, env)}
+}
+
+func (d disk) Path(name string) string { return filepath.Join(d.path, name) }
 
 func (d disk) List() ([]string, error) {
 	dir, err := d.open("", os.O_RDONLY)
@@ -30,19 +38,11 @@ func (d disk) List() ([]string, error) {
 	return dir.Readdirnames(0)
 }
 
-// open creates the folder if it has to.
 func (d disk) open(name string, flag int) (*os.File, error) {
-	file, err := os.OpenFile(d.Path(name), flag, 0o666)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return file, err
-	}
-	if err := durable.MakeFolder(string(d), 0o777); err != nil {
-		return nil, err
-	}
 	return os.OpenFile(d.Path(name), flag, 0o666)
 }
 
-func (d disk) Sync() error { return durable.SyncFolder(string(d)) }
+func (d disk) Sync() error { return durable.SyncFolder(d.path) }
 
 func (d disk) Stat(name string) (fs.FileInfo, error) { return os.Lstat(d.Path(name)) }
 

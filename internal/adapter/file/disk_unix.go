@@ -41,3 +41,15 @@ func tryLock(file *os.File) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// showsMountPoints is set where a share that is away leaves an empty folder.
+const showsMountPoints = true
+
+// isMountPoint looks into the folder, so that an automounter does its work.
+func isMountPoint(path string) bool {
+	var own, parent unix.Stat_t
+	if unix.Stat(path+"/.", &own) != nil || unix.Stat(path+"/..", &parent) != nil {
+		return false
+	}
+	return own.Dev != parent.Dev || isBindMount(path)
+}

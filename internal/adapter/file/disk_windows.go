@@ -2,7 +2,9 @@ package file
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/windows"
 
@@ -30,6 +32,13 @@ func (d disk) move(from, to string, flags uint32) error {
 }
 
 func (disk) BeginBulk() func() error { return nil }
+
+func (disk) Age(fs.FileInfo) time.Duration { return 0 }
+
+// showsMountPoints is false, since a share that is away has no path at all here.
+const showsMountPoints = false
+
+func isMountPoint(string) bool { return false }
 
 // Writers opens the file without sharing it for writing, which fails if a
 // writer has it, on a share too.

@@ -8,71 +8,70 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
-	"github.com/postroom-io/postroom/internal/durable"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
 // NewSender implements adapter.SendConfig.
 func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
-	// A folder that cannot be made now shows in the results of Send.
-	_ = durable.MakeFolder(c.Folder, 0o777)
+	files := newDisk(c.Folder, c.application, env)
+	_ = files.Reach() // a failure shows in the results of Send
 	appetite := adapter.Appetite{Batch: 1024, Calls: 2}
 	if c.Mode != folder.CreateNew { // the order of writing shows in the result
 		appetite.Calls = 1
 	}
-	return folder.NewSender(disk(c.Folder), c.SendSettings, env, appetite), nil
+	return folder.NewSender(files, c.SendSettings, env, appetite), nil
 }
 
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.
 func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
-	// A folder that cannot be made now is reported by the first listing.
-	_ = durable.MakeFolder(c.Folder, 0o777)
-	return receiver{&folder.Receiver{FS: disk(c.Folder), Settings: c.ReceiveSettings, Env: env, Describe: describe}}, nil
+	files := newDisk(c.Folder, c.application, env)
+	_ = files.Reach() // a failure is reported by the first listing
+	return receiver{&folder.Receiver{FS: files, Settings: c.ReceiveSettings, Env: env, LeaveReadOnly: true, Describe: describe}}, nil
 }
 
 type receiver struct{ *folder.Receiver }
 
+// Receive uses notifications only to be prompt, so their failures are left to
+// the next listing.
 func (r receiver) Receive(ctx context.Context, sink adapter.Sink) error {
-	changes := make(chan string, 256)
-	if watcher, err := fsnotify.NewWatcher(); err != nil {
+	changes := make(chan folder.Change, 256)
+	if n, err := newNotifier(r.Settings.Folder); err != nil {
 		r.Env.Log.Warn("the folder cannot be watched, so it is only polled", "folder", r.Settings.Folder, "error", err)
 	} else {
-		defer watcher.Close()
-		_ = watcher.Add(r.Settings.Folder)
-		go r.forward(ctx, watcher, changes)
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer n.Close()
+		n.watch()
+		running.Go(func() {
+			for change := range n.changes {
+				select {
+				case changes <- change:
+				case <-ctx.Done():
+				}
+			}
+		})
+		running.Go(func() { r.renew(ctx, n) })
 	}
 	r.Receiver.Receive(ctx, sink, changes)
 	return nil
 }
 
-// forward passes on the names of changed files. Notifications only make receipt
-// prompt, so their failures are left to the next listing.
-func (r receiver) forward(ctx context.Context, watcher *fsnotify.Watcher, changes chan<- string) {
-	renew := time.NewTicker(time.Duration(r.Settings.Poll))
-	defer renew.Stop()
-	for ctx.Err() == nil {
+// renew keeps up with a folder that is removed and made again, or mounted anew.
+func (r receiver) renew(ctx context.Context, n *notifier) {
+	ticks := time.NewTicker(time.Duration(r.Settings.Poll))
+	defer ticks.Stop()
+	for {
 		select {
 		case <-ctx.Done():
-		case err := <-watcher.Errors:
-			r.Env.Log.Debug("some notifications were lost", "error", err)
-		case <-renew.C:
-			if len(watcher.WatchList()) == 0 { // the folder was removed, and may be back
-				_ = watcher.Add(r.Settings.Folder)
-			}
-		case event := <-watcher.Events:
-			if event.Has(fsnotify.Create | fsnotify.Write) {
-				select {
-				case changes <- filepath.Base(event.Name):
-				case <-ctx.Done():
-				}
-			}
+			return
+		case <-ticks.C:
+			n.watch()
 		}
 	}
 }

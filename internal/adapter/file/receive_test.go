@@ -32,7 +32,7 @@ const (
 
 func newReceiver(t testing.TB, settings folder.ReceiveSettings) (receiver, string) {
 	t.Helper()
-	config := &ReceiveConfig{settings}
+	config := &ReceiveConfig{ReceiveSettings: settings}
 	if config.Folder == "" {
 		config.Folder = "in"
 	}

@@ -20,10 +20,12 @@ import (
 
 func sendConfig(t testing.TB, name string, mode folder.Mode) *SendConfig {
 	t.Helper()
-	config := &SendConfig{folder.SendSettings{Folder: t.TempDir(), Name: name, Mode: mode}}
+	config := &SendConfig{SendSettings: folder.SendSettings{Folder: t.TempDir(), Name: name, Mode: mode}}
 	at.Prepare(t, config)
 	return config
 }
+
+func onDisk(path string) disk { return newDisk(path, path, adapter.Env{}) }
 
 func senderOn(t testing.TB, config *SendConfig, files folder.FS) adapter.Sender {
 	return folder.NewSender(files, config.SendSettings, at.Env(t), adapter.Appetite{})
@@ -59,7 +61,16 @@ func TestNames(t *testing.T) {
 		{"%Region%.xml", "东区 1", "东区 1.xml"},
 		{"%Region%.xml", "../../up", "%2E.%2F..%2Fup.xml"},
 		{"%Region%.xml", `C:\a`, "C%3A%5Ca.xml"},
-		{"%Region%", "..", "%2E."},
+		{"%Region%", "..", "%2E%2E"},
+		{"%Region%.xml", "A%2FB 100%", "A%252FB 100%.xml"},
+		{"%Region%.xml", "", "%2Exml"},
+		{".%Region%", "EU", ".EU"},
+		{"%Region%.xml", "con", "%63on.xml"},
+		{"%Region%.tar.gz", "LPT1 ", "%4CPT1 .tar.gz"},
+		{"%Region%.xml", "CONTROL", "CONTROL.xml"},
+		{"%Region%", "a ", "a%20"},
+		{"%Region%.xml", "a\u202eb", "a%E2%80%AEb.xml"},
+		{"%Region%.xml", "caf\xe9", "caf%E9.xml"},
 		{"%Region%.xml", "a\nb\x00", "a%0Ab%00.xml"},
 		{"%Region%.xml", "%MessageID%", "%MessageID%.xml"},
 		{"copy of %SOURCEFILENAME%", "", "copy of in.xml"},
@@ -153,7 +164,7 @@ func TestPortsAppendingToOneFileKeepMessagesWhole(t *testing.T) {
 	line := strings.Repeat("x", 100_000) + "\n"
 	var ports sync.WaitGroup
 	for range 3 {
-		sender := senderOn(t, config, disk(config.Folder))
+		sender := senderOn(t, config, onDisk(config.Folder))
 		ports.Go(func() {
 			for range 5 {
 				deliver(t, sender, false, at.Message(line), at.Message(line))
@@ -170,7 +181,7 @@ func TestATornAppendIsCutOffOnlyWhereItIsOurs(t *testing.T) {
 		config := sendConfig(t, "all.txt", folder.Append)
 		at.Write(t, config.Folder, "all.txt", "old;")
 		writes := 0
-		senderOn(t, config, faulty{disk(config.Folder), func(operation string) error {
+		senderOn(t, config, faulty{onDisk(config.Folder), func(operation string) error {
 			if operation == "write" {
 				writes++
 			}
@@ -185,7 +196,7 @@ func TestATornAppendIsCutOffOnlyWhereItIsOurs(t *testing.T) {
 		if c.replacement != "" {
 			at.Write(t, config.Folder, "all.txt", c.replacement)
 		}
-		deliver(t, senderOn(t, config, disk(config.Folder)), false, at.Message("next;"))
+		deliver(t, senderOn(t, config, onDisk(config.Folder)), false, at.Message("next;"))
 		at.FolderHolds(t, config.Folder, map[string]string{"all.txt": c.want})
 	}
 }
@@ -201,7 +212,7 @@ func TestAnAppendAsksAgainForItsMessageOnceItHasTheLock(t *testing.T) {
 		}
 		return open()
 	}
-	paused := faulty{disk(config.Folder), func(operation string) error {
+	paused := faulty{onDisk(config.Folder), func(operation string) error {
 		leaseLost = leaseLost || operation == "append"
 		return nil
 	}}
@@ -209,10 +220,10 @@ func TestAnAppendAsksAgainForItsMessageOnceItHasTheLock(t *testing.T) {
 	at.FolderHolds(t, config.Folder, map[string]string{"all.txt": "x"})
 }
 
-func TestTheSweepSparesOthersFiles(t *testing.T) {
+func TestTidySparesOthersFiles(t *testing.T) {
 	t.Parallel()
 	config := sendConfig(t, "", "")
-	crash := faulty{disk(config.Folder), func(operation string) error {
+	crash := faulty{onDisk(config.Folder), func(operation string) error {
 		if operation == "rename" || operation == "remove" {
 			return errors.New("crash")
 		}
@@ -223,7 +234,7 @@ func TestTheSweepSparesOthersFiles(t *testing.T) {
 	otherPort, otherNode := at.Env(t), at.Env(t)
 	otherPort.Name, otherNode.Alone = "other", false
 	for i, env := range []adapter.Env{otherPort, otherNode, at.Env(t)} {
-		folder.NewSender(disk(config.Folder), config.SendSettings, env, adapter.Appetite{}).Send(t.Context(), nil, false)
+		folder.NewSender(onDisk(config.Folder), config.SendSettings, env, adapter.Appetite{}).Tidy(t.Context())
 		if files := at.Files(t, config.Folder); len(files) != []int{2, 2, 1}[i] {
 			t.Fatalf("after sender %d the folder holds %q", i, files)
 		}
@@ -233,10 +244,10 @@ func TestTheSweepSparesOthersFiles(t *testing.T) {
 func TestTidyRemovesTheNotesOfAnEngineThatDiedAfterSettling(t *testing.T) {
 	t.Parallel()
 	config := sendConfig(t, "a.xml", "")
-	senderOn(t, config, disk(config.Folder)).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
+	senderOn(t, config, onDisk(config.Folder)).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
 	if files := at.Files(t, config.Folder); len(files) != 2 {
 		t.Fatalf("no note was left: %q", files)
 	}
-	senderOn(t, config, disk(config.Folder)).(adapter.Tidier).Tidy(t.Context())
+	senderOn(t, config, onDisk(config.Folder)).(adapter.Tidier).Tidy(t.Context())
 	at.FolderHolds(t, config.Folder, map[string]string{"a.xml": "<a/>"})
 }

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -72,6 +72,9 @@ func (s *Sender) appendRun(ctx context.Context, run []*delivery, ordered bool) e
 		return nil
 	}
 	name := run[0].name
+	if err := s.repairEarlierFiles(ctx, parts); err != nil {
+		return err
+	}
 	file, err := s.fs.Append(ctx, name)
 	if err != nil {
 		return err
@@ -141,7 +144,7 @@ func (s *Sender) gather(ctx context.Context, run []*delivery, ordered bool, bodi
 		case err == nil:
 			parts = append(parts, part{d, io.NewSectionReader(bodies, start, bodies.Size()-start)})
 		default:
-			d.fail(fmt.Errorf("cannot append to %s: %w", s.fs.Path(d.name), err))
+			d.fail(fmt.Errorf("cannot write %s: %w", s.fs.Path(d.name), err))
 			if ordered {
 				return parts
 			}
@@ -200,7 +203,7 @@ func (s *Sender) takeBack(record string, file File) error {
 		return err
 	}
 	for _, name := range u.Notes {
-		if isPlain(name) && strings.HasPrefix(name, ownPrefix) {
+		if isPlain(name) && IsWorkingFile(name) {
 			if err := ignoreMissing(s.fs.Remove(name)); err != nil {
 				return err
 			}
@@ -234,27 +237,47 @@ func (s *Sender) cutOff(u undo, file File) error {
 	return file.Sync()
 }
 
-// recoverAppend repairs a file that no later message may be appended to. After
-// a failure the record stays, for the next sweep.
-func (s *Sender) recoverAppend(ctx context.Context, record string) {
-	s.appending.Lock()
-	defer s.appending.Unlock()
-	var u undo
-	// Without the file's lock, a record that is not whole may be another port's, just begun.
-	found, err := s.peekRecord(record, &u)
-	if errors.Is(err, errCutShort) {
-		if info, err := s.fs.Stat(record); err == nil && time.Since(info.ModTime()) > sweepInterval {
-			_ = s.fs.Remove(record)
+// repairEarlierFiles takes back unfinished appends of these messages to files of
+// other names, as there are when the name has a time in it. Such a copy must
+// not pass for a delivery, only to be taken back later.
+func (s *Sender) repairEarlierFiles(ctx context.Context, parts []part) error {
+	if !s.settings.template.HasClock() {
+		return nil
+	}
+	for _, p := range parts {
+		var sheet noteSheet
+		name := s.noteName(p.Outbound)
+		found, err := s.peekRecord(name, &sheet)
+		if found && sheet[name].Name != p.name {
+			err = s.repair(ctx, undoName(sheet[name].Name))
+		}
+		if err != nil && !errors.Is(err, errCutShort) {
+			return err
 		}
 	}
-	if !found || !isPlain(u.Name) {
-		return
+	return nil
+}
+
+// repair takes back the append that an undo record announces, if it is this
+// port's. The caller holds s.appending.
+func (s *Sender) repair(ctx context.Context, record string) error {
+	var u undo
+	// Without the file's lock, a record that is not whole may be another port's, just begun.
+	if found, err := s.peekRecord(record, &u); !found {
+		return err
 	}
-	if _, err := s.fs.Stat(u.Name); err != nil {
-		return // opening it would create it
+	if !isPlain(u.Name) || len(u.Notes) == 0 || !strings.HasPrefix(u.Notes[0], s.prefix) {
+		return nil
 	}
-	if file, err := s.fs.Append(ctx, u.Name); err == nil {
-		defer file.Close()
-		_ = s.takeBack(record, file)
+	if _, err := s.fs.Stat(u.Name); errors.Is(err, fs.ErrNotExist) { // collected; opening it would create it
+		return s.fs.Remove(record)
+	} else if err != nil {
+		return err
 	}
+	file, err := s.fs.Append(ctx, u.Name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return s.takeBack(record, file)
 }

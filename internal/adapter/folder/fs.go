@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // FS is one folder, here or on a server. Names have no path in them. Errors
@@ -13,15 +14,21 @@ import (
 type FS interface {
 	// Path spells a file's full name for people.
 	Path(name string) string
+	// Reach fails if the folder is not the one that is meant, as when its share
+	// is not mounted. It may create a folder that is missing.
+	Reach() error
 	// List returns the names in the folder, in any order.
 	List() ([]string, error)
 	// Stat does not follow a symbolic link.
 	Stat(name string) (fs.FileInfo, error)
 	// Writers reports whether a program has the file open for writing.
 	Writers(name string) Writers
+	// Age is how long a file has surely been as it is. It is 0 where the
+	// file's times may come from another clock than ours.
+	Age(info fs.FileInfo) time.Duration
 	// Read gives access to a part of a file, whose first byte is at offset 0.
 	Read(name string, offset, length int64) (Content, error)
-	// Create makes a new file, and the folder if that is missing.
+	// Create makes a new file.
 	Create(name string) (File, error)
 	// Append opens or creates a file, to write at its end. Where files can be
 	// locked, it holds the lock until Close.
@@ -50,6 +57,10 @@ type Content interface {
 	io.ReaderAt
 	io.Closer
 }
+
+// LastCopy is Content whose file went away as the reading ended, as it does on
+// a server that deletes what has been downloaded.
+type LastCopy struct{ Content }
 
 // File is a file that is open for writing.
 type File interface {

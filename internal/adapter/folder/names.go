@@ -1,14 +1,17 @@
 package folder
 
 import (
-	"crypto/rand"
 	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/postroom-io/postroom/internal/adapter"
 )
 
 const (
@@ -21,34 +24,84 @@ const (
 	forbiddenCharacters = `/\:*?"<>|`
 )
 
+// forbidden includes the direction marks, which make a name read as another.
 func forbidden(r rune) bool {
-	return unicode.IsControl(r) || strings.ContainsRune(forbiddenCharacters, r)
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || strings.ContainsRune(forbiddenCharacters, r)
 }
 
-// escapeValue makes a value safe within a name. It percent-encodes, so that
-// A/1 and A_1 do not become one file.
-func escapeValue(value string) string {
+var (
+	// percentCode is what percentEncode writes.
+	percentCode = regexp.MustCompile(`^%[0-9A-Fa-f]{2}`)
+	// deviceName is what Windows takes for a device, whatever its extension.
+	deviceName = regexp.MustCompile(`^(?i:CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|$)`)
+)
+
+func percentEncode(text string) (encoded string) {
+	for _, b := range []byte(text) {
+		encoded += fmt.Sprintf("%%%02X", b)
+	}
+	return encoded
+}
+
+// replaceRunes passes to encode the bytes that are not UTF-8, and the
+// characters that unwanted picks. That is given the text from the character on.
+func replaceRunes(text string, unwanted func(r rune, rest string) bool, encode func(string) string) string {
 	var out strings.Builder
-	for i, r := range value {
-		if forbidden(r) || r == '.' && i == 0 {
-			fmt.Fprintf(&out, "%%%02X", r)
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError && size == 1 || unwanted(r, text) {
+			out.WriteString(encode(text[:size]))
 		} else {
-			out.WriteRune(r)
+			out.WriteString(text[:size])
 		}
+		text = text[size:]
 	}
 	return out.String()
 }
 
-// checkName refuses what escaping the values one by one cannot prevent.
+// escapeValue makes a value safe within a name. No two values give one result:
+// A/1, A_1 and A%2F1 stay three files.
+func escapeValue(value string) string {
+	return replaceRunes(value, func(r rune, rest string) bool {
+		return forbidden(r) || r == '.' && len(rest) == len(value) || r == '%' && percentCode.MatchString(rest)
+	}, percentEncode)
+}
+
+// sourceName makes a received file's name into text, and no two names into the
+// same. A backslash would pass for the end of a Windows folder.
+func sourceName(name string) string {
+	return replaceRunes(name, func(r rune, _ string) bool { return r == utf8.RuneError || r == '\\' }, func(bytes string) string {
+		return strings.ReplaceAll(percentEncode(bytes), "%", string(utf8.RuneError))
+	})
+}
+
+// fileName returns the message's name. It is complete if each reference has a value.
+func (s *SendSettings) fileName(m *adapter.Outbound, now time.Time) (name string, complete bool, err error) {
+	name, complete = s.template.Expand(m, now, escapeValue)
+	if strings.Trim(name, ". ") != "" {
+		if name[0] == '.' && s.Name[0] != '.' || deviceName.MatchString(name) {
+			name = percentEncode(name[:1]) + name[1:]
+		}
+		if last := len(name) - 1; name[last] == '.' || name[last] == ' ' { // Windows would drop it
+			name = name[:last] + percentEncode(name[last:])
+		}
+	}
+	return name, complete, checkName(name)
+}
+
+// checkName refuses what escaping cannot prevent.
 func checkName(name string) error {
 	switch {
 	case len(name) > maxName:
 		return fmt.Errorf("the file name %.40q... is %d bytes long, and the limit is %d; use a shorter property in the port's name", name, len(name), maxName)
-	case strings.Trim(name, ". ") == "" || strings.HasPrefix(name, ownPrefix) || !filepath.IsLocal(name):
+	case strings.Trim(name, ". ") == "" || IsWorkingFile(name) || !filepath.IsLocal(name):
 		return fmt.Errorf("%q cannot be a file's name; add fixed text or %%MessageID%% to the port's name", name)
 	}
 	return nil
 }
+
+// IsWorkingFile reports whether a name is one that a Sender uses for itself.
+func IsWorkingFile(name string) bool { return strings.HasPrefix(name, ownPrefix) }
 
 // mask picks the files that a location takes.
 type mask struct {
@@ -69,7 +122,7 @@ func newMask(text string) mask {
 // transit, unless the mask spells them out.
 func (m mask) matches(name string) bool {
 	name = strings.ToLower(name)
-	if strings.HasPrefix(name, ownPrefix) || strings.HasPrefix(name, ".") && !strings.HasPrefix(m.text, ".") {
+	if IsWorkingFile(name) || strings.HasPrefix(name, ".") && !strings.HasPrefix(m.text, ".") {
 		return false
 	}
 	inTransit := []string{".tmp", ".part", ".partial", ".filepart", ".crdownload", ".bts-wip"}
@@ -80,34 +133,6 @@ func (m mask) matches(name string) bool {
 }
 
 // Matches reports whether the location would take a file of that name.
-func (s *ReceiveSettings) Matches(name string) bool { return newMask(s.Mask).matches(name) }
-
-// A claimed file is named ORIGINAL.RECEIPT-TURN.postroom-wip. The receipt stays
-// for the file's life. The turn changes whenever a node takes the file over,
-// so that the previous holder can no longer give it back.
-const (
-	claimSuffix   = ".postroom-wip"
-	receiptLength = 20
-	turnLength    = 5
-	claimLength   = len(".") + receiptLength + len("-") + turnLength + len(claimSuffix)
-)
-
-func randomText(length int) string { return strings.ToLower(rand.Text()[:length]) }
-
-func claimName(original, receipt string) string {
-	if room := maxName - claimLength; len(original) > room {
-		// Both ends stay, so that the mask still matches.
-		head, tail := original[:room/2-1], original[len(original)-room/2:]
-		original = strings.ToValidUTF8(head+"~"+tail, "")
-	}
-	return original + "." + receipt + "-" + randomText(turnLength) + claimSuffix
-}
-
-// parseClaim returns name itself and no receipt if the file is not claimed.
-func parseClaim(name string) (original, receipt string) {
-	start := len(name) - claimLength
-	if start < 1 || !strings.HasSuffix(name, claimSuffix) || name[start] != '.' || name[start+1+receiptLength] != '-' {
-		return name, ""
-	}
-	return name[:start], name[start+1:][:receiptLength]
+func (s *ReceiveSettings) Matches(name string) bool {
+	return newMask(s.Mask).matches(name) && !s.isMarker(name)
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -29,13 +30,25 @@ type Receiver struct {
 	FS       FS
 	Settings ReceiveSettings
 	Env      adapter.Env
+	// LeaveReadOnly is for folders in which a file that nobody may write is
+	// one that is meant to stay.
+	LeaveReadOnly bool
 	// Describe returns the transport's properties for a file.
 	Describe func(path string, info fs.FileInfo) message.Context
 }
 
+// Change is a notification that a file was made or written.
+type Change struct {
+	Name string
+	// Renamed is set if the file came by a rename. From is then its old name,
+	// if that was in this folder.
+	Renamed bool
+	From    string
+}
+
 // Receive is adapter.Receiver's method, with a channel, which may be nil, that
 // names files as they change. Whatever it misses, the next listing finds.
-func (r *Receiver) Receive(ctx context.Context, sink adapter.Sink, changes <-chan string) {
+func (r *Receiver) Receive(ctx context.Context, sink adapter.Sink, changes <-chan Change) {
 	w := r.newWatch(sink)
 	defer w.stop()
 	listing := time.NewTimer(0)
@@ -44,8 +57,9 @@ func (r *Receiver) Receive(ctx context.Context, sink adapter.Sink, changes <-cha
 		w.dispatch(ctx)
 		select {
 		case <-ctx.Done():
-		case name := <-changes:
-			w.notice(name)
+		case change := <-changes:
+			// A claim that is given back says nothing of the file's writer.
+			w.notice(change.Name, change.Renamed && parseClaim(change.From).receipt == "")
 		case c := <-w.due:
 			w.enqueue(c)
 		case c := <-w.visited:
@@ -93,6 +107,8 @@ type watch struct {
 	*Receiver
 	sink adapter.Sink
 	mask mask
+	// owner marks the claims of this store.
+	owner string
 
 	candidates map[string]*candidate
 	queue      []*candidate
@@ -109,11 +125,13 @@ type watch struct {
 	claiming sync.Map
 	large    chan struct{}
 	names    sharedSync
+	// outlivesReading is set once a file has been claimed after it was read.
+	outlivesReading atomic.Bool
 }
 
 func (r *Receiver) newWatch(sink adapter.Sink) *watch {
 	return &watch{
-		Receiver: r, sink: sink, mask: newMask(r.Settings.Mask),
+		Receiver: r, sink: sink, mask: newMask(r.Settings.Mask), owner: shortHash(r.Env.StoreID),
 		candidates: map[string]*candidate{},
 		due:        make(chan *candidate),
 		visited:    make(chan *candidate, r.Settings.Concurrency),
@@ -138,6 +156,9 @@ func (w *watch) leftBehind() error {
 }
 
 func (w *watch) list() error {
+	if err := w.FS.Reach(); err != nil {
+		return err
+	}
 	names, err := w.FS.List()
 	if err != nil {
 		return fmt.Errorf("cannot list %s: %w", w.FS.Path(""), err)
@@ -145,22 +166,22 @@ func (w *watch) list() error {
 	names = slices.DeleteFunc(names, func(name string) bool { return w.candidates[name] != nil || !w.wants(name) })
 	slices.Sort(names)
 	for _, name := range names {
-		w.notice(name)
+		w.notice(name, false)
 	}
 	return nil
 }
 
 func (w *watch) wants(name string) bool {
-	original, receipt := parseClaim(name)
-	if _, inHand := w.claiming.Load(receipt); inHand {
+	claim := parseClaim(name)
+	if _, inHand := w.claiming.Load(claim.receipt); inHand {
 		return false
 	}
 	_, givenUp := w.left[name]
-	return !givenUp && w.mask.matches(original)
+	return !givenUp && w.mask.matches(claim.original) && !w.Settings.isMarker(name)
 }
 
 // notice has a new or changed file looked at soon.
-func (w *watch) notice(name string) {
+func (w *watch) notice(name string, renamed bool) {
 	c := w.candidates[name]
 	if c == nil {
 		if !w.wants(name) {
@@ -169,7 +190,7 @@ func (w *watch) notice(name string) {
 		c = &candidate{key: name, name: name}
 		w.candidates[name] = c
 	}
-	c.noticed = true
+	c.noticed, c.renamed = true, renamed
 	w.enqueue(c)
 }
 
@@ -184,10 +205,11 @@ func (w *watch) dispatch(ctx context.Context) {
 	for len(w.queue) > 0 && w.visiting < w.Settings.Concurrency {
 		c := w.queue[0]
 		w.queue = w.queue[1:]
-		c.noticed = false
+		renamed := c.renamed
+		c.noticed, c.renamed = false, false
 		w.visiting++
 		go func() {
-			c.step = w.visit(ctx, c)
+			c.step = w.visit(ctx, c, renamed)
 			w.visited <- c
 		}()
 	}
@@ -205,7 +227,8 @@ func (w *watch) reschedule(c *candidate) {
 	if c.step.gone || c.name != c.key {
 		delete(w.candidates, c.key)
 		if c.noticed { // perhaps a new file under the old name
-			w.notice(c.key)
+			w.notice(c.key, c.renamed)
+			c.renamed = false
 		}
 		if c.step.gone {
 			return

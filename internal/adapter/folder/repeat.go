@@ -39,9 +39,10 @@ type noteSheet map[string]note
 
 const sheetLength = 64
 
-// keepsNotes is false where a file's name says which message it is.
+// keepsNotes is false where a file's name says which message it is, and
+// where notes could not be cleared away.
 func (s *Sender) keepsNotes() bool {
-	return s.settings.Mode == Append || !s.settings.template.Identifies()
+	return s.settings.Mode == Append || !s.settings.template.Identifies() && !s.cannotDelete.Load()
 }
 
 func (s *Sender) noteName(m *adapter.Outbound) string { return s.prefix + m.ID.String() + noteSuffix }
@@ -57,7 +58,9 @@ func (s *Sender) sift(deliveries []*delivery, ordered bool) (fresh []*delivery) 
 			}
 		}
 		if d.ready() {
-			fresh, planned[d.name] = append(fresh, d), true
+			if planned[d.name] = true; !d.unnoted {
+				fresh = append(fresh, d)
+			}
 		} else if ordered && d.result.Status != adapter.Done {
 			break
 		}
@@ -68,13 +71,15 @@ func (s *Sender) sift(deliveries []*delivery, ordered bool) (fresh []*delivery) 
 // examine is given the names that the batch's earlier messages will take.
 func (s *Sender) examine(d *delivery, planned map[string]bool) error {
 	switch earlier, err := s.earlierCopy(d); {
+	case errors.Is(err, fs.ErrPermission): // an account that may only upload
+		d.unnoted = true
 	case err != nil:
 		return err
 	case planned[earlier]: // that copy is about to be overwritten
 		return s.fs.Remove(s.noteName(d.Outbound))
 	case earlier != "":
 		s.done(d, earlier)
-	case s.settings.Mode == CreateNew:
+	case !d.replaces:
 		if _, err := s.fs.Stat(d.name); err == nil || planned[d.name] {
 			return fs.ErrExist
 		}
@@ -206,8 +211,12 @@ func (s *Sender) holds(d *delivery, n note) (bool, error) {
 // Settled implements adapter.Sender.
 func (s *Sender) Settled(_ context.Context, batch []adapter.Outbound, results []adapter.Result) {
 	for i := range batch {
-		if s.keepsNotes() && results[i].Status == adapter.Done {
-			s.remove(s.noteName(&batch[i]))
+		if !s.keepsNotes() || results[i].Status != adapter.Done {
+			continue
+		}
+		err := s.remove(s.noteName(&batch[i]))
+		if errors.Is(err, fs.ErrPermission) && s.settings.Mode != Append && !s.cannotDelete.Swap(true) {
+			s.env.Log.Info("nothing can be deleted in the folder, so no notes are kept there; a message may be written twice after a crash", "folder", s.fs.Path(""))
 		}
 	}
 }

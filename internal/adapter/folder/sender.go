@@ -3,16 +3,13 @@ package folder
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -36,12 +33,17 @@ type Sender struct {
 
 	names     sharedSync
 	appending sync.Mutex
-	sweeper   sweeper
+	litter    litter
+	// placing lets one message at a time look whether a name is free and take it.
+	placing [64]sync.Mutex
+	placed  placements
+	// cannotDelete is set once the folder has refused to let a note be deleted.
+	cannotDelete atomic.Bool
 }
 
 // NewSender returns a sender for settings that have been checked.
 func NewSender(folder FS, settings SendSettings, env adapter.Env, appetite adapter.Appetite) *Sender {
-	prefix := fmt.Sprintf("%s%08x-", ownPrefix, uint32(xxhash.Sum64String(env.Name)))
+	prefix := ownPrefix + shortHash(env.Name) + "-"
 	return &Sender{fs: folder, settings: settings, env: env, appetite: appetite, prefix: prefix}
 }
 
@@ -50,6 +52,10 @@ type delivery struct {
 	*adapter.Outbound
 	result *adapter.Result
 	name   string
+	// replaces is set if a file of that name is to be overwritten.
+	replaces bool
+	// unnoted is set if a note would be of no use, since it could not be read.
+	unnoted bool
 	// offset is where an appended message starts.
 	offset int64
 	// temp holds the whole body, until it is renamed or removed.
@@ -66,36 +72,63 @@ func (d *delivery) ready() bool { return d.written && d.result.Status == adapter
 func (d *delivery) failed() bool { return d.result.Err != nil }
 
 func (s *Sender) done(d *delivery, name string) {
+	if key, guarded := s.placement(d); guarded {
+		s.placed.add(key, d.ID)
+	}
 	*d.result = adapter.Result{Status: adapter.Done, Where: s.fs.Path(name)}
 }
 
 // Send implements adapter.Sender.
 func (s *Sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
-	s.sweep(ctx, false)
-	results := make([]adapter.Result, len(batch))
-	var deliveries []*delivery
-	for i := range batch {
-		name, _ := s.settings.template.Expand(&batch[i], time.Now(), escapeValue)
-		if err := checkName(name); err == nil {
-			deliveries = append(deliveries, &delivery{Outbound: &batch[i], result: &results[i], name: name})
-		} else if results[i] = (adapter.Result{Status: adapter.Permanent, Err: err}); ordered {
-			break
+	return s.send(ctx, batch, ordered, func(deliveries []*delivery) {
+		if s.settings.Mode == Append {
+			s.appendAll(ctx, deliveries, ordered)
+			return
 		}
-	}
-	if s.settings.Mode == Append {
-		s.appendAll(ctx, deliveries, ordered)
-	} else {
 		s.writeAll(ctx, deliveries, ordered, func(d *delivery, sync bool) error { return s.stage(ctx, d, sync) })
 		if s.keepsNotes() {
 			s.noteAll(ctx, s.sift(deliveries, ordered), ordered)
 		}
 		s.placeAll(deliveries, ordered)
+	})
+}
+
+// send names the messages, has write deliver them, and makes that durable.
+func (s *Sender) send(ctx context.Context, batch []adapter.Outbound, ordered bool, write func([]*delivery)) []adapter.Result {
+	results := make([]adapter.Result, len(batch))
+	var deliveries []*delivery
+	for i := range batch {
+		name, complete, err := s.settings.fileName(&batch[i], time.Now())
+		if err == nil {
+			// Where a name has a time in it, or lacks a value, a second use is an accident.
+			replaces := s.settings.Mode == Overwrite && complete && !s.settings.template.HasClock()
+			deliveries = append(deliveries, &delivery{Outbound: &batch[i], result: &results[i], name: name, replaces: replaces})
+		} else if results[i] = (adapter.Result{Status: adapter.Permanent, Err: err}); ordered {
+			break
+		}
 	}
-	s.syncNames(slices.DeleteFunc(deliveries, func(d *delivery) bool { return d.result.Status != adapter.Done }))
+	if s.reach(deliveries) {
+		s.retryRemovals(ctx)
+		write(deliveries)
+		done := slices.DeleteFunc(deliveries, func(d *delivery) bool { return d.result.Status != adapter.Done })
+		s.syncNames(done)
+		s.reach(done) // the share may have gone meanwhile, and left the files beneath its mount point
+	}
 	if first := slices.IndexFunc(results, func(r adapter.Result) bool { return r.Status != adapter.Done }); ordered && first >= 0 {
 		clear(results[first+1:])
 	}
 	return results
+}
+
+// reach fails the deliveries unless the folder is the one that is meant.
+func (s *Sender) reach(deliveries []*delivery) bool {
+	err := s.fs.Reach()
+	if err != nil {
+		for _, d := range deliveries {
+			d.fail(err)
+		}
+	}
+	return err == nil
 }
 
 // syncNames syncs the folder, and fails the deliveries if it cannot.
@@ -174,7 +207,7 @@ func (s *Sender) writeFile(name string, sync bool, write func(io.Writer) error) 
 		err = file.Sync()
 	}
 	if err = cmp.Or(err, file.Close()); err != nil {
-		s.remove(name)
+		_ = s.remove(name)
 	}
 	return err
 }
@@ -203,49 +236,6 @@ func (w stoppable) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return w.Writer.Write(p)
-}
-
-// placeAll gives the staged files their names, in order.
-func (s *Sender) placeAll(deliveries []*delivery, ordered bool) {
-	stopped := false
-	for _, d := range deliveries {
-		if d.ready() && !stopped {
-			if err := s.place(d); err != nil {
-				s.failToPlace(d, err)
-			}
-		}
-		if d.temp != "" {
-			s.abandon(d.temp)
-		}
-		stopped = ordered && d.result.Status != adapter.Done
-	}
-}
-
-func (s *Sender) failToPlace(d *delivery, err error) {
-	if errors.Is(err, fs.ErrExist) {
-		d.fail(fmt.Errorf("%s already exists and is not this message; move it away, or put %%MessageID%% in the port's name, or set its mode", s.fs.Path(d.name)))
-	} else {
-		d.fail(fmt.Errorf("cannot write %s: %w", s.fs.Path(d.name), err))
-	}
-}
-
-func (s *Sender) place(d *delivery) error {
-	rename := s.fs.RenameNew
-	if s.settings.Mode == Overwrite {
-		rename = s.fs.Rename
-	}
-	switch err := rename(d.temp, d.name); {
-	case err == nil:
-		d.temp = ""
-	case errors.Is(err, fs.ErrExist) && !s.keepsNotes():
-		if same, readErr := s.holds(d, note{Name: d.name}); !same {
-			return cmp.Or(readErr, err)
-		}
-	default:
-		return err
-	}
-	s.done(d, d.name)
-	return nil
 }
 
 // Appetite implements adapter.Sender.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
 )
 
@@ -16,7 +17,8 @@ type ReceiveSettings struct {
 	Folder      string            `yaml:"folder" doc:"The folder that files arrive in."`
 	Mask        string            `yaml:"mask,omitempty" doc:"Which files to take, with * and ?, in any letter case. Default: *.xml."`
 	Poll        quantity.Duration `yaml:"poll,omitempty" doc:"The time between listings of the folder."`
-	Settle      quantity.Duration `yaml:"settle,omitempty" doc:"How long a file must be still when nothing in it shows that it is whole."`
+	Settle      quantity.Duration `yaml:"settle,omitempty" doc:"The wait for a file whose format has no end mark, such as CSV. Default: patience."`
+	Marker      string            `yaml:"marker,omitempty" doc:"Take a file only once its marker is there: .done for a.csv.done, or *.done for a.done."`
 	Patience    quantity.Duration `yaml:"patience,omitempty" doc:"The longest pause allowed to a writer. Default: 1m."`
 	Concurrency int               `yaml:"concurrency,omitempty" doc:"The number of files taken at once."`
 }
@@ -33,6 +35,11 @@ func (s *ReceiveSettings) Check(problems *adapter.Problems) {
 	}
 	if strings.ContainsAny(s.Mask, ";|") || strings.Contains(strings.ReplaceAll(s.Mask, " ", ""), ",*") {
 		problems.Errorf("mask", "the mask %q looks like a list; a location has one mask, so add a location for each", s.Mask)
+	}
+	if ending := strings.TrimPrefix(s.Marker, "*"); s.Marker != "" && (ending == "" || strings.ContainsFunc(ending, forbidden)) {
+		problems.Errorf("marker", "the marker %q is not the ending of a name; write .done if a.csv is marked by a.csv.done, or \"*.done\" if by a.done", s.Marker)
+	} else if s.Marker != "" && s.isMarker(s.Mask) {
+		problems.Errorf("marker", "the mask %s finds only markers; give the mask of the files that they mark", s.Mask)
 	}
 	if s.Concurrency < 1 {
 		problems.Errorf("concurrency", "concurrency must be at least 1")
@@ -74,4 +81,15 @@ func (s *SendSettings) Check(setup adapter.Setup, problems *adapter.Problems) {
 	} else if strings.ContainsFunc(s.template.Literal(), forbidden) || strings.Trim(s.Name, ". ") == "" {
 		problems.Errorf("name", `%q cannot be a file's name; put any path in folder, and use none of %s`, s.Name, forbiddenCharacters)
 	}
+}
+
+// SplitProblems implements adapter.Overwriter.
+func (s *SendSettings) SplitProblems(differs func(message.Name) bool) []adapter.Problem {
+	if s.Mode != Overwrite || s.template == nil || s.template.TellsApart(differs) {
+		return nil
+	}
+	var problems adapter.Problems
+	problems.Errorf("name", "the name %s cannot tell the documents of one interchange apart, so with mode overwrite only the last would be left; "+
+		"add %%BTS.InterchangeSequenceNumber%% or %%MessageID%% to it, or use mode append, or give the port a batch", s.Name)
+	return problems
 }

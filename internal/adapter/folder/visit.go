@@ -25,15 +25,18 @@ type candidate struct {
 	key     string
 	active  bool // queued, or being visited
 	noticed bool // changed since its visit began
+	renamed bool // and that change was its arrival by rename
 	timer   *time.Timer
 	shown   error // trouble, as of the last visit that ended
 
 	// These belong to the visit, while there is one.
 	name       string // differs from key once the file is claimed
 	receipt    string
+	held       bool // this candidate made the claim that is in its name
 	step       step
 	seen       fs.FileInfo
 	since      time.Time       // when it was first seen as it is now
+	finished   bool            // as it is now, it came by rename or had its marker
 	incomplete bool            // offered as it is now, and not seen to be whole
 	endsEarly  bool            // and known not to be
 	wasted     time.Duration   // the length of the last reading that came too early
@@ -54,11 +57,11 @@ type step struct {
 }
 
 // visit looks at a file, and takes it if its time has come.
-func (w *watch) visit(ctx context.Context, c *candidate) step {
+func (w *watch) visit(ctx context.Context, c *candidate, renamed bool) step {
 	if wait := time.Until(c.retryAt); wait > 0 {
 		return step{wait: wait}
 	}
-	next, err := w.advance(ctx, c)
+	next, err := w.advance(ctx, c, renamed)
 	switch {
 	case errors.Is(err, adapter.ErrChanged):
 		return step{wait: soonest}
@@ -74,14 +77,14 @@ func (w *watch) visit(ctx context.Context, c *candidate) step {
 	}
 	c.trouble = err
 	if !next.hopeless {
-		next.wait = min(firstRetry<<min(c.failures, 10), lastRetry)
+		next.wait = retryPause(c.failures)
 		c.failures++
 		c.retryAt = time.Now().Add(next.wait)
 	}
 	return next
 }
 
-func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
+func (w *watch) advance(ctx context.Context, c *candidate, renamed bool) (step, error) {
 	if c.stored != nil {
 		return w.discard(c)
 	}
@@ -97,35 +100,50 @@ func (w *watch) advance(ctx context.Context, c *candidate) (step, error) {
 	case !info.Mode().IsRegular():
 		return step{wait: poll, hopeless: true}, errors.New("it is a link or a device, and only plain files are taken")
 	case c.seen == nil || !sameFile(c.seen, info):
-		c.seen, c.since, c.rejected = info, time.Now(), false
-		c.incomplete, c.endsEarly = false, false
+		c.seen, c.since = info, time.Now().Add(-w.FS.Age(info))
+		c.finished, c.incomplete, c.endsEarly, c.rejected = false, false, false, false
 	case c.rejected:
 		return step{wait: poll, hopeless: true}, errors.Unwrap(c.trouble)
 	}
-
-	writers := w.FS.Writers(c.name)
-	still := time.Since(c.since)
-	if writers == NoWriter {
-		// The folder is local, so the file's time comes from our own clock.
-		still = max(still, time.Since(info.ModTime()))
+	c.finished = c.finished || renamed
+	if w.LeaveReadOnly && info.Mode().Perm()&0o222 == 0 && parseClaim(c.name).receipt == "" {
+		return step{wait: poll, hopeless: true}, errors.New("it is read-only; make it writable to have it received and deleted")
 	}
+
+	writers, still := w.FS.Writers(c.name), time.Since(c.since)
+	obstacle := w.obstacle(c, writers)
 	mayGrow := w.mayGrow(c, still)
-	ready := writers != OpenForWriting && (!mayGrow || info.Size() > 0 && !c.incomplete)
 	// Waiting out twice the last wasted reading keeps a growing file from
 	// being read over and over.
-	if ready && still >= min(2*c.wasted, w.patience()) {
+	worthReading := !mayGrow || info.Size() > 0 && !c.incomplete && still >= min(2*c.wasted, w.patience())
+	if obstacle == nil && worthReading {
 		return w.take(ctx, c, mayGrow)
+	}
+	later := step{wait: w.nextLook(c, writers, still)}
+	if obstacle != nil && still > w.patience() {
+		later.hopeless = true
+		return later, obstacle
 	}
 	if still > longWait && !c.announced {
 		c.announced = true
 		w.Env.Log.Info("waiting for a file that may still be being written", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
 	}
-	later := step{wait: w.nextLook(c, writers, still)}
-	if writers == OpenForWriting && still > w.patience() {
-		later.hopeless = true
-		return later, errors.New("another program still has it open for writing")
-	}
 	return later, nil
+}
+
+// obstacle says why a file may not be taken, however whole it looks. It marks
+// the file as finished if its marker shows that.
+func (w *watch) obstacle(c *candidate, writers Writers) error {
+	switch claim := parseClaim(c.name); {
+	case writers == OpenForWriting:
+		return errors.New("another program still has it open for writing")
+	case claim.owner != "" && claim.owner != w.owner:
+		return fmt.Errorf("an engine with another store has claimed it, and may have received it; start that engine, "+
+			"or if its store is gone for good, rename the file to %s", claim.original)
+	case claim.receipt == "" && w.Settings.Marker != "":
+		return w.checkMarker(c)
+	}
+	return nil
 }
 
 // nextLook is the time until waiting could change the judgement of a file, or
@@ -151,6 +169,9 @@ func (w *watch) patience() time.Duration {
 
 // mayGrow reports whether a file that has been still for so long can be unfinished.
 func (w *watch) mayGrow(c *candidate, still time.Duration) bool {
+	if c.finished {
+		return false
+	}
 	if settle := time.Duration(w.Settings.Settle); settle > 0 && c.incomplete && !c.endsEarly {
 		return still < settle
 	}
@@ -165,3 +186,5 @@ func sameFile(a, b fs.FileInfo) bool {
 func sameStamp(a, b fs.FileInfo) bool {
 	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && b.Mode().IsRegular()
 }
+
+func retryPause(failures int) time.Duration { return min(firstRetry<<min(failures, 10), lastRetry) }

@@ -18,15 +18,16 @@ const transport = "SFTP"
 
 // Server says how to reach an SSH server, trust it and sign in.
 type Server struct {
-	Host       string            `yaml:"host" doc:"The server's name or address."`
-	Port       int               `yaml:"port,omitempty" doc:"Default: 22."`
-	Username   string            `yaml:"username" doc:"The account to sign in to."`
-	Password   adapter.Secret    `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
-	Key        string            `yaml:"key,omitempty" doc:"The path of a private key in OpenSSH or PEM format."`
-	Passphrase adapter.Secret    `yaml:"passphrase,omitempty" doc:"The secret that unlocks the key."`
-	HostKey    string            `yaml:"host_key,omitempty" doc:"The server's public key, or its fingerprint."`
-	KnownHosts string            `yaml:"known_hosts,omitempty" doc:"The path of a known_hosts file, in place of host_key."`
-	Timeout    quantity.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 30s."`
+	Host            string            `yaml:"host" doc:"The server's name or address."`
+	Port            int               `yaml:"port,omitempty" doc:"Default: 22."`
+	Username        string            `yaml:"username" doc:"The account to sign in to."`
+	Password        adapter.Secret    `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
+	Key             string            `yaml:"key,omitempty" doc:"The path of a private key in OpenSSH or PEM format."`
+	Passphrase      adapter.Secret    `yaml:"passphrase,omitempty" doc:"The secret that unlocks the key."`
+	HostKey         string            `yaml:"host_key,omitempty" doc:"The server's public key, or its fingerprint."`
+	KnownHosts      string            `yaml:"known_hosts,omitempty" doc:"The path of a known_hosts file, in place of host_key."`
+	Timeout         quantity.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 30s."`
+	AllowAlgorithms []string          `yaml:"allow_algorithms,omitempty" doc:"Older ciphers and key exchanges to offer as well, such as aes128-cbc."`
 }
 
 func (s *Server) prepare(setup adapter.Setup, problems *adapter.Problems) {
@@ -47,6 +48,7 @@ func (s *Server) prepare(setup adapter.Setup, problems *adapter.Problems) {
 	if s.Password.IsZero() && s.Key == "" {
 		problems.Errorf("password", "give a password, or the path of a private key as key")
 	}
+	s.checkAlgorithms(problems)
 	switch {
 	case s.HostKey == "" && s.KnownHosts == "":
 		problems.Errorf("host_key", "host_key is missing, and the server's identity is always checked; "+
@@ -96,6 +98,8 @@ func (c *ReceiveConfig) Address() string { return c.url(path.Join(c.Folder, c.Ma
 type SendConfig struct {
 	Server              `yaml:",inline"`
 	folder.SendSettings `yaml:",inline"`
+	TempFolder          string `yaml:"temp_folder,omitempty" doc:"The folder to upload into, before a file is moved to folder."`
+	Direct              bool   `yaml:"direct,omitempty" doc:"Upload under the final name, for a server that allows no rename or collects each upload at once."`
 }
 
 // Prepare implements adapter.Config.
@@ -103,6 +107,12 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.prepare(setup, &problems)
 	c.Check(setup, &problems)
+	if c.Direct && c.TempFolder != "" {
+		problems.Errorf("direct", "give either direct or temp_folder")
+	}
+	if c.Direct && c.Mode == folder.Append {
+		problems.Errorf("direct", "direct cannot be used with mode append, which needs working files to take back an append that is cut")
+	}
 	return problems
 }
 

@@ -66,11 +66,23 @@ type session struct {
 	ended chan struct{}
 }
 
+func (c *session) alive() bool {
+	if c == nil {
+		return false
+	}
+	select {
+	case <-c.ended:
+		return false
+	default:
+		return true
+	}
+}
+
 // dial connects, for as long as ctx lasts. A fingerprint does not say which of
 // a server's keys it is, so each is tried; no credential is sent until one matches.
 func (s *Server) dial(ctx context.Context, auth []ssh.AuthMethod) (*session, error) {
 	config := &ssh.ClientConfig{
-		User: s.Username, Auth: auth, HostKeyCallback: s.checkHostKey,
+		Config: s.algorithms(), User: s.Username, Auth: auth, HostKeyCallback: s.checkHostKey,
 		HostKeyAlgorithms: append(ssh.SupportedAlgorithms().HostKeys, ssh.KeyAlgoRSA),
 	}
 	var untrusted error
@@ -85,8 +97,8 @@ func (s *Server) dial(ctx context.Context, auth []ssh.AuthMethod) (*session, err
 			}
 			return nil, untrusted
 		}
-		if _, noneLeft := errors.AsType[*ssh.AlgorithmNegotiationError](err); noneLeft {
-			return nil, cmp.Or(untrusted, err)
+		if mismatch, noneLeft := errors.AsType[*ssh.AlgorithmNegotiationError](err); noneLeft {
+			return nil, cmp.Or(untrusted, explainMismatch(mismatch))
 		}
 		return connected, err
 	}

@@ -1,31 +1,24 @@
 package sftp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"net"
-	"os"
 	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
-	"github.com/postroom-io/postroom/internal/spool"
 )
 
 const (
-	// transferBlock is handed to the library at once; it keeps that much in flight.
-	transferBlock = 1 << 20
 	// A failed connection is remembered for a time that doubles between these,
 	// so that a batch or a wrong password does not hammer the server.
 	firstRedial = 250 * time.Millisecond
@@ -35,8 +28,10 @@ const (
 // remote is the folder.FS on a server. It connects when it is first used, and
 // again after a connection is lost.
 type remote struct {
-	server  *Server
-	dir     string
+	server *Server
+	dir    string
+	// workDir holds a sender's working files.
+	workDir string
 	tempDir string
 	auth    []ssh.AuthMethod
 
@@ -52,7 +47,7 @@ type remote struct {
 }
 
 func newRemote(server *Server, dir string, auth []ssh.AuthMethod, env adapter.Env) *remote {
-	return &remote{server: server, dir: dir, tempDir: env.TempDir, auth: auth}
+	return &remote{server: server, dir: dir, workDir: dir, tempDir: env.TempDir, auth: auth}
 }
 
 // interrupt fails the operations in progress.
@@ -65,12 +60,8 @@ func (r *remote) interrupt() {
 func (r *remote) session() (*session, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.current != nil {
-		select {
-		case <-r.current.ended:
-		default:
-			return r.current, nil
-		}
+	if r.current.alive() {
+		return r.current, nil
 	}
 	if time.Now().Before(r.redial) {
 		return nil, r.failure
@@ -91,16 +82,34 @@ func (r *remote) session() (*session, error) {
 	return r.current, nil
 }
 
-func (r *remote) at(name string) string { return path.Join(r.dir, name) }
+// connected reports whether the server can be reached without signing in again.
+func (r *remote) connected() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.current.alive()
+}
+
+func (r *remote) at(name string) string {
+	if folder.IsWorkingFile(name) {
+		return path.Join(r.workDir, name)
+	}
+	return path.Join(r.dir, name)
+}
+
+// Reach leaves a missing folder to the first upload, since an account may not be allowed to look.
+func (*remote) Reach() error { return nil }
+
+func (*remote) Age(fs.FileInfo) time.Duration { return 0 }
 
 func (r *remote) Path(name string) string { return r.server.url(r.at(name)) }
 
+// List gives the names that its user works on: for a sender, the working files.
 func (r *remote) List() ([]string, error) {
 	c, err := r.session()
 	if err != nil {
 		return nil, err
 	}
-	entries, err := c.ReadDir(r.dir)
+	entries, err := c.ReadDir(r.workDir)
 	var names []string
 	for _, entry := range entries {
 		if !entry.IsDir() {
@@ -120,112 +129,6 @@ func (r *remote) Stat(name string) (fs.FileInfo, error) {
 
 func (*remote) Writers(string) folder.Writers { return folder.WritersUnknown }
 
-// Read downloads the whole part first, so that a cut transfer reaches no sink.
-func (r *remote) Read(name string, offset, length int64) (folder.Content, error) {
-	c, err := r.session()
-	if err != nil {
-		return nil, err
-	}
-	file, err := c.Open(r.at(name))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	body := spool.New(r.tempDir)
-	copied, err := io.CopyBuffer(body, io.NewSectionReader(file, offset, length), make([]byte, min(length+1, transferBlock)))
-	if err == nil && copied < length {
-		err = io.ErrUnexpectedEOF
-	}
-	if err != nil {
-		body.Close()
-		return nil, err
-	}
-	return body, nil
-}
-
-func (r *remote) Create(name string) (folder.File, error) {
-	return r.open(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-}
-
-// Append takes no lock, since the protocol has none.
-func (r *remote) Append(_ context.Context, name string) (folder.File, error) {
-	file, err := r.open(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
-	if err == nil {
-		file.seekEnd = true
-	}
-	return file, err
-}
-
-func (r *remote) open(name string, flag int) (*upload, error) {
-	c, err := r.session()
-	if err != nil {
-		return nil, err
-	}
-	file, err := c.OpenFile(r.at(name), flag)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = c.MkdirAll(r.dir); err == nil {
-			file, err = c.OpenFile(r.at(name), flag)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &upload{file: file}, nil
-}
-
-// upload gathers writes, since each one waits for the server's answer.
-type upload struct {
-	file    *sftp.File
-	pending []byte
-	// seekEnd is for servers that ignore the append flag and go by offsets.
-	seekEnd bool
-}
-
-func (u *upload) Write(p []byte) (int, error) {
-	if u.pending = append(u.pending, p...); len(u.pending) < transferBlock {
-		return len(p), nil
-	}
-	return len(p), u.flush()
-}
-
-func (u *upload) flush() error {
-	block := u.pending
-	if u.pending = u.pending[:0]; len(block) == 0 {
-		return nil
-	}
-	step := len(block)
-	if u.seekEnd {
-		if _, err := u.file.Seek(0, io.SeekEnd); err != nil {
-			return err
-		}
-		// One packet at a time: the library may send several out of order, and a
-		// server that honours the flag ignores their offsets.
-		step = 32 << 10
-	}
-	for chunk := range slices.Chunk(block, step) {
-		if _, err := u.file.Write(chunk); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (u *upload) Sync() error {
-	if err := u.flush(); err != nil {
-		return err
-	}
-	return ignoreUnsupported(u.file.Sync())
-}
-
-func (u *upload) Close() error { return cmp.Or(u.flush(), u.file.Close()) }
-
-func ignoreUnsupported(err error) error {
-	if status, ok := errors.AsType[*sftp.StatusError](err); ok && status.FxCode() == sftp.ErrSSHFxOpUnsupported {
-		return nil
-	}
-	return err
-}
-
 func (r *remote) Truncate(name string, size int64) error {
 	c, err := r.session()
 	if err != nil {
@@ -240,7 +143,7 @@ func (r *remote) Rename(from, to string) error {
 		return err
 	}
 	if _, oneStep := c.HasExtension("posix-rename@openssh.com"); oneStep {
-		return c.PosixRename(r.at(from), r.at(to))
+		return r.move(c, c.PosixRename, from, to)
 	}
 	// The protocol's own rename never replaces.
 	if err := r.RenameNew(from, to); !errors.Is(err, fs.ErrExist) {
@@ -262,7 +165,25 @@ func (r *remote) RenameNew(from, to string) error {
 	if _, err := c.Lstat(r.at(to)); err == nil {
 		return fs.ErrExist
 	}
-	return c.Rename(r.at(from), r.at(to))
+	return r.move(c, c.Rename, from, to)
+}
+
+// move makes the folder if a working file from elsewhere needs it.
+func (r *remote) move(c *session, rename func(from, to string) error, from, to string) error {
+	err := rename(r.at(from), r.at(to))
+	if err == nil || !folder.IsWorkingFile(from) {
+		return err
+	}
+	if _, missing := c.Lstat(r.dir); errors.Is(missing, fs.ErrNotExist) && r.workDir != r.dir && c.MkdirAll(r.dir) == nil {
+		err = rename(r.at(from), r.at(to))
+	}
+	if _, gone := c.Lstat(r.at(from)); errors.Is(err, fs.ErrNotExist) && gone != nil {
+		return fmt.Errorf("%w, so the partner may have it already; if the server collects each upload at once, set direct: true or a temp_folder", folder.ErrCollected)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("cannot rename the upload: %w; if the account may not rename, set direct: true", err)
+	}
+	return err
 }
 
 func (r *remote) Remove(name string) error {
@@ -281,9 +202,11 @@ func (r *remote) Sync() error {
 		return err
 	}
 	if _, can := c.HasExtension("fsync@openssh.com"); can {
-		if dir, err := c.Open(r.dir); err == nil {
-			_ = dir.Sync()
-			dir.Close()
+		for _, name := range slices.Compact([]string{r.dir, r.workDir}) {
+			if dir, err := c.Open(name); err == nil {
+				_ = dir.Sync()
+				dir.Close()
+			}
 		}
 	}
 	return nil

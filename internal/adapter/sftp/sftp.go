@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
@@ -27,23 +28,36 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 		appetite.Calls = 1
 	}
 	files := newRemote(&c.Server, c.Folder, auth, env)
-	return sender{folder.NewSender(files, c.SendSettings, env, appetite), files}, nil
+	files.workDir = cmp.Or(c.TempFolder, c.Folder)
+	renaming := folder.NewSender(files, c.SendSettings, env, appetite)
+	if c.Direct {
+		return sender{&folder.DirectSender{Sender: renaming, Replace: files.replace, Create: files.createNew}, files}, nil
+	}
+	return sender{renaming, files}, nil
+}
+
+type tidySender interface {
+	adapter.Sender
+	adapter.Tidier
 }
 
 type sender struct {
-	*folder.Sender
+	tidySender
 	files *remote
 }
 
 // Send cuts the connection when ctx ends, since nothing else stops a wait for the server.
 func (s sender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
 	defer context.AfterFunc(ctx, s.files.interrupt)()
-	return s.Sender.Send(ctx, batch, ordered)
+	return s.tidySender.Send(ctx, batch, ordered)
 }
 
+// Tidy does not sign in to a partner's server for the sake of tidying alone.
 func (s sender) Tidy(ctx context.Context) {
-	defer context.AfterFunc(ctx, s.files.interrupt)()
-	s.Sender.Tidy(ctx)
+	if s.files.connected() {
+		defer context.AfterFunc(ctx, s.files.interrupt)()
+		s.tidySender.Tidy(ctx)
+	}
 }
 
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.

@@ -42,7 +42,7 @@ func reach(s *testkit.SSH) Server {
 
 func newSender(t testing.TB, server Server, settings folder.SendSettings) adapter.Sender {
 	t.Helper()
-	config := &SendConfig{server, settings}
+	config := &SendConfig{Server: server, SendSettings: settings}
 	at.Prepare(t, config)
 	sender, err := config.NewSender(at.Env(t))
 	check(t, err)
