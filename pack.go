@@ -7,8 +7,9 @@ import (
 	"io"
 	"iter"
 
+	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // PackOptions configures a Packer.
@@ -37,8 +38,8 @@ type PackOptions struct {
 
 // Packer puts documents into envelopes. It is safe for concurrent use.
 type Packer struct {
-	pipeline *pipeline.Send
-	tempDir  string
+	assembler stage.Batcher
+	tempDir   string
 	// properties holds each promotion under its short and its full name.
 	properties map[[2]string][]message.Definition
 }
@@ -48,16 +49,17 @@ func NewPacker(schemas *Schemas, options PackOptions) (*Packer, error) {
 	if schemas == nil {
 		return nil, errors.New("an envelope is built from its schema; call LoadSchemas")
 	}
-	send, err := pipeline.NewSend(schemas.catalog, pipeline.SendSettings{
-		Lossless: true, Envelopes: options.Envelopes, Count: options.Count, Set: options.Set,
-		Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
-		Charset: options.Charset, ByteOrderMark: options.ByteOrderMark, OmitDeclaration: options.OmitDeclaration,
-		Limits: options.Limits.forPipeline(),
+	assembler, err := xmlpack.New(schemas.catalog, xmlpack.Settings{
+		Envelopes: options.Envelopes, OmitDeclaration: options.OmitDeclaration,
+		Writing: stage.Writing{
+			Lossless: true, Count: options.Count, Set: options.Set, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
+			Charset: options.Charset, ByteOrderMark: options.ByteOrderMark, Limits: options.Limits.forPipeline(),
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Packer{pipeline: send, tempDir: options.TempDir, properties: map[[2]string][]message.Definition{}}
+	p := &Packer{assembler: assembler, tempDir: options.TempDir, properties: map[[2]string][]message.Definition{}}
 	for _, d := range schemas.catalog.Promoted() {
 		full, short := [2]string{d.Name.Namespace(), d.Name.Local()}, [2]string{"", d.Name.Local()}
 		p.properties[full], p.properties[short] = []message.Definition{d}, append(p.properties[short], d)
@@ -74,7 +76,7 @@ func NewPacker(schemas *Schemas, options PackOptions) (*Packer, error) {
 // it has written by then is not well-formed, and is to be discarded.
 func (p *Packer) Pack(ctx context.Context, w io.Writer, documents iter.Seq2[Document, error]) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	batch := p.pipeline.NewBatch(buffered, p.tempDir)
+	batch := p.assembler.NewBatch(buffered, p.tempDir)
 	defer batch.Discard()
 	var properties message.Context
 	for document, err := range documents {

@@ -6,9 +6,11 @@ import (
 	"io"
 	"iter"
 
+	"github.com/postroom-io/postroom/internal/format/xmlsplit"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // SplitOptions configures a Splitter. The zero value is BizTalk's XMLReceive.
@@ -42,8 +44,8 @@ type Limits struct {
 	InterchangeSize int64 // 16 GiB
 }
 
-func (l Limits) forPipeline() pipeline.Limits {
-	return pipeline.Limits{
+func (l Limits) forPipeline() stage.Limits {
+	return stage.Limits{
 		Depth: l.Depth, Attributes: l.Attributes,
 		DocumentSize: quantity.Size(l.DocumentSize), InterchangeSize: quantity.Size(l.InterchangeSize),
 	}
@@ -62,15 +64,17 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 			return nil, err
 		}
 	}
-	receive, err := pipeline.NewReceive(schemas.catalog, pipeline.ReceiveSettings{
-		Recoverable: options.Recoverable, Validate: options.Validate, ValidateEnvelope: options.ValidateEnvelope,
-		AllowUnrecognized: options.AllowUnrecognized, Envelopes: options.Envelopes, Documents: options.Documents,
-		Body: options.Body, Limits: options.Limits.forPipeline(),
+	reading := stage.Reading{
+		Recoverable: options.Recoverable, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
+		Documents: options.Documents, Limits: options.Limits.forPipeline(),
+	}
+	disassembler, err := xmlsplit.New(schemas.catalog, xmlsplit.Settings{
+		Reading: reading, ValidateEnvelope: options.ValidateEnvelope, Envelopes: options.Envelopes, Body: options.Body,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Splitter{receive, options}, nil
+	return &Splitter{&pipeline.Receive{Disassembler: disassembler, Limits: reading.Limits}, options}, nil
 }
 
 // Split reads r to its end, and only then yields its documents in order. So an
@@ -81,16 +85,20 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 // the last thing yielded.
 func (s *Splitter) Split(ctx context.Context, r io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		result, err := s.pipeline.Process(ctx, pipeline.Input{
-			Reader: r, Charset: s.options.Charset, TempDir: s.options.TempDir, Interchange: new(message.Interchange),
-		})
+		processed, err := s.pipeline.Process(ctx, stage.Input{
+			Source: stage.Source{Stream: r, Size: -1, Charset: s.options.Charset}, TempDir: s.options.TempDir, Interchange: new(message.Interchange),
+		}, pipeline.Start{})
 		if err != nil {
 			yield(Document{}, err)
 			return
 		}
-		defer result.Close()
+		defer processed.Close()
+		if processed.Failure != nil {
+			yield(Document{}, processed.Failure)
+			return
+		}
 		var found message.Context
-		for m, err := range result.Messages() {
+		for m, err := range processed.Documents.Messages() {
 			if err == nil {
 				err = ctx.Err()
 			}

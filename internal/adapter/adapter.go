@@ -20,6 +20,7 @@ type Config interface {
 	Transport() string
 	// Address says where messages come from or go to. It holds no secret.
 	Address() string
+	Traits() Traits
 }
 
 // ReceiveConfig describes a receive location's transport.

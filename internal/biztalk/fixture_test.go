@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 )
 
@@ -102,7 +103,7 @@ func importFrom(t *testing.T, sources ...string) imported {
 		t.Fatal(err)
 	}
 	path := filepath.Join(report.Dir, ConfigFile)
-	app, err := config.Load(path)
+	app, err := config.Load(path, builtin.Parts)
 	if err != nil {
 		t.Fatal(err)
 	}

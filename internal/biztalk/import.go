@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/adapter/file"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/filter"
@@ -101,10 +103,11 @@ func (im *importer) run() error {
 	}
 	for _, port := range im.receivePorts {
 		for _, l := range port.locations {
-			if l.settings.File == nil || l.Status() == Disabled {
+			drop, isFolder := l.settings.Adapter().(*file.ReceiveConfig)
+			if !isFolder || l.Status() == Disabled {
 				continue
 			}
-			if err := im.out.MkdirAll(l.settings.File.Folder, 0o777); err != nil {
+			if err := im.out.MkdirAll(drop.Folder, 0o777); err != nil {
 				return err
 			}
 		}
@@ -156,7 +159,7 @@ func (im *importer) writeCheckedConfig() error {
 		if err := im.out.WriteFile(ConfigFile, []byte(doc.String()), 0o666); err != nil {
 			return err
 		}
-		app, err := config.Load(path)
+		app, err := config.Load(path, builtin.Parts)
 		if app == nil || err == nil {
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/postroom-io/postroom/internal/adapter/file"
+	"github.com/postroom-io/postroom/internal/adapter/httpx"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
@@ -147,7 +149,7 @@ func TestSendPortSettings(t *testing.T) {
 	im.has(t, "Quay: route_failed: true", "priority: 2 route_failed: true", "mode: overwrite", "retry: count: 7 interval: 1h30m",
 		`window: from: "22:00" to: "05:30"`, "backup: file: folder: ./folders/Spare name: all.xml mode: append retry: count: 0",
 		"ordered: true stop_on_failure: true", "Line group: filter: Tonnes > 5 members: - Ship", "not carried over: Novel")
-	if name := im.app.SendPort("Ship").File.Name; name != "%%Harbour%%_%messageid%.xml" {
+	if name := im.app.SendPort("Ship").Adapter().(*file.SendConfig).Name; name != "%%Harbour%%_%messageid%.xml" {
 		t.Errorf("the name is %s", name)
 	}
 }
@@ -187,7 +189,7 @@ func TestPipelinesNameASchemaOfSeveralRoots(t *testing.T) {
 	ship := send("Ship", `<TransmitPipeline Name="XMLTransmit"/>`+
 		overrides("SendPipelineData", assembler, "<EnvelopeDocSpecNames>Sql.Poll</EnvelopeDocSpecNames><TargetCharset>(None)</TargetCharset>"))
 	im := importWith(roots, quay, ship)
-	im.has(t, "envelopes: - Rows documents: - a-row", "assemble: true envelopes: - Rows count: none byte_order_mark: true")
+	im.has(t, "documents: - a-row envelopes: - Rows", "assemble: true envelopes: - Rows count: none byte_order_mark: true")
 	if len(im.with(Working)) != 2 {
 		t.Errorf("report:\n%v", im.Report)
 	}
@@ -212,7 +214,7 @@ func TestPipelines(t *testing.T) {
 			`<EnvelopeDocSpecNames>Ferry.Schemas.Manifest</EnvelopeDocSpecNames><AddXmlDeclaration>0</AddXmlDeclaration>
 			<TargetCharset>Western-European (1252)</TargetCharset><TargetCodePage>1252</TargetCodePage>`)))
 	im.has(t,
-		`recoverable: true validate: true envelopes: - "urn:ferry#Manifest" documents: - "urn:ferry#Crate"`,
+		`recoverable: true validate: true documents: - "urn:ferry#Crate" envelopes: - "urn:ferry#Manifest"`,
 		`assemble: true envelopes: - "urn:ferry#Manifest" count: none charset: windows-1252 byte_order_mark: true omit_declaration: true`)
 	if len(im.with(Working)) != 2 {
 		t.Errorf("report:\n%v", im.Report)
@@ -222,7 +224,7 @@ func TestPipelines(t *testing.T) {
 func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
 	const server = `<ServerAddress>files.example</ServerAddress><Port>2222</Port><UserName>ann</UserName><FolderPath>/edi</FolderPath>`
 	im := importFerry(t,
-		receive("", at("SFTP", "sftp://files.example:2222/edi/*.edi", server+`<FileMask>*.edi</FileMask><Password>hunter2</Password>
+		receive("", `<ReceivePipeline Name="PassThruReceive"/>`+at("SFTP", "sftp://files.example:2222/edi/*.edi", server+`<FileMask>*.edi</FileMask><Password>hunter2</Password>
 			<PollingInterval>2</PollingInterval><PollingIntervalUnit>Minutes</PollingIntervalUnit>
 			<SSHServerHostKey>ssh-rsa 2048 00:11:22:33:44:55:66:77:88:99:aa:bb:cc:dd:ee:ff</SSHServerHostKey>`)),
 		send("Put", primary("SFTP", "sftp://files.example/", server+`<TargetFileName>%SourceFileName%</TargetFileName>
@@ -260,7 +262,7 @@ func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
 func TestHTTPLocation(t *testing.T) {
 	im := importFerry(t, receive("", at("HTTP", "/Ferry/BTSHTTPReceive.dll?crates", "<SuspendFailedRequests>-1</SuspendFailedRequests>")))
 	im.has(t, "path: /Ferry/BTSHTTPReceive.dll/crates suspend_failed: true")
-	if listen := im.app.Locations[0].HTTP.Listen; listen != "127.0.0.1:8080" {
+	if listen := im.app.Locations[0].Adapter().(*httpx.ReceiveConfig).Listen; listen != "127.0.0.1:8080" {
 		t.Errorf("it listens on %s", listen)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/btproj"
+	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/format/xmlpack"
-	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -104,8 +104,8 @@ func (im *importer) designedComponents(p *Port, reference *xmlscan.Element) (com
 	return components, ""
 }
 
-func (im *importer) receivePipeline(p *Port, location *xmlscan.Element) pipeline.ReceiveSettings {
-	to := pipeline.ReceiveSettings{PassThrough: true}
+func (im *importer) receivePipeline(p *Port, location *xmlscan.Element) config.ReceivePipeline {
+	to := config.ReceivePipeline{PassThrough: true}
 	for _, c := range im.components(p, location.Child("ReceivePipeline"), location.Child("ReceivePipelineData"), disassembler, validator, partyResolver) {
 		switch c.name {
 		case disassembler:
@@ -126,17 +126,16 @@ func (im *importer) receivePipeline(p *Port, location *xmlscan.Element) pipeline
 	return to
 }
 
-func (im *importer) disassembler(c component, to *pipeline.ReceiveSettings) {
+func (im *importer) disassembler(c component, to *config.ReceivePipeline) {
 	if to.Validate {
 		c.port.lack(otherComponent, "its pipeline validates before it disassembles")
 	}
-	*to = pipeline.ReceiveSettings{
-		Recoverable:       c.flag("RecoverableInterchangeProcessing", false),
-		Validate:          c.flag("ValidateDocument", false),
-		AllowUnrecognized: c.flag("AllowUnrecognizedMessage", false),
-		Envelopes:         im.typeNames(c.port, c.text("EnvelopeSpecNames"), envelopeRoots),
-		Documents:         im.typeNames(c.port, c.text("DocumentSpecNames"), allRoots),
-	}
+	*to = config.ReceivePipeline{}
+	to.Recoverable = c.flag("RecoverableInterchangeProcessing", false)
+	to.Validate = c.flag("ValidateDocument", false)
+	to.AllowUnrecognized = c.flag("AllowUnrecognizedMessage", false)
+	to.Envelopes = im.typeNames(c.port, c.text("EnvelopeSpecNames"), envelopeRoots)
+	to.Documents = im.typeNames(c.port, c.text("DocumentSpecNames"), allRoots)
 	if to.Validate && to.Envelopes != nil {
 		c.port.note("it validates documents but not envelopes; validate_envelope adds that, and enforces xs:any rules that BizTalk may not have")
 	}
@@ -167,7 +166,7 @@ func (im *importer) needSchemas(p *Port, allowsUnrecognized bool) {
 	}
 }
 
-func (im *importer) sendPipeline(p *Port, port *xmlscan.Element) (to pipeline.SendSettings) {
+func (im *importer) sendPipeline(p *Port, port *xmlscan.Element) (to config.SendPipeline) {
 	for _, c := range im.components(p, port.Child("TransmitPipeline"), port.Child("SendPipelineData"), assembler, validator) {
 		if c.name == assembler {
 			im.assembler(c, &to)
@@ -187,7 +186,7 @@ func (im *importer) sendPipeline(p *Port, port *xmlscan.Element) (to pipeline.Se
 	return to
 }
 
-func (im *importer) assembler(c component, to *pipeline.SendSettings) {
+func (im *importer) assembler(c component, to *config.SendPipeline) {
 	const replaceInstructions, removeInstructions, envelopeScope = 1, 2, 1
 	to.Assemble = true
 	if to.Envelopes = im.typeNames(c.port, c.text("EnvelopeDocSpecNames"), oneEnvelope); to.Envelopes != nil {

@@ -37,7 +37,7 @@ func TestImportedRemotePortsWaitAndThenDeliver(t *testing.T) {
 			<SSHServerHostKey>ssh-ed25519 256 %s</SSHServerHostKey>`, sshd.Host, sshd.Port, sshd.User, sshd.Folder, folder, ssh.FingerprintLegacyMD5(sshd.HostKeys[0]))
 	}
 	im := importFerry(t,
-		receive("", at("SFTP", "sftp://partner/outbox/*.xml", server("outbox")+"<FileMask>*.XML</FileMask>")),
+		receive("", `<ReceivePipeline Name="PassThruReceive"/>`+at("SFTP", "sftp://partner/outbox/*.xml", server("outbox")+"<FileMask>*.XML</FileMask>")),
 		send("Put", primary("SFTP", "sftp://partner/inbox", server("inbox")+"<TargetFileName>got-%SourceFileName%</TargetFileName>")),
 		send("Post", primary("HTTP", web.URL+"/a%20b?v=2&apikey=old", "<AuthenticationScheme>Basic</AuthenticationScheme><Username>bob</Username>")),
 		send("Rest", primary("WCF-WebHttp", web.URL+"/api/", escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/crates"/></M>`)+

@@ -48,13 +48,13 @@ func (im *importer) receiveTransport(l *location, e endpoint) {
 		c.Folder, c.Mask = im.localFolder(s, e.address, "FileMask")
 		s.finish(fileAdapter, "FilePath", "PollingInterval", "BatchSize", "BatchSizeInBytes", "RenameReceivedFiles",
 			"FileNetFailRetryCount", "FileNetFailRetryInt", "RemoveReceivedFileRetryCount", "RemoveReceivedFileDelay", "RemoveReceivedFileMaxInterval")
-		l.settings.File, l.Now = c, c.Folder+"/"+c.Mask
+		l.settings.Transports, l.Now = config.Choice[adapter.ReceiveConfig]{"file": c}, c.Folder+"/"+c.Mask
 	case e.is(sftpAdapter):
-		l.settings.SFTP = im.sftpReceive(s)
-		l.Now = l.settings.SFTP.Address()
+		l.settings.Transports = config.Choice[adapter.ReceiveConfig]{"sftp": im.sftpReceive(s)}
+		l.Now = l.settings.Adapter().Address()
 	default:
-		l.settings.HTTP = im.httpReceive(s, e)
-		l.Now = l.settings.HTTP.Address()
+		l.settings.Transports = config.Choice[adapter.ReceiveConfig]{"http": im.httpReceive(s, e)}
+		l.Now = l.settings.Adapter().Address()
 	}
 }
 
@@ -63,15 +63,15 @@ func (im *importer) sendTransport(p *Port, e endpoint) (t config.Transport, addr
 	case !ok:
 		return t, ""
 	case e.is(fileAdapter):
-		t.File = im.fileSend(s, e.address)
-		return t, t.File.Folder + "/" + t.File.Name
+		c := im.fileSend(s, e.address)
+		t.Transports = config.Choice[adapter.SendConfig]{"file": c}
+		return t, c.Folder + "/" + c.Name
 	case e.is(sftpAdapter):
-		t.SFTP = im.sftpSend(s)
-		return t, t.SFTP.Address()
+		t.Transports = config.Choice[adapter.SendConfig]{"sftp": im.sftpSend(s)}
 	default:
-		t.HTTP = im.httpSend(s, e)
-		return t, t.HTTP.Address()
+		t.Transports = config.Choice[adapter.SendConfig]{"http": im.httpSend(s, e)}
 	}
+	return t, t.Adapter().Address()
 }
 
 // localFolder takes the file's name or mask from the address, as an export has

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/wording"
@@ -119,7 +120,7 @@ func (f *checkFlags) checkSchemas(report *checkReport) error {
 }
 
 func (f *checkFlags) checkConfiguration(report *checkReport) error {
-	app, err := config.Load(f.config)
+	app, err := config.Load(f.config, builtin.Parts)
 	if app == nil {
 		return err
 	}

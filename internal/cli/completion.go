@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 )
 
@@ -51,7 +52,7 @@ func addCompletions(cmd *cobra.Command) {
 // configured offers names from the file that --config names, even if it has errors.
 func configured(kinds ...func(*config.App) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-		if app, _ := config.Load(cmd.Flag("config").Value.String()); app != nil {
+		if app, _ := config.Load(cmd.Flag("config").Value.String(), builtin.Parts); app != nil {
 			for _, kind := range kinds {
 				names = append(names, kind(app)...)
 			}

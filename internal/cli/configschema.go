@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/builtin"
 )
 
 func newConfigSchemaCommand() *cobra.Command {
@@ -13,7 +13,7 @@ func newConfigSchemaCommand() *cobra.Command {
 		Example: "  postroom config-schema > postroom.schema.json",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			schema, err := config.JSONSchema()
+			schema, err := builtin.Parts.JSONSchema()
 			if err == nil {
 				_, err = cmd.OutOrStdout().Write(schema)
 			}

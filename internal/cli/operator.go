@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
@@ -54,7 +55,7 @@ func (o *operation) command(cmd *cobra.Command, run func(args []string) error) *
 // open goes on despite errors in the configuration so long as the store is
 // known: a broken schema must not keep an operator from stopping a port.
 func (o *operation) open() (store *box.Store, err error) {
-	if o.app, err = config.Load(o.configPath); o.app == nil || o.app.Store == "" {
+	if o.app, err = config.Load(o.configPath, builtin.Parts); o.app == nil || o.app.Store == "" {
 		return nil, err
 	} else if err != nil {
 		say(o.cmd.ErrOrStderr(), "warning: %s has errors; see %s", o.configPath, o.hint("`postroom check`"))

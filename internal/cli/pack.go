@@ -11,23 +11,25 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
 type packFlags struct {
 	schemas, set            []string
 	config, out             string
-	settings                pipeline.SendSettings
+	settings                xmlpack.Settings
 	recoverable, allowEmpty bool
 	overwrite, json         bool
 }
 
 func newPackCommand() *cobra.Command {
-	f := packFlags{settings: pipeline.SendSettings{Lossless: true}}
+	f := packFlags{settings: xmlpack.Settings{Writing: stage.Writing{Lossless: true}}}
 	cmd := &cobra.Command{
 		Use:   "pack [--schemas PATH]... [INPUT]...",
 		Short: "Put documents into an envelope: the inverse of split",
@@ -82,7 +84,7 @@ type packer struct {
 	*packFlags
 	cmd     *cobra.Command
 	catalog *catalog.Catalog
-	batch   *pipeline.Batch
+	batch   *xmlpack.Batch
 	bar     *progress
 	report  packReport
 	// input and document are reused from file to file.
@@ -98,7 +100,7 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	send, err := pipeline.NewSend(cat, f.settings)
+	assembler, err := xmlpack.New(cat, f.settings)
 	if err != nil {
 		return err
 	}
@@ -111,7 +113,7 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 		return err
 	}
 	defer out.discard()
-	p := packer{packFlags: f, cmd: cmd, catalog: cat, batch: send.NewBatch(out, ""), report: packReport{Errors: []packFailure{}}}
+	p := packer{packFlags: f, cmd: cmd, catalog: cat, batch: assembler.NewBatch(out, "").(*xmlpack.Batch), report: packReport{Errors: []packFailure{}}}
 	defer p.batch.Discard()
 	if err = p.pack(sources); err == nil {
 		err = out.publish(f.overwrite)
@@ -153,7 +155,7 @@ func (f *packFlags) loadSchemas(cmd *cobra.Command) (*catalog.Catalog, error) {
 	if _, err := os.Stat(f.config); err != nil && !cmd.Flags().Changed("config") {
 		return nil, errors.New("say where the envelope's schema is: give --schemas FOLDER, or --config postroom.yaml")
 	}
-	app, err := config.Load(f.config)
+	app, err := config.Load(f.config, builtin.Parts)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 )
@@ -68,7 +69,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	if err != nil {
 		return err
 	}
-	app, err := config.Load(o.config)
+	app, err := config.Load(o.config, builtin.Parts)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	} else if o.console, err = config.ConsoleAddress(o.console); err != nil {
 		return fmt.Errorf("--console: %w", err)
 	}
-	files, err := engine.NewFiles(app, o.location, paths, cmd.InOrStdin())
+	named, err := namedInputs(app, o.location, paths, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
 	if o.untilIdle {
-		return o.runUntilIdle(ctx, cmd, e, files)
+		return o.runUntilIdle(ctx, cmd, e, named, paths)
 	}
 	if o.console != "" {
 		stopConsole, err := startConsole(e, o.console, log, cmd.ErrOrStderr())
@@ -113,7 +114,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 			}
 		}
 	}()
-	return e.Run(ctx, files)
+	return e.Run(ctx, named)
 }
 
 func (o *runOptions) logger(stderr io.Writer) (*slog.Logger, error) {
@@ -130,12 +131,12 @@ func (o *runOptions) logger(stderr io.Writer) (*slog.Logger, error) {
 	return slog.New(slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: level})), nil
 }
 
-func (o *runOptions) runUntilIdle(ctx context.Context, cmd *cobra.Command, e *engine.Engine, files engine.Files) error {
+func (o *runOptions) runUntilIdle(ctx context.Context, cmd *cobra.Command, e *engine.Engine, named engine.NamedInputs, paths []string) error {
 	for _, warning := range e.App().Problems {
 		say(cmd.ErrOrStderr(), "%s", warning)
 	}
-	endProgress := showRunProgress(cmd.ErrOrStderr(), e, files)
-	summary, err := e.RunUntilIdle(ctx, files)
+	endProgress := showRunProgress(cmd.ErrOrStderr(), e, paths)
+	summary, err := e.RunUntilIdle(ctx, named)
 	endProgress()
 	switch {
 	case summary == nil:
@@ -148,9 +149,9 @@ func (o *runOptions) runUntilIdle(ctx context.Context, cmd *cobra.Command, e *en
 }
 
 // showRunProgress draws a bar for reading and then one for sending, until end is called.
-func showRunProgress(stderr io.Writer, e *engine.Engine, files engine.Files) (end func()) {
+func showRunProgress(stderr io.Writer, e *engine.Engine, paths []string) (end func()) {
 	size := int64(-1)
-	for _, path := range files.Paths {
+	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 			size = max(size, 0) + info.Size()
 		}

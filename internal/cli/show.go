@@ -13,9 +13,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -220,9 +220,9 @@ func propertyKind(p ops.Property) string {
 
 // printRouting puts first the ports that take the message, and then those that
 // came nearest. Of a great many, the rest are left to --json.
-func (o *operation) printRouting(verdicts []config.Verdict) {
+func (o *operation) printRouting(verdicts []route.Verdict) {
 	const most = 25
-	distance := func(v config.Verdict) (n int) {
+	distance := func(v route.Verdict) (n int) {
 		if v.Takes {
 			return -1
 		} else if v.Filter == nil {
@@ -236,7 +236,7 @@ func (o *operation) printRouting(verdicts []config.Verdict) {
 		return n
 	}
 	verdicts = slices.Clone(verdicts)
-	slices.SortStableFunc(verdicts, func(a, b config.Verdict) int { return distance(a) - distance(b) })
+	slices.SortStableFunc(verdicts, func(a, b route.Verdict) int { return distance(a) - distance(b) })
 	routing := table{}
 	for _, v := range verdicts[:min(len(verdicts), most)] {
 		takes := "no"

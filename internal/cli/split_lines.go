@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // splitLines reports a line of JSON for each document. A published one is put
@@ -21,8 +21,8 @@ type splitLines struct {
 	content message.Context
 }
 
-// suspendedLine has the document's fields only where it is suspended alone.
-type suspendedLine struct {
+// failedLine has the document's fields only where it fails alone.
+type failedLine struct {
 	Status   string            `json:"status"`
 	Source   string            `json:"source"`
 	Scope    string            `json:"scope"`
@@ -31,13 +31,22 @@ type suspendedLine struct {
 	Type     string            `json:"type,omitempty"`
 	Promoted map[string]string `json:"promoted,omitempty"`
 	Body     string            `json:"body,omitempty"`
+	// Ports take its error message.
+	Ports []string `json:"ports,omitempty"`
 }
 
-func (l *splitLines) refused(source string, failure *message.Failure) error {
-	return writeJSON(l.out, suspendedLine{Status: "suspended", Source: source, Scope: "interchange", Sequence: failure.Sequence, Error: failure})
+func failedStatus(ports []string) string {
+	if len(ports) > 0 {
+		return "routed"
+	}
+	return "suspended"
 }
 
-func (l *splitLines) accepted(string, *pipeline.Result) error { return nil }
+func (l *splitLines) refused(source string, failure *message.Failure, ports []string) error {
+	return writeJSON(l.out, failedLine{Status: failedStatus(ports), Source: source, Scope: "interchange", Sequence: failure.Sequence, Error: failure, Ports: ports})
+}
+
+func (l *splitLines) accepted(string, int, []stage.TypeCount) error { return nil }
 
 func (l *splitLines) document(source string, m *message.Message, ports []string, file string) error {
 	l.content = m.AppendContent(l.content[:0])
@@ -48,7 +57,7 @@ func (l *splitLines) document(source string, m *message.Message, ports []string,
 				promoted[p.Name.String()] = p.Value
 			}
 		}
-		return writeJSON(l.out, suspendedLine{"suspended", source, "document", m.Sequence, m.Failure, m.Type, promoted, string(m.Body)})
+		return writeJSON(l.out, failedLine{failedStatus(ports), source, "document", m.Sequence, m.Failure, m.Type, promoted, string(m.Body), ports})
 	}
 
 	line := append(l.out.AvailableBuffer(), `{"status":"published","source":`...)

@@ -5,9 +5,10 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -20,14 +21,18 @@ type splitSummary struct {
 	folder string
 
 	// These count for the current input.
-	suspended int
-	failures  []*message.Failure
-	ports     map[string]int
-	unrouted  map[string]int // by type
+	suspended, routed int
+	failures          []*message.Failure
+	ports             map[string]int
+	unrouted          map[string]int // by type
 }
 
-func (s *splitSummary) refused(source string, failure *message.Failure) error {
-	say(s.out, "%s: suspended whole; nothing is published", source)
+func (s *splitSummary) refused(source string, failure *message.Failure, ports []string) error {
+	if len(ports) == 0 {
+		say(s.out, "%s: suspended whole; nothing is published", source)
+	} else {
+		say(s.out, "%s: fails whole, and goes as an error message to %s", source, strings.Join(ports, ", "))
+	}
 	s.sayFailure(failure)
 	return nil
 }
@@ -42,7 +47,12 @@ func (s *splitSummary) document(_ string, m *message.Message, ports []string, _ 
 	if m.Failure == nil {
 		return nil
 	}
-	if s.suspended++; len(s.failures) < failuresShown {
+	if len(ports) > 0 {
+		s.routed++
+	} else {
+		s.suspended++
+	}
+	if len(s.failures) < failuresShown {
 		s.failures = append(s.failures, m.Failure)
 	}
 	if m.Failure.Code == message.NoSubscriber {
@@ -51,17 +61,23 @@ func (s *splitSummary) document(_ string, m *message.Message, ports []string, _ 
 	return nil
 }
 
-func (s *splitSummary) accepted(source string, result *pipeline.Result) error {
+func (s *splitSummary) accepted(source string, found int, types []stage.TypeCount) error {
 	outcome := "dry run"
 	if s.folder != "" {
 		outcome = "written to " + s.folder
 	}
-	headline := wording.Count(result.Found-s.suspended, "document", "documents")
+	headline := wording.Count(found-s.suspended-s.routed, "document", "documents")
+	if s.suspended+s.routed > 0 {
+		headline += " published"
+	}
+	if s.routed > 0 {
+		headline += fmt.Sprintf(" and %s routed as failed", wording.Number(s.routed))
+	}
 	if s.suspended > 0 {
-		headline += fmt.Sprintf(" published and %s suspended", wording.Number(s.suspended))
+		headline += fmt.Sprintf(" and %s suspended", wording.Number(s.suspended))
 	}
 	say(s.out, "%s: %s (%s)", source, headline, outcome)
-	for _, t := range result.Types() {
+	for _, t := range types {
 		if count := t.Count - s.unrouted[t.Type]; count > 0 {
 			say(s.out, "%11s  %s", wording.Number(count), t.Type)
 		}
@@ -72,7 +88,7 @@ func (s *splitSummary) accepted(source string, result *pipeline.Result) error {
 	for _, failure := range s.failures {
 		s.sayFailure(failure)
 	}
-	if more := s.suspended - len(s.failures); more > 0 {
+	if more := s.suspended + s.routed - len(s.failures); more > 0 {
 		say(s.out, "  and %s more; --json lists them all", wording.Number(more))
 	}
 	*s = splitSummary{out: s.out, folder: s.folder}

@@ -51,12 +51,6 @@ func TestSplitCases(t *testing.T) {
 			if status := Main(append(args, "--json"), nil, &stdout, &stderr); status != want.Exit || dryRun != want.Exit {
 				t.Fatalf("status %d, and %d in a dry run; want %d\n%s", status, dryRun, want.Exit, &stderr)
 			}
-			defer func(usual int64) { rereadSize = usual }(rereadSize)
-			rereadSize = 0
-			var reread bytes.Buffer
-			if Main(append(args, "--json"), nil, &reread, &stderr); reread.String() != stdout.String() {
-				t.Errorf("reading the file again gives\n%s", &reread)
-			}
 			var lines []splitLine
 			for text := range bytes.Lines(stdout.Bytes()) {
 				var line splitLine
@@ -112,4 +106,3 @@ func infoset(t *testing.T, document string) string {
 	}
 	return out.String()
 }
-

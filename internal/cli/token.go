@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/console"
 )
@@ -25,7 +26,7 @@ generated at its first start. Run this as the engine's user, with its environmen
   curl -H "Authorization: Bearer $(postroom token)" http://127.0.0.1:8420/api/v1/status`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			app, err := config.Load(path)
+			app, err := config.Load(path, builtin.Parts)
 			if app == nil || app.Store == "" { // any other fault is no reason to lock an operator out
 				return err
 			}

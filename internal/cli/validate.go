@@ -11,7 +11,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
@@ -21,7 +21,7 @@ func newValidateCommand() *cobra.Command {
 	var (
 		schemas []string
 		asJSON  bool
-		limits  pipeline.Limits
+		limits  stage.Limits
 	)
 	cmd := &cobra.Command{
 		Use:   "validate [--schemas PATH]... FILE...",

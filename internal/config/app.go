@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -18,6 +20,8 @@ import (
 type App struct {
 	// Path is the configuration file, as it was named.
 	Path string
+	// Dir is the absolute path of its folder.
+	Dir string
 	// Store is a folder or a postgres:// address, which may hold a password.
 	Store string
 	// Console is the console's address, or "" if it is off.
@@ -38,8 +42,19 @@ type App struct {
 	// Problems includes warnings, and the problems of the schemas.
 	Problems Problems
 
+	parts   Parts
 	text    []string
 	schemas []string
+}
+
+// StageSetup is what the application's pipelines are built against.
+func (a *App) StageSetup() stage.Setup {
+	return stage.Setup{Dir: a.Dir, Catalog: a.Catalog, Property: a.property}
+}
+
+func (a *App) property(name string) (message.Name, error) {
+	definition, _, err := a.Scope.Resolve(name)
+	return definition.Name, err
 }
 
 // Location is a receive location. If its port is disabled, so is it.
@@ -51,6 +66,8 @@ type Location struct {
 	Receive *pipeline.Receive
 	// Context holds the properties that every interchange gets from the location.
 	Context message.Context
+	// Traits are those of its transport.
+	Traits adapter.Traits
 	// Signature changes when the transport has to be started afresh: when its
 	// settings change, or a secret or certificate that they name.
 	Signature uint64
@@ -60,6 +77,14 @@ type Location struct {
 
 // ID is port/name, which no other location has.
 func (l *Location) ID() string { return l.Port + "/" + l.Name }
+
+// WithPipeline returns a copy of the location that has those settings in place of its own.
+func (a *App) WithPipeline(l *Location, settings ReceivePipeline) (_ *Location, err error) {
+	changed := *l
+	changed.Pipeline = settings
+	changed.Receive, err = settings.Build(a.StageSetup())
+	return &changed, err
+}
 
 func (l *Location) key() key { return key{"receive", l.Port, "locations", l.Name} }
 
@@ -73,8 +98,19 @@ type SendPort struct {
 	Send *pipeline.Send
 	// BatchBy holds the properties that Batch.By names.
 	BatchBy []message.Name
-	// Unready names a variable that a transport needs and that is not set. The port must not be started.
+	// Signature changes when the port has to be started afresh: when a transport
+	// changes as a location's does, or the port's order or priority.
+	Signature uint64
+	// Unready says what the port lacks, if it must not be started: a variable that is not set, or a transport.
 	Unready error
+}
+
+// Address says where the port sends, or is empty if it has no transport.
+func (p *SendPort) Address() string {
+	if transport := p.Adapter(); transport != nil {
+		return transport.Address()
+	}
+	return ""
 }
 
 // Group is a send port group.

@@ -21,12 +21,13 @@ import (
 // one reports them all, and notes every line for the checks that follow.
 type decoder struct {
 	*report
+	parts   Parts
 	anchors map[string]ast.Node
 	merged  map[*ast.MappingNode][]*ast.MappingValueNode
 }
 
-func newDecoder(r *report, root ast.Node) *decoder {
-	d := &decoder{report: r, anchors: map[string]ast.Node{}, merged: map[*ast.MappingNode][]*ast.MappingValueNode{}}
+func newDecoder(r *report, parts Parts, root ast.Node) *decoder {
+	d := &decoder{report: r, parts: parts, anchors: map[string]ast.Node{}, merged: map[*ast.MappingNode][]*ast.MappingValueNode{}}
 	for _, node := range ast.Filter(ast.AnchorType, root) {
 		anchor := node.(*ast.AnchorNode)
 		name := anchor.Name.GetToken().Value
@@ -91,7 +92,7 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []str
 			d.lines[k.child(strconv.Itoa(i)).id()] = lineOf(item)
 			d.decode(item, into.Index(i), k, choices)
 		}
-	case into.Kind() == reflect.Map:
+	case into.Kind() == reflect.Map && !isChoice(into.Type()):
 		into.Set(reflect.MakeMap(into.Type()))
 		for _, entry := range d.entries(node, k) {
 			name := nameOf(entry)
@@ -105,22 +106,45 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []str
 	}
 }
 
+// decodeStruct also fills a Choice that stands by itself, as in a list of decoders.
 func (d *decoder) decodeStruct(node ast.Node, into reflect.Value, k key) {
-	fields := fieldsOf(into.Type())
-	for _, entry := range d.entries(node, k) {
-		name := nameOf(entry)
+	fields := d.parts.fieldsOf(into.Type())
+	set := func(name string, at, value ast.Node) {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 		if i < 0 {
-			names := make([]string, len(fields))
-			for i, f := range fields {
-				names[i] = f.name
-			}
-			d.faultf(entry.Key, k, "unknown key %q; %s", name, wording.Suggest(name, names))
-			continue
+			d.faultf(at, k, "unknown key %q; %s", name, wording.Suggest(name, namesOf(fields)))
+			return
 		}
-		d.lines[k.child(name).id()] = lineOf(entry.Key)
-		d.decode(entry.Value, into.FieldByIndex(fields[i].index), k.child(name), fields[i].choices)
+		d.lines[k.child(name).id()] = lineOf(at)
+		d.decodeField(value, into, fields[i], k.child(name))
 	}
+	_, isMapping := node.(*ast.MappingNode)
+	_, isWord := node.(*ast.StringNode)
+	switch alone := slices.IndexFunc(fields, func(f field) bool { return f.alone }); {
+	case isWord && isChoice(into.Type()): // a part with its default settings
+		set(node.GetToken().Value, node, nil)
+	case !isMapping && alone >= 0:
+		d.decodeField(node, into, fields[alone], k)
+	default:
+		for _, entry := range d.entries(node, k) {
+			set(nameOf(entry), entry.Key, entry.Value)
+		}
+	}
+}
+
+func (d *decoder) decodeField(node ast.Node, into reflect.Value, f field, k key) {
+	if len(f.index) > 0 {
+		into = into.FieldByIndex(f.index)
+	}
+	if !f.ofPart {
+		d.decode(node, into, k, f.choices)
+		return
+	}
+	settings := reflect.New(f.typ).Elem()
+	if d.decode(node, settings, k, nil); into.IsNil() {
+		into.Set(reflect.MakeMap(into.Type()))
+	}
+	into.SetMapIndex(reflect.ValueOf(f.name), settings)
 }
 
 // entries lists a mapping's entries, followed by those that it merges in with <<.
@@ -209,7 +233,9 @@ func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices
 // ${NAME} is replaced at once. Those that may hold a secret keep the reference
 // until it is needed, so that the value is never shown.
 func takesVariables(k key) bool {
-	if slices.Contains(k[min(2, len(k)):], "headers") || slices.Contains(k[min(2, len(k)):], "set") {
+	if slices.ContainsFunc(k[min(2, len(k)):], func(name string) bool {
+		return name == "headers" || name == "set" || name == "promote" || name == "sum"
+	}) {
 		return false // their keys are the user's
 	}
 	return slices.Contains([]string{
@@ -255,35 +281,6 @@ func isScalar(t reflect.Type) bool {
 		return true
 	}
 	return t.Kind() != reflect.Struct && t.Kind() != reflect.Map && t.Kind() != reflect.Slice
-}
-
-// field is one key of a settings struct, as its tags describe it.
-type field struct {
-	name    string
-	index   []int
-	typ     reflect.Type
-	doc     string
-	choices []string
-}
-
-func fieldsOf(t reflect.Type) []field {
-	var fields []field
-	for f := range t.Fields() {
-		name, options, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-		if strings.Contains(options, "inline") {
-			for _, inner := range fieldsOf(f.Type) {
-				inner.index = slices.Concat(f.Index, inner.index)
-				fields = append(fields, inner)
-			}
-		} else if name != "" && name != "-" {
-			found := field{name: name, index: f.Index, typ: f.Type, doc: f.Tag.Get("doc")}
-			if choices := f.Tag.Get("enum"); choices != "" {
-				found.choices = strings.Split(choices, ",")
-			}
-			fields = append(fields, found)
-		}
-	}
-	return fields
 }
 
 func nameOf(entry *ast.MappingValueNode) string { return entry.Key.GetToken().Value }

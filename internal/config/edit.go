@@ -12,16 +12,14 @@ import (
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
-
-	"github.com/postroom-io/postroom/internal/pipeline"
 )
 
 // SetPipelineSwitch turns one setting of a location's pipeline, such as
-// "recoverable", on or off in the file at path. Everything else stays byte for
+// "recoverable", on or off in the application's file. Everything else stays byte for
 // byte: comments, layout, line ends and encoding. The file is replaced in one
 // step, and only if reading it back shows that nothing else has changed.
-func SetPipelineSwitch(path, port, location, setting string, on bool) error {
-	fields := fieldsOf(reflect.TypeFor[pipeline.ReceiveSettings]())
+func (a *App) SetPipelineSwitch(port, location, setting string, on bool) error {
+	path, fields := a.Path, a.parts.fieldsOf(reflect.TypeFor[ReceivePipeline]())
 	i := slices.IndexFunc(fields, func(f field) bool { return f.name == setting && f.typ.Kind() == reflect.Bool })
 	if i < 0 {
 		return fmt.Errorf("%q is not a pipeline switch", setting)
@@ -30,7 +28,7 @@ func SetPipelineSwitch(path, port, location, setting string, on bool) error {
 	if err != nil {
 		return err
 	}
-	before := decodeFile(path, data)
+	before := decodeFile(path, data, a.parts)
 	if err := before.problems.Err(); err != nil {
 		return err
 	}
@@ -48,7 +46,7 @@ func SetPipelineSwitch(path, port, location, setting string, on bool) error {
 	if data, err = before.source.bytes(); err != nil {
 		return err
 	}
-	switch after := decodeFile(path, data); {
+	switch after := decodeFile(path, data, a.parts); {
 	case after.problems.Err() != nil:
 		before.errorf(k, "it is laid out in a way that cannot be changed safely; edit the file by hand")
 	case !reflect.DeepEqual(after.settings, before.settings):

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 )
 
@@ -45,7 +46,7 @@ func TestSetPipelineSwitch(t *testing.T) {
 		} {
 			t.Run(name+"/"+form, func(t *testing.T) {
 				path := save(t, saved(head+c.before+tail))
-				if err := config.SetPipelineSwitch(path, "p", "l", "recoverable", true); err != nil {
+				if err := appAt(path).SetPipelineSwitch("p", "l", "recoverable", true); err != nil {
 					t.Fatal(err)
 				}
 				got, _ := os.ReadFile(path)
@@ -57,7 +58,7 @@ func TestSetPipelineSwitch(t *testing.T) {
 	}
 
 	unended := save(t, head+file)
-	err := config.SetPipelineSwitch(unended, "p", "l", "recoverable", true)
+	err := appAt(unended).SetPipelineSwitch("p", "l", "recoverable", true)
 	if got, _ := os.ReadFile(unended); string(got) != head+file+"\n        pipeline: {recoverable: true}" {
 		t.Errorf("a file with no last line end gave %v, and became %q", err, got)
 	}
@@ -69,9 +70,15 @@ func TestSetPipelineSwitch(t *testing.T) {
 		{"l", "body", "not a pipeline switch"},
 	} {
 		path := save(t, text)
-		err := config.SetPipelineSwitch(path, "p", c.location, c.setting, true)
+		err := appAt(path).SetPipelineSwitch("p", c.location, c.setting, true)
 		if got, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), c.want) || string(got) != text {
 			t.Errorf("setting %s of %s gave %v, and left:\n%s", c.setting, c.location, err, got)
 		}
 	}
+}
+
+// appAt loads a file that may have errors, which SetPipelineSwitch must then find for itself.
+func appAt(path string) *config.App {
+	app, _ := config.Load(path, builtin.Parts)
+	return app
 }

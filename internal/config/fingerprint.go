@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -41,21 +42,17 @@ func stampFiles(w io.Writer, paths ...string) {
 	}
 }
 
-func (l *Location) signature() uint64 {
+// signature sums up settings, and the secrets and files that their transports read when they start.
+func signature(settings any, transports ...adapter.Config) uint64 {
 	sum := xxhash.New()
-	fmt.Fprintf(sum, "%+v %v", l.Adapter(), l.Pipeline.PassThrough)
-	var secrets []adapter.Secret
-	switch {
-	case l.HTTP != nil:
-		secrets = append(secrets, l.HTTP.Auth.Token, l.HTTP.Auth.Password)
-		stampFiles(sum, l.HTTP.TLS.Cert, l.HTTP.TLS.Key)
-	case l.SFTP != nil:
-		secrets = append(secrets, l.SFTP.Password, l.SFTP.Passphrase)
-		stampFiles(sum, l.SFTP.Key, l.SFTP.KnownHosts)
-	}
-	for _, secret := range secrets {
-		value, err := secret.Reveal()
-		fmt.Fprintln(sum, value, err)
+	_ = json.NewEncoder(sum).Encode(settings) // they were read from YAML, so they are plain data
+	for _, transport := range transports {
+		traits := transport.Traits()
+		stampFiles(sum, traits.Files...)
+		for _, secret := range traits.Secrets {
+			value, err := secret.Reveal()
+			fmt.Fprintln(sum, value, err)
+		}
 	}
 	return sum.Sum64()
 }

@@ -5,10 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -34,36 +34,15 @@ func newEndpoint(server, folder, names string) endpoint {
 	return e
 }
 
-func (l *Location) endpoint() endpoint {
-	switch {
-	case l.File != nil:
-		return newEndpoint("", l.File.Folder, l.File.Mask)
-	case l.SFTP != nil:
-		return newEndpoint(fmt.Sprint(l.SFTP.Username, "@", l.SFTP.Host, ":", l.SFTP.Port), l.SFTP.Folder, l.SFTP.Mask)
-	}
-	return webEndpoint(l.HTTP.Address())
-}
-
-func (t *Transport) endpoint() endpoint {
-	macros := regexp.MustCompile(`%[^%\s]+%`)
-	switch {
-	case t.File != nil:
-		return newEndpoint("", t.File.Folder, macros.ReplaceAllString(t.File.Name, "*"))
-	case t.SFTP != nil:
-		return newEndpoint(fmt.Sprint(t.SFTP.Username, "@", t.SFTP.Host, ":", t.SFTP.Port), t.SFTP.Folder, macros.ReplaceAllString(t.SFTP.Name, "*"))
-	}
-	return webEndpoint(t.HTTP.Address())
-}
-
-func webEndpoint(url string) endpoint {
-	local := strings.NewReplacer("//localhost:", "//127.0.0.1:", "//0.0.0.0:", "//127.0.0.1:", "//:", "//127.0.0.1:")
-	return endpoint{server: local.Replace(strings.ToLower(strings.TrimSuffix(url, "/"))), names: "*"}
+func endpointOf(transport adapter.Config) endpoint {
+	e := transport.Traits().Endpoint
+	return newEndpoint(e.Server, e.Folder, e.Names)
 }
 
 // meets reports whether some file or request could belong to both.
 func (e endpoint) meets(other endpoint) bool {
 	sameFolder := e.folder == other.folder || e.local != nil && other.local != nil && os.SameFile(e.local, other.local)
-	return sameFolder && strings.EqualFold(e.server, other.server) && overlap(e.names, other.names)
+	return sameFolder && e.names != "" && strings.EqualFold(e.server, other.server) && overlap(e.names, other.names)
 }
 
 // overlap reports whether some name matches both patterns, in any letter case.
@@ -96,7 +75,7 @@ func (l *loader) enabledLocations() []*Location {
 
 func endpointsOf(locations []*Location) (all []endpoint) {
 	for _, location := range locations {
-		all = append(all, location.endpoint())
+		all = append(all, endpointOf(location.Adapter()))
 	}
 	return all
 }
@@ -106,7 +85,7 @@ func (a *App) Watcher(file string) *Location {
 	file, _ = filepath.Abs(file) // without a working folder nothing matches
 	place := newEndpoint("", filepath.Dir(file), "*")
 	for _, l := range a.Locations {
-		if l.Disabled == "" && l.State == Started && l.endpoint().meets(place) && l.File.Matches(filepath.Base(file)) {
+		if l.Disabled == "" && l.State == Started && l.Traits.Takes != nil && l.Traits.Takes(filepath.Base(file)) && endpointOf(l.Adapter()).meets(place) {
 			return l
 		}
 	}
@@ -134,9 +113,10 @@ func (l *loader) checkSources() {
 		}
 		for j, other := range locations[:i] {
 			switch rival := sources[j]; {
-			case location.HTTP != nil && other.HTTP != nil:
-				if err := location.HTTP.Conflict(other.HTTP); err != nil {
-					l.errorf(location.key().child("http"), "%v", err)
+			case location.Traits.Conflict != nil:
+				if err := location.Traits.Conflict(other.Adapter()); err != nil {
+					name, _ := location.Transports.One()
+					l.errorf(location.key().child(name), "%v", err)
 				}
 			case source.meets(rival):
 				certain := covers(source.names, rival.names) && location.State == Started && other.State == Started
@@ -164,12 +144,12 @@ func (l *loader) checkLoops() {
 	locations := l.enabledLocations()
 	sources := endpointsOf(locations)
 	for _, port := range l.app.SendPorts {
-		if port.Disabled != "" {
+		if port.Disabled != "" || port.Adapter() == nil {
 			continue
 		}
-		targets := []endpoint{port.endpoint()}
-		if port.Backup != nil {
-			targets = append(targets, port.Backup.endpoint())
+		var targets []endpoint
+		for _, t := range port.transports() {
+			targets = append(targets, endpointOf(t.Adapter()))
 		}
 		for i, source := range sources {
 			if slices.ContainsFunc(targets, source.meets) {
@@ -225,12 +205,13 @@ func chanceOf(location *Location, f *filter.Filter) chance {
 		return never
 	}
 	aboutFailure := false
-	matched, certain := f.Decide(location.Context, func(name message.Name) bool {
-		switch _, set := location.Context.Lookup(name); {
+	settled := slices.Concat(location.Pipeline.constants, location.Context)
+	matched, certain := f.Decide(settled, func(name message.Name) bool {
+		switch _, set := settled.Lookup(name); {
 		case name.Namespace() == message.ErrorReportNamespace:
 			aboutFailure = true
 			return !location.RouteFailed
-		case name == message.InterchangeSequenceNumber.Name || name == message.LastInterchangeMessage.Name:
+		case name == message.InterchangeSequenceNumber.Name || name == message.LastInterchangeMessage.Name || name == message.EntryName.Name:
 			return false
 		default:
 			return set || location.Pipeline.PassThrough

@@ -22,16 +22,15 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
-	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
 )
 
-// Load reads a configuration file and the schemas that it names. It creates
+// Load reads a configuration file, which may name those parts, and its schemas. It creates
 // nothing and connects to nothing. The error is a failure to read the file, or
 // else the Problems that are not warnings. With the latter there is still an
 // App, which holds whatever could be made out: its Problems always, and its
 // Store unless that is in doubt. Such an App must not be run.
-func Load(path string) (*App, error) {
+func Load(path string, parts Parts) (*App, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; name the configuration with --config, or start one with `postroom init DIR`", err)
@@ -42,14 +41,17 @@ func Load(path string) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{document: decodeFile(path, data), app: &App{Path: path}}
+	l := &loader{document: decodeFile(path, data, parts), app: &App{Path: path, Dir: dir, parts: parts}}
 	l.app.text = l.source.lines
-	l.setup = adapter.Setup{Dir: dir, Property: l.property}
+	l.setup = adapter.Setup{Dir: dir, Property: l.app.property}
 	l.resolve()
 	slices.SortStableFunc(l.problems, func(a, b Problem) int { return a.Line - b.Line })
 	l.app.Problems = append(l.app.Problems, slices.Compact(l.problems)...)
 	return l.app, l.app.Problems.Err()
 }
+
+// Reload reads the application's files again.
+func (a *App) Reload() (*App, error) { return Load(a.Path, a.parts) }
 
 // loader turns a document into an App.
 type loader struct {
@@ -79,6 +81,7 @@ func (l *loader) resolve() {
 	if l.problems.Err() == nil {
 		l.checkSources()
 		l.checkLoops()
+		l.checkOverwriting()
 	}
 }
 
@@ -186,7 +189,7 @@ func (l *loader) resolveSchemas() {
 		l.app.Catalog, _ = catalog.Load(nil) // reads no file, so it cannot fail
 	}
 	l.app.Problems = append(l.app.Problems, l.app.Catalog.Problems()...)
-	l.app.Scope = filter.NewScope(l.app.Catalog.Properties(), l.app.Zone)
+	l.app.Scope = filter.NewScope(slices.Concat(l.app.Catalog.Properties(), l.promotedProperties()), l.app.Zone)
 }
 
 // path resolves a path against the file's folder. It returns "" after a fault.
@@ -196,9 +199,4 @@ func (l *loader) path(k key, written string) string {
 		return ""
 	}
 	return l.setup.Path(strings.ReplaceAll(written, `\`, "/"))
-}
-
-func (l *loader) property(name string) (message.Name, error) {
-	definition, _, err := l.app.Scope.Resolve(name)
-	return definition.Name, err
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/postroom-io/postroom/internal/adapter/file"
+	"github.com/postroom-io/postroom/internal/adapter/httpx"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
@@ -31,18 +35,20 @@ func save(t testing.TB, text string) string {
 
 func load(t *testing.T, text string) *config.App {
 	t.Helper()
-	app, err := config.Load(save(t, text))
+	app, err := config.Load(save(t, text), builtin.Parts)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return app
 }
 
+func folderOf(port *config.SendPort) string { return port.Adapter().(*file.SendConfig).Folder }
+
 // expectProblems checks that the problems, as "line: text", start with those wanted.
 func expectProblems(t *testing.T, text string, want ...string) {
 	t.Helper()
 	path := save(t, text)
-	app, err := config.Load(path)
+	app, err := config.Load(path, builtin.Parts)
 	var got []string
 	onlyWarnings := true
 	for i, p := range app.Problems {
@@ -90,7 +96,7 @@ func TestDefaultsAndOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	erp := app.SendPort("erp")
-	got := []any{app.Store, app.Console, app.Retention, app.Zone.String(), first.ID(), erp.State, erp.Priority, erp.File.Folder, len(app.Problems)}
+	got := []any{app.Store, app.Console, app.Retention, app.Zone.String(), first.ID(), erp.State, erp.Priority, folderOf(erp), len(app.Problems)}
 	want := []any{filepath.Join(dir, "data"), "127.0.0.1:8420", 7 * 24 * time.Hour, "UTC", "web/posts", config.Started, 5, filepath.Join(dir, "out"), 0}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -115,8 +121,8 @@ send:
   b: {http: {url: "http://127.0.0.1/${POSTROOM_TEST_NAME}", headers: {key: "${POSTROOM_TEST_NAME}"}}}`)
 	store := must(url.Parse(app.Store))
 	read, _ := store.User.Password()
-	web := app.SendPort("b").HTTP
-	got := []string{read, store.Host, filepath.Base(app.SendPort("a").File.Folder), web.Address(), web.Headers["key"]}
+	web := app.SendPort("b").Adapter().(*httpx.SendConfig)
+	got := []string{read, store.Host, filepath.Base(folderOf(app.SendPort("a"))), web.Address(), web.Headers["key"]}
 	want := []string{password, "blue", "blue", "http://127.0.0.1/${POSTROOM_TEST_NAME}", "${POSTROOM_TEST_NAME}"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -147,8 +153,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			app := load(t, text)
 			erp := app.SendPort("erp")
-			if erp.Filter != `Region == "Zürich"` || filepath.Base(erp.File.Folder) != "out" || filepath.Base(app.Store) != "data" {
-				t.Errorf("read filter %q, folder %q and store %q", erp.Filter, erp.File.Folder, app.Store)
+			if erp.Filter != `Region == "Zürich"` || filepath.Base(folderOf(erp)) != "out" || filepath.Base(app.Store) != "data" {
+				t.Errorf("read filter %q, folder %q and store %q", erp.Filter, folderOf(erp), app.Store)
 			}
 		})
 	}
@@ -317,8 +323,8 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		if app, err := config.Load(path); err == nil {
-			app.Router(nil)
+		if app, err := config.Load(path, builtin.Parts); err == nil {
+			route.NewRouter(app, nil)
 		} else if app == nil || len(app.Problems) == 0 {
 			t.Errorf("%v is not among the problems", err)
 		}

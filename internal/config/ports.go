@@ -2,7 +2,11 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"iter"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +16,8 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -38,15 +42,16 @@ func (l *loader) resolveLocation(location *Location) {
 	k := location.key()
 	l.checkWindow(k, location.Window)
 	location.Pipeline.Limits = location.Pipeline.Limits.Or(l.settings.Limits)
+	l.resolvePromote(k.child("pipeline", "promote"), &location.Pipeline)
 	var err error
-	if location.Receive, err = pipeline.NewReceive(l.app.Catalog, location.Pipeline); err != nil {
+	if location.Receive, err = location.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k.child("pipeline")) {
 		l.errorf(k.child("pipeline"), "%v", err)
 	}
-	transport := location.Adapter()
-	if !l.prepare(k, transport) {
+	if !prepare(l, k, location.Transports) {
 		return
 	}
-	location.Signature = location.signature()
+	transport := location.Adapter()
+	location.Traits, location.Signature = transport.Traits(), signature(location.Transports, transport)
 	location.Context = message.Context{
 		message.ReceivePortName.With(location.Port),
 		message.ReceivePortID.With(message.ID(uuid.NewSHA1(uuid.Nil, []byte(location.Port))).Braced()),
@@ -77,15 +82,12 @@ func (l *loader) resolveSendPort(name string, settings *SendPortSettings) {
 		l.warnf(k.child("route_failed"), "stop_on_failure suspends a failed message to hold those behind it, so none is routed")
 	}
 	l.checkWindow(k, port.Window)
-	l.checkTransport(k, &port.Transport)
-	if port.Backup != nil {
-		l.checkTransport(k.child("backup"), port.Backup)
-	}
+	l.resolveTransports(k, port)
 	port.Pipeline.Limits = port.Pipeline.Limits.Or(l.settings.Limits)
 	var err error
-	if port.Send, err = pipeline.NewSend(l.app.Catalog, port.Pipeline); err != nil {
+	if port.Send, err = port.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k.child("pipeline")) {
 		l.errorf(k.child("pipeline"), "%v", err)
-	} else if port.Batch != nil {
+	} else if err == nil && port.Batch != nil {
 		l.resolveBatch(k.child("batch"), port)
 	}
 }
@@ -99,19 +101,42 @@ func (l *loader) isMember(port string) bool {
 	return false
 }
 
-func (l *loader) checkTransport(k key, t *Transport) {
-	l.prepare(k, t.Adapter())
-	if t.Retry.Backoff != 0 && t.Retry.Backoff < 1 {
-		l.errorf(k.child("retry", "backoff"), "must be 1 or more; 2 doubles each wait")
+func (l *loader) resolveTransports(k key, port *SendPort) {
+	if len(port.Transports) == 0 && port.Backup == nil && port.State == Stopped {
+		port.Unready = fmt.Errorf("it has no transport, and only holds its messages; give it one in %s", l.app.Path)
+		return
+	}
+	var prepared []adapter.Config
+	for at, t := range port.transports() {
+		if prepare(l, k.child(at...), t.Transports) {
+			prepared = append(prepared, t.Adapter())
+		}
+		if t.Retry.Backoff != 0 && t.Retry.Backoff < 1 {
+			l.errorf(k.child(at...).child("retry", "backoff"), "must be 1 or more; 2 doubles each wait")
+		}
+	}
+	port.Signature = signature([]any{port.Transport, port.Backup, port.Ordered, port.Priority}, prepared...)
+}
+
+// transports yields the first and the backup, each with its key within the port.
+func (p *SendPort) transports() iter.Seq2[key, *Transport] {
+	return func(yield func(key, *Transport) bool) {
+		if yield(nil, &p.Transport) && p.Backup != nil {
+			yield(key{"backup"}, p.Backup)
+		}
 	}
 }
 
 func (l *loader) resolveBatch(k key, port *SendPort) {
-	if !port.Send.HasEnvelope() && !l.garbled(k[:2]) {
-		l.errorf(k, "a batch needs an envelope to go in; add pipeline: {envelopes: [NAME]}")
+	batching, err := stage.Batching{}, errors.New("a batch needs an envelope to go in; add pipeline: {envelopes: [NAME]}")
+	if batcher, ok := port.Send.Assembler.(stage.Batcher); ok {
+		batching, err = batcher.Batching()
 	}
-	if most := port.Send.Capacity(); most > 0 && port.Batch.Count > most {
-		l.errorf(k.child("count"), "the envelope's maxOccurs allows only %d documents; lower this, or leave it out", most)
+	if err != nil && !l.garbled(k[:2]) {
+		l.errorf(k, "%v", err)
+	}
+	if most := batching.Capacity; most > 0 && port.Batch.Count > most {
+		l.errorf(k.child("count"), "the envelope's maxOccurs allows only %d documents; lower this, leave it out, or give the pipeline ignore_max_occurs: true", most)
 	} else {
 		port.Batch.Count = cmp.Or(port.Batch.Count, most)
 	}
@@ -120,14 +145,19 @@ func (l *loader) resolveBatch(k key, port *SendPort) {
 		port.Batch.Age = cmp.Or(port.Batch.Age, quantity.Duration(time.Minute))
 	}
 	for _, spelling := range port.Batch.By {
-		name, err := l.property(spelling)
+		name, err := l.app.property(spelling)
 		if err != nil {
 			l.errorf(k.child("by"), "%v", err)
 			continue
 		}
 		port.BatchBy = append(port.BatchBy, name)
 	}
-	for _, warning := range port.Send.BatchWarnings(port.BatchBy, port.Batch.ByInterchange) {
+	for _, name := range batching.Shared { // or else a document would go under another's header
+		if !slices.Contains(port.BatchBy, name) {
+			port.BatchBy = append(port.BatchBy, name)
+		}
+	}
+	for _, warning := range batching.Warnings {
 		l.warnf(k, "%s", warning)
 	}
 }
@@ -183,25 +213,29 @@ func (l *loader) reason(k key, text string) string {
 }
 
 // prepare checks that the section at k has one transport, and checks its settings.
-func (l *loader) prepare(k key, transport adapter.Config) bool {
-	given := slices.DeleteFunc([]string{"file", "http", "sftp"}, func(name string) bool { return l.lines[k.child(name).id()] == 0 })
-	switch {
-	case len(given) > 1:
-		l.errorf(k.child(given[1]), "there is already a %s transport here; keep one", given[0])
-	case len(given) == 1:
-		k = k.child(given[0])
-		for _, p := range transport.Prepare(l.setup) {
-			at := k.child(strings.Split(p.Key, ".")...)
-			// After an unknown key, a missing one is likely to be the same slip.
-			if !l.garbled(k) || l.lines[at.id()] != 0 && !l.garbled(at) {
-				l.add(l.line(at), k, p.Warning, p.Message)
-			}
-		}
+func prepare[T adapter.Config](l *loader, k key, given Choice[T]) bool {
+	offered := namesOf(l.app.parts.fieldsOf(reflect.TypeOf(given)))
+	switch names := slices.DeleteFunc(slices.Clone(offered), func(name string) bool { return l.lines[k.child(name).id()] == 0 }); {
+	case len(names) > 1:
+		l.errorf(k.child(names[1]), "there is already a %s transport here; keep one", names[0])
+	case len(names) == 1:
+		l.addAll(k.child(names[0]), given[names[0]].Prepare(l.setup))
 		return true
 	case !l.garbled(k):
-		l.errorf(k, "it has no transport; add file, http or sftp")
+		l.errorf(k, "it has no transport; add one of %s", strings.Join(offered, ", "))
 	}
 	return false
+}
+
+// addAll reports the problems of the transport whose section is at k.
+func (l *loader) addAll(k key, problems []adapter.Problem) {
+	for _, p := range problems {
+		at := k.child(strings.Split(p.Key, ".")...)
+		// After an unknown key, a missing one is likely to be the same slip.
+		if !l.garbled(k) || l.lines[at.id()] != 0 && !l.garbled(at) {
+			l.add(l.line(at), k, p.Warning, p.Message)
+		}
+	}
 }
 
 func (l *loader) checkWindow(k key, w *Window) {

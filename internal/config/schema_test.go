@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 )
 
@@ -36,7 +37,7 @@ func must[T any](value T, err error) T {
 // An independent validator must reach the loader's verdict on the shape of a file.
 func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 	compiler := jsonschema.NewCompiler()
-	if err := compiler.AddResource("postroom.json", must(jsonschema.UnmarshalJSON(bytes.NewReader(must(config.JSONSchema()))))); err != nil {
+	if err := compiler.AddResource("postroom.json", must(jsonschema.UnmarshalJSON(bytes.NewReader(must(builtin.Parts.JSONSchema()))))); err != nil {
 		t.Fatal(err)
 	}
 	schema := must(compiler.Compile("postroom.json"))
@@ -44,10 +45,13 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 		return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(must(yaml.YAMLToJSON([]byte(text)))))))
 	}
 	for _, text := range []string{
-		application, routes, "schemas: schemas", "retention: 7d\nlimits: {depth: 9, document_size: 1MB}",
+		application, "schemas: schemas", "send: {p: {discard: {}, pipeline: {encode: [gzip, {zip: {name: a}}, {command: [cat]}]}}}",
+		"receive: {p: {locations: {l: {file: {folder: a}, pipeline: {decode: zip, promote: {A: a, B: {path: /a/b}}, unique: {by: A}}}}}}",
+		"send: {p: {discard: {}, pipeline: {encode: [rar]}}}", "receive: {p: {locations: {l: {discard: {}}}}}",
+		"schemas: [schemas]", "retention: 7d\nlimits: {depth: 9, document_size: 1MB}",
 		"shemas: []", "limits: {depth: deep}", "send: {p: {file: {folder: a}, state: paused}}", "send: {p: {file: {folder: a, mask: b}}}", "send: [a]",
 	} {
-		if _, err := config.Load(save(t, text)); (err == nil) != (validate(text) == nil) {
+		if _, err := config.Load(save(t, text), builtin.Parts); (err == nil) != (validate(text) == nil) {
 			t.Errorf("for %q the loader says %v, and the schema says %v", text, err, validate(text))
 		}
 	}
@@ -59,7 +63,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 }
 
 func TestEveryKeyIsInTheManual(t *testing.T) {
-	manual := readManual(t, "configuration", "file", "http", "sftp", "packing")
+	manual := readManual(t, "configuration", "file", "http", "sftp", "packing", "pipelines")
 	type node struct {
 		Properties           map[string]json.RawMessage
 		AdditionalProperties json.RawMessage
@@ -78,5 +82,5 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 			visit(child, path+name+".")
 		}
 	}
-	visit(must(config.JSONSchema()), "")
+	visit(must(builtin.Parts.JSONSchema()), "")
 }

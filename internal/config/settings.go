@@ -8,11 +8,8 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
-	"github.com/postroom-io/postroom/internal/adapter/file"
-	"github.com/postroom-io/postroom/internal/adapter/httpx"
-	"github.com/postroom-io/postroom/internal/adapter/sftp"
-	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // File is postroom.yaml as it is written. A zero value stands for the default.
@@ -23,7 +20,7 @@ type File struct {
 	Retention    *quantity.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
 	Console      string             `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
 	ConsoleHosts []string           `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
-	Limits       pipeline.Limits    `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
+	Limits       stage.Limits       `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
 
 	Receive map[string]*ReceivePortSettings `yaml:"receive,omitempty" doc:"Receive ports, by name."`
 	Send    map[string]*SendPortSettings    `yaml:"send,omitempty" doc:"Send ports, by name."`
@@ -49,26 +46,17 @@ type ReceivePortSettings struct {
 
 // LocationSettings is one receive location.
 type LocationSettings struct {
-	Disabled string                   `yaml:"disabled,omitempty" doc:"A reason why the location is neither checked nor run."`
-	State    State                    `yaml:"state,omitempty" enum:"started,stopped" doc:"A stopped location takes nothing."`
-	Window   *Window                  `yaml:"window,omitempty" doc:"The part of each day in which the location takes messages."`
-	File     *file.ReceiveConfig      `yaml:"file,omitempty" doc:"Take files from a folder."`
-	HTTP     *httpx.ReceiveConfig     `yaml:"http,omitempty" doc:"Take posts over HTTP."`
-	SFTP     *sftp.ReceiveConfig      `yaml:"sftp,omitempty" doc:"Take files from an SFTP server."`
-	Pipeline pipeline.ReceiveSettings `yaml:"pipeline,omitempty" doc:"The receive pipeline. The default is BizTalk's XMLReceive."`
+	Disabled   string                        `yaml:"disabled,omitempty" doc:"A reason why the location is neither checked nor run."`
+	State      State                         `yaml:"state,omitempty" enum:"started,stopped" doc:"A stopped location takes nothing."`
+	Window     *Window                       `yaml:"window,omitempty" doc:"The part of each day in which the location takes messages."`
+	Transports Choice[adapter.ReceiveConfig] `yaml:",inline,omitempty"`
+	Pipeline   ReceivePipeline               `yaml:"pipeline,omitempty" doc:"The receive pipeline. The default is BizTalk's XMLReceive."`
 }
 
 // Adapter returns the location's transport. Only a disabled location may have none.
 func (s *LocationSettings) Adapter() adapter.ReceiveConfig {
-	switch {
-	case s.File != nil:
-		return s.File
-	case s.HTTP != nil:
-		return s.HTTP
-	case s.SFTP != nil:
-		return s.SFTP
-	}
-	return nil
+	_, transport := s.Transports.One()
+	return transport
 }
 
 // Subscriber holds the settings that send ports and groups share.
@@ -83,35 +71,26 @@ type Subscriber struct {
 type SendPortSettings struct {
 	Subscriber    `yaml:",inline"`
 	Transport     `yaml:",inline"`
-	Backup        *Transport            `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
-	Priority      int                   `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
-	Ordered       bool                  `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
-	StopOnFailure bool                  `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
-	RouteFailed   bool                  `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
-	Window        *Window               `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
-	Pipeline      pipeline.SendSettings `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
-	Batch         *Batch                `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
+	Backup        *Transport   `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
+	Priority      int          `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
+	Ordered       bool         `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
+	StopOnFailure bool         `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
+	RouteFailed   bool         `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
+	Window        *Window      `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
+	Pipeline      SendPipeline `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
+	Batch         *Batch       `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
 }
 
 // Transport is where a port sends, and how hard it tries.
 type Transport struct {
-	File  *file.SendConfig  `yaml:"file,omitempty" doc:"Write files to a folder."`
-	HTTP  *httpx.SendConfig `yaml:"http,omitempty" doc:"Post over HTTP."`
-	SFTP  *sftp.SendConfig  `yaml:"sftp,omitempty" doc:"Write files to an SFTP server."`
-	Retry Retry             `yaml:"retry,omitempty" doc:"What to do when sending fails."`
+	Transports Choice[adapter.SendConfig] `yaml:",inline,omitempty"`
+	Retry      Retry                      `yaml:"retry,omitempty" doc:"What to do when sending fails."`
 }
 
-// Adapter returns the chosen transport. Only a disabled port may have none.
+// Adapter returns the chosen transport. A port that is disabled, or only holds its messages, has none.
 func (t *Transport) Adapter() adapter.SendConfig {
-	switch {
-	case t.File != nil:
-		return t.File
-	case t.HTTP != nil:
-		return t.HTTP
-	case t.SFTP != nil:
-		return t.SFTP
-	}
-	return nil
+	_, transport := t.Transports.One()
+	return transport
 }
 
 // Retry says how often a transport tries again. Its defaults are BizTalk's.

@@ -26,13 +26,13 @@ type document struct {
 	settings File
 }
 
-func decodeFile(path string, data []byte) *document {
+func decodeFile(path string, data []byte, parts Parts) *document {
 	d := &document{report: &report{file: path, lines: map[string]int{}}}
 	var err error
 	if d.source, err = newSource(data); err != nil {
 		d.errorf(nil, "%v", err)
 	} else if d.root = d.source.parse(d.report); d.root != nil {
-		newDecoder(d.report, d.root).decode(d.root, reflect.ValueOf(&d.settings).Elem(), nil, nil)
+		newDecoder(d.report, parts, d.root).decode(d.root, reflect.ValueOf(&d.settings).Elem(), nil, nil)
 	}
 	return d
 }

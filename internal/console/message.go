@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
+	"github.com/postroom-io/postroom/internal/route"
 )
 
 // A body up to smallBody has its lines shown whole. A larger one's are cut to shownWidth.
@@ -81,8 +81,8 @@ func (c *Console) messagePage(v *visit) error {
 }
 
 // nearestFirst puts the ports that take a message first, and then those that nearly do.
-func nearestFirst(a, b config.Verdict) int {
-	distance := func(v config.Verdict) (failed int) {
+func nearestFirst(a, b route.Verdict) int {
+	distance := func(v route.Verdict) (failed int) {
 		if v.Takes {
 			return -1
 		}

@@ -9,121 +9,140 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // batchRule tells the store which messages make up a batch. The store records
 // each batch before it is sent, so a crash repeats it under the same ID.
-func (p *port) batchRule(flush bool) *box.BatchRule {
-	rule := &box.BatchRule{Count: p.Batch.Count, Bytes: int64(p.Batch.Size), Age: time.Duration(p.Batch.Age)}
+func batchRule(port *config.SendPort, flush bool) *box.BatchRule {
+	rule := &box.BatchRule{Count: port.Batch.Count, Bytes: int64(port.Batch.Size), Age: time.Duration(port.Batch.Age)}
 	if flush {
 		rule.Age = 0
 	}
-	if p.Batch.ByInterchange || len(p.BatchBy) > 0 {
-		rule.Key = p.batchKey
+	if port.Batch.ByInterchange || len(port.BatchBy) > 0 {
+		rule.Key = func(m *message.Message) string { return batchKey(port, m) }
 	}
 	return rule
 }
 
-// batchKey is the same for equal values however they are spelled, such as 1 and 1.0.
-func (p *port) batchKey(m *message.Message) string {
+func batchKey(port *config.SendPort, m *message.Message) string {
 	var key []byte
-	if p.Batch.ByInterchange {
+	if port.Batch.ByInterchange {
 		key = append(key, m.Interchange.ID[:]...)
 	}
-	for _, name := range p.BatchBy {
-		property, found := m.Lookup(name)
-		if !found {
-			key = append(key, '-')
-		} else if value, valid := property.Type.ParseString(property.Value); valid {
-			key = value.AppendKey(append(key, '='))
+	for _, name := range port.BatchBy {
+		if property, found := m.Lookup(name); found {
+			key = property.AppendKey(key)
 		} else {
-			key = fmt.Appendf(key, "%q", property.Value)
+			key = append(key, '-')
 		}
 	}
 	return string(key)
 }
 
-// sendBatch packs the claim's documents into one envelope, and sends that. A
-// document that the assembler refuses fails alone.
-func (a *attempt) sendBatch() error {
-	a.envelope = spool.New(a.tempDir)
-	batch := a.Send.NewBatch(a.envelope, a.tempDir)
-	defer batch.Discard()
-	var first *box.Delivery
-	refused := map[message.ID]bool{}
-	for d, err := range a.claim.Deliveries(a.abort) {
-		a.progress.sent.Add(1)
-		if err == nil && a.outdated(d) {
-			return nil
-		}
-		if err == nil {
-			err = a.pack(batch, d)
-		}
-		switch failure, isFailure := errors.AsType[*message.Failure](err); {
-		case isFailure:
-			if a.giveUp(d, failure); d == nil || a.StopOnFailure || failure.Code == message.Internal {
-				return nil
-			}
-			refused[d.ID()] = true
-		case err != nil:
-			return fmt.Errorf("packing a batch: %w", err)
-		case first == nil:
-			first = d
-		}
-	}
-	if first == nil {
-		return nil
-	}
-	if err := batch.Close(); err != nil {
-		failure, isFailure := errors.AsType[*message.Failure](err)
-		if !isFailure {
-			return fmt.Errorf("packing a batch: %w", err)
-		}
-		for d := range a.packed(refused) {
-			a.giveUp(d, failure)
-		}
-		return nil
-	}
+// packedBatch is a claim's documents in one envelope.
+type packedBatch struct {
+	envelope *spool.Buffer
+	content  stage.Content
+	first    *box.Delivery
+	count    int
+	// refused holds the documents that have failed alone.
+	refused map[message.ID]bool
+}
 
-	t, packed := a.transportOf(first), batch.Count()
-	c := &call{transport: t, outbound: []adapter.Outbound{{
-		ID: a.claim.Batch, Size: a.envelope.Size(),
-		Properties: &outboundProperties{Message: &first.Message, transport: t, attempts: first.Attempts, charset: batch.Charset()},
-		Open:       a.opener(func() io.Reader { return a.envelope.Reader() }),
-	}}}
-	a.launch(c, func() {
-		if result := c.results[0]; result.Status != adapter.Done {
-			a.judge(a.packed(refused), t, result)
-			return
+// sendBatch packs the claim's documents into one envelope, and sends that.
+func (a *attempt) sendBatch() error {
+	packed := &packedBatch{envelope: spool.New(a.port.engine.tempDir), refused: map[message.ID]bool{}}
+	if ready, err := a.pack(packed); !ready {
+		return errors.Join(err, packed.envelope.Close())
+	}
+	c := &call{transport: a.port.transportOf(packed.first), prepared: packed.envelope}
+	a.launch(c, func(c *call) (judge func()) {
+		if err := a.prepareBatch(c, packed); err != nil {
+			return func() { a.judgePipeline(a.members(packed), c.transport, err) }
 		}
-		a.claim.MarkRest(box.Sent())
-		a.count(a.sentBy(t), packed)
-		a.count(&a.batches, 1)
+		return func() {
+			if result := c.results[0]; result.Status != adapter.Done {
+				a.judge(a.members(packed), c.transport, result)
+				return
+			}
+			a.claim.MarkRest(box.Sent())
+			a.count(a.sentBy(c.transport), packed.count)
+			a.count(&a.outcomes.batches, 1)
+		}
 	})
 	return nil
 }
 
-func (a *attempt) pack(batch *pipeline.Batch, d *box.Delivery) (err error) {
-	defer contain(&err)
-	body, err := a.document(d)
-	if err != nil {
-		return err
+// pack reports whether there is an envelope to send. A document that the assembler refuses fails alone.
+func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
+	ctx, send := a.port.life.abort, a.settings.Send
+	batch := send.Assembler.(stage.Batcher).NewBatch(packed.envelope, a.port.engine.tempDir)
+	defer batch.Discard()
+	for d, err := range a.claim.Deliveries(ctx) {
+		a.port.engine.progress.sent.Add(1)
+		if err == nil && a.outdated(d) {
+			return false, nil
+		}
+		if err == nil {
+			err = send.Add(batch, &d.Message, sourceOf(ctx, d))
+		}
+		switch failure, isFailure := errors.AsType[*message.Failure](err); {
+		case isFailure:
+			if a.giveUp(d, failure); d == nil || a.settings.StopOnFailure || failure.Code == message.Internal {
+				return false, nil
+			}
+			packed.refused[d.ID()] = true
+		case err != nil:
+			return false, fmt.Errorf("packing a batch: %w", err)
+		case packed.first == nil:
+			packed.first = d
+		}
 	}
-	return batch.Add(d, body)
+	if packed.first == nil {
+		return false, nil
+	}
+	if err := batch.Close(); err != nil {
+		a.judgePipeline(a.members(packed), a.port.primary, fmt.Errorf("packing a batch: %w", err))
+		return false, nil
+	}
+	packed.content, packed.count = batch.Content(), batch.Count()
+	return true, nil
 }
 
-// packed reads the batch's documents again, since it may be too large to keep.
-func (a *attempt) packed(refused map[message.ID]bool) iter.Seq[*box.Delivery] {
+// prepareBatch runs the encoders on the envelope, and makes the result the call's one message.
+func (a *attempt) prepareBatch(c *call, packed *packedBatch) (err error) {
+	first, send, tempDir := &packed.first.Message, a.settings.Send, a.port.engine.tempDir
+	if len(send.Encoders) > 0 {
+		defer packed.envelope.Close()
+		c.prepared = spool.New(tempDir)
+		packed.content, err = send.Encode(a.port.life.abort, c.prepared, stage.Output{
+			ID: a.claim.Batch, Properties: first, Context: first.Properties, Source: stage.Source{Stored: packed.envelope, Size: packed.envelope.Size()},
+		}, tempDir)
+		if err != nil {
+			return err
+		}
+	}
+	c.outbound = []adapter.Outbound{{
+		ID: a.claim.Batch, Size: c.prepared.Size(),
+		Properties: &outboundProperties{message: first, transport: c.transport, attempts: packed.first.Attempts, charset: packed.content.Charset},
+		Open:       a.opener(func() io.Reader { return c.prepared.Reader() }),
+	}}
+	return nil
+}
+
+// members reads the batch's documents again, since it may be too large to keep.
+func (a *attempt) members(packed *packedBatch) iter.Seq[*box.Delivery] {
 	return func(yield func(*box.Delivery) bool) {
-		for d, err := range a.claim.Deliveries(a.abort) {
+		for d, err := range a.claim.Deliveries(a.port.life.abort) {
 			if err != nil {
-				a.halt(fmt.Errorf("reading a batch again: %w", err))
+				a.port.halt(fmt.Errorf("reading a batch again: %w", err))
 				return
 			}
-			if !refused[d.ID()] && !yield(d) {
+			if !packed.refused[d.ID()] && !yield(d) {
 				return
 			}
 		}

@@ -6,10 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +17,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 // Options describe the node that an engine is.
@@ -28,14 +29,13 @@ type Options struct {
 // Engine is one node. Open it, call Run or RunUntilIdle once, and close it. Its
 // other methods are safe to call meanwhile.
 type Engine struct {
-	store   *box.Store
-	node    *box.Node
-	log     *slog.Logger
-	tempDir string
+	store *box.Store
+	node  *box.Node
+	log   *slog.Logger
+	// stateDir lasts from run to run. tempDir is empty for the system's folder.
+	stateDir, tempDir string
 	// alone is set on SQLite, where there can be no other node.
 	alone bool
-	// afterCrash is set if the engine is alone and the last one did not stop cleanly.
-	afterCrash bool
 
 	plan atomic.Pointer[plan]
 	// planning is held to replace the plan, and guards watched and stamp.
@@ -47,15 +47,14 @@ type Engine struct {
 	// changed wakes the supervisor.
 	changed chan struct{}
 	running atomic.Bool
-	// opening holds the HTTP locations that have neither begun to listen nor failed to.
+	// opening holds the listening locations that have neither begun to listen nor failed to.
 	opening sync.Map
 
 	troubles   sync.Map // subject to text
-	precedence precedence
-	// rests holds, by address, the time until which a destination has asked to be left alone.
-	rests sync.Map
-	// heavy limits how many large inputs are opened at once, and so the memory.
-	heavy chan struct{}
+	priorities priorities
+	// retryAfter holds, by address, the time until which a destination has asked to be left alone.
+	retryAfter sync.Map
+	inputs     inputLimits
 	// tally is set by RunUntilIdle, whose summary stands in for the log.
 	tally    *tally
 	progress progress
@@ -65,20 +64,19 @@ type Engine struct {
 func Open(ctx context.Context, app *config.App, o Options) (*Engine, error) {
 	e := &Engine{
 		log: o.Log, alone: !box.IsPostgres(app.Store), watched: app, stamp: app.Stamp(),
-		changed: make(chan struct{}, 1), heavy: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		changed: make(chan struct{}, 1), inputs: newInputLimits(),
 	}
 	var err error
 	if e.store, err = box.Open(ctx, app.Store); err != nil {
 		return nil, err
 	}
-	e.afterCrash = e.followsCrash(ctx)
 	if e.node, err = e.store.Join(ctx, box.NodeOptions{Name: o.Node, Version: o.Version, ConfigHash: app.Fingerprint(), Log: o.Log}); err != nil {
 		return nil, errors.Join(err, e.store.Close())
 	}
-	if e.alone {
+	if e.stateDir = app.Dir; e.alone {
 		// The store's disk is sized for the messages; the system's temporary folder may be memory.
-		e.tempDir = filepath.Join(app.Store, "spool")
-		err = errors.Join(os.RemoveAll(e.tempDir), os.Mkdir(e.tempDir, 0o700))
+		e.stateDir, e.tempDir = app.Store, filepath.Join(app.Store, "spool")
+		err = prepareSpoolFolder(e.tempDir)
 	}
 	if err == nil {
 		err = e.adopt(ctx, app)
@@ -87,6 +85,19 @@ func Open(ctx context.Context, app *config.App, o Options) (*Engine, error) {
 		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
+}
+
+// prepareSpoolFolder removes only the temporary files that a crash left. A
+// folder of that name may also be the user's, and hold input.
+func prepareSpoolFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	left, err := fs.Glob(os.DirFS(dir), spool.Pattern)
+	for _, name := range left {
+		err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+	}
+	return err
 }
 
 // Close leaves the store, handing this node's work back at once.
@@ -161,7 +172,7 @@ func (e *Engine) dropTrouble(s subject) bool {
 
 func (e *Engine) env(s subject) adapter.Env {
 	return adapter.Env{
-		Name: s.name, Log: e.log.With(s.attr()), TempDir: e.tempDir, Alone: e.alone,
+		Name: s.name, Log: e.log.With(s.attr()), TempDir: e.tempDir, StateDir: e.stateDir, Alone: e.alone,
 		Health: func(trouble error) { e.setTrouble(s, trouble) },
 	}
 }

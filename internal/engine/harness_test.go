@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/testkit"
@@ -131,7 +132,7 @@ func (a *app) pass(inputs ...string) (summary engine.Summary) {
 // status reads the store as another process.
 func (a *app) status() *box.Status {
 	a.Helper()
-	loaded, _ := config.Load(a.path("postroom.yaml"))
+	loaded, _ := config.Load(a.path("postroom.yaml"), builtin.Parts)
 	store, err := box.OpenExisting(a.Context(), loaded.Store)
 	a.check(err)
 	defer store.Close()

@@ -8,35 +8,35 @@ import (
 	"time"
 )
 
-// RunUntilIdle receives the files, empties the drop folders and sends all that
-// can be sent now, unfilled batches included. It does not listen for HTTP, and
+// RunUntilIdle receives the named inputs, empties the sources that can run dry and sends all that
+// can be sent now, unfilled batches included. It does not listen, and
 // does not wait for a retry or a service window. The error names the input or
 // the ports that it had to leave; there may be a summary all the same.
-func (e *Engine) RunUntilIdle(ctx context.Context, files Files) (*Summary, error) {
-	s, release := newShift(ctx)
+func (e *Engine) RunUntilIdle(ctx context.Context, named NamedInputs) (*Summary, error) {
+	life, release := newLifetime(ctx)
 	defer release()
 	e.tally = newTally()
 	before, err := e.store.Status(ctx)
 	if err != nil {
 		return nil, err
 	}
-	filesErr := e.receiveFiles(s, files)
+	namedErr := e.receiveNamed(life, named)
 	// Sending can make more work: an error message, or a file in another drop folder.
 	var troubles map[subject]error
 	for done := -1; done != e.tally.work() && ctx.Err() == nil; {
 		done = e.tally.work()
-		troubles = e.round(s)
+		troubles = e.round(life)
 	}
-	summary, err := e.summarize(s.record, before, troubles)
+	summary, err := e.summarize(life.record, before, troubles)
 	if ctx.Err() == nil {
 		err = errors.Join(err, e.purge(ctx))
 	}
-	return summary, errors.Join(filesErr, err)
+	return summary, errors.Join(namedErr, err)
 }
 
 // round runs every job until it has nothing to do. Ports send while the
 // locations are still being read, and finish after them.
-func (e *Engine) round(s shift) map[subject]error {
+func (e *Engine) round(life lifetime) map[subject]error {
 	var (
 		receivers, senders sync.WaitGroup
 		mu                 sync.Mutex
@@ -45,8 +45,14 @@ func (e *Engine) round(s shift) map[subject]error {
 	received, closed := make(chan struct{}), make(chan struct{})
 	close(closed)
 	p := e.plan.Load()
-	for name, j := range e.jobs(p, time.Now()) {
-		group, own := &receivers, s
+	jobs := e.jobs(p, time.Now())
+	for name, j := range jobs {
+		if j.priority > 0 {
+			e.priorities.join(name.name, j.priority)
+		}
+	}
+	for name, j := range jobs {
+		group, own := &receivers, life
 		own.finish = closed
 		if name.kind == KindSend {
 			group, own.finish = &senders, received
@@ -54,7 +60,7 @@ func (e *Engine) round(s shift) map[subject]error {
 			continue
 		}
 		group.Go(func() {
-			if err := j.run(own); err != nil && s.stop.Err() == nil {
+			if err := j.run(own); err != nil && life.stop.Err() == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				troubles[name] = fmt.Errorf("%s: %w", name, err)
@@ -62,7 +68,7 @@ func (e *Engine) round(s shift) map[subject]error {
 		})
 	}
 	receivers.Wait()
-	e.progress.sending(e.backlog(s.abort, p))
+	e.progress.sending(e.backlog(life.abort, p))
 	close(received)
 	senders.Wait()
 	return troubles

@@ -9,6 +9,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/route"
 )
 
 // States holds the state of everything that has one.
@@ -54,7 +55,7 @@ func StatesOf(app *config.App, switches []box.Switch) States {
 type plan struct {
 	app       *config.App
 	states    States
-	router    *config.Router
+	receiver  *route.Receiver
 	locations map[string]*config.Location
 	ports     map[string]*config.SendPort
 }
@@ -76,7 +77,8 @@ func (e *Engine) adopt(ctx context.Context, app *config.App) error {
 		return nil
 	}
 	p := &plan{
-		app: app, states: states, router: app.Router(states.Subscribers),
+		app: app, states: states,
+		receiver:  &route.Receiver{App: app, Router: route.NewRouter(app, states.Subscribers), Store: e.store, TempDir: e.tempDir},
 		locations: map[string]*config.Location{}, ports: map[string]*config.SendPort{},
 	}
 	for _, port := range app.SendPorts {
@@ -108,7 +110,7 @@ func (e *Engine) Reload(ctx context.Context) error {
 	defer e.planning.Unlock()
 	old := e.App()
 	stamp := e.watched.Stamp() // taken first, so that a save during the load is noticed
-	app, err := config.Load(old.Path)
+	app, err := old.Reload()
 	e.watched = cmp.Or(app, e.watched)
 	if err == nil && app.Store != old.Store {
 		err = errors.New("the store cannot be changed while the engine runs; restart it")

@@ -25,16 +25,27 @@ func (e *Engine) Progress() Progress {
 	return Progress{Read: e.progress.read.Load(), Sent: e.progress.sent.Load(), ToSend: e.progress.toSend.Load()}
 }
 
-func (p *progress) reading(input *io.SectionReader) io.Reader {
-	if input.Size() < heavySize {
+func (p *progress) reading(input io.ReaderAt, size int64) io.ReaderAt {
+	if size < smallInput {
 		return input
 	}
-	return io.TeeReader(input, p)
+	return &progressReader{input: input, read: &p.read}
 }
 
-func (p *progress) Write(data []byte) (int, error) {
-	p.read.Add(int64(len(data)))
-	return len(data), nil
+// progressReader counts how far an input has been read, however often that is done.
+type progressReader struct {
+	input    io.ReaderAt
+	furthest int64
+	read     *atomic.Int64
+}
+
+func (r *progressReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.input.ReadAt(p, offset)
+	if end := offset + int64(n); end > r.furthest {
+		r.read.Add(end - r.furthest)
+		r.furthest = end
+	}
+	return n, err
 }
 
 func (p *progress) sending(backlog int) { p.toSend.Store(p.sent.Load() + int64(backlog)) }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/testkit"
@@ -184,7 +185,7 @@ send:
 
 func TestReadyMeansListening(t *testing.T) {
 	a := newApp(t, "receive: {orders: {locations: {web: {http: {listen: '127.0.0.1:0'}}}}}")
-	loaded, err := config.Load(a.path("postroom.yaml"))
+	loaded, err := config.Load(a.path("postroom.yaml"), builtin.Parts)
 	a.check(err)
 	log := new(testkit.Log)
 	e, err := engine.Open(t.Context(), loaded, engine.Options{Node: "test", Log: slog.New(slog.NewTextHandler(log, nil))})
@@ -193,7 +194,7 @@ func TestReadyMeansListening(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	ended := make(chan error, 1)
-	go func() { ended <- e.Run(ctx, engine.Files{}) }()
+	go func() { ended <- e.Run(ctx, engine.NamedInputs{}) }()
 	a.eventually("it is ready", func() bool { return e.Ready() == nil })
 	a.contains(log.String(), "msg=listening")
 	stop()

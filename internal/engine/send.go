@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,31 +25,31 @@ const (
 
 // transport is a port's first or backup way of sending.
 type transport struct {
-	*config.Transport
+	config   adapter.SendConfig
+	retry    config.Retry
 	address  string
+	local    bool
 	sender   adapter.Sender
 	appetite adapter.Appetite
 	// calls holds a token for each Send in progress.
 	calls chan struct{}
 }
 
-// port is a running send port. It shares nothing with the others but the store,
-// so a dead or slow destination holds up only its own messages.
-type port struct {
-	*Engine
-	*config.SendPort
-	shift
+// sendPort is a running send port. It shares nothing with the others but the
+// store, so a dead or slow destination holds up only its own messages.
+type sendPort struct {
+	engine *Engine
+	name   string
+	// signature is that of the settings that it was started with. It takes up any others as they change.
+	signature       uint64
+	life            lifetime
+	contender       *contender
 	primary, backup *transport
 
 	// claimSize follows the speed at which the port has lately been sending.
 	claimSize int
-	// quick is set unless the last claim was held back by the destination.
-	quick bool
-	// working is set from a claim until the queue is found empty.
-	working bool
-	// tidied is set once nothing is left of a crash; tidyTried is when that last had to wait.
-	tidied    bool
-	tidyTried time.Time
+	// nextTidy is when its transports are next to clear away what a crash left.
+	nextTidy time.Time
 	// inFlight counts the claims that are not yet settled.
 	inFlight sync.WaitGroup
 	// halt ends the port's loop with an error, after which it starts afresh.
@@ -64,101 +63,111 @@ type port struct {
 }
 
 // sendAll sends what is queued for a port.
-func (e *Engine) sendAll(s shift, settings *config.SendPort) (err error) {
+func (e *Engine) sendAll(life lifetime, settings *config.SendPort) (err error) {
+	p := &sendPort{engine: e, name: settings.Name, signature: settings.Signature, life: life}
+	p.contender = e.priorities.join(p.name, settings.Priority)
+	defer e.priorities.leave(p.name)
 	if settings.Unready != nil {
 		return settings.Unready
 	}
-	p := &port{Engine: e, SendPort: settings, shift: s, quick: true}
-	if p.primary, err = p.open(&settings.Transport); err != nil {
+	if p.primary, err = p.open(&settings.Transport, settings.Ordered); err != nil {
 		return err
 	}
 	defer p.primary.sender.Close()
 	if settings.Backup != nil {
-		if p.backup, err = p.open(settings.Backup); err != nil {
+		if p.backup, err = p.open(settings.Backup, settings.Ordered); err != nil {
 			return fmt.Errorf("the backup transport: %w", err)
 		}
 		defer p.backup.sender.Close()
 	}
 	p.claimSize = p.smallestClaim()
-	p.stop, p.halt = context.WithCancelCause(s.stop)
+	p.life.stop, p.halt = context.WithCancelCause(life.stop)
 	defer p.halt(nil)
 	p.claimAll()
-	p.inFlight.Wait()
-	if s.stop.Err() != nil {
+	p.await(p.inFlight.Wait)
+	if life.stop.Err() != nil {
 		return nil
 	}
-	return context.Cause(p.stop)
+	return context.Cause(p.life.stop)
 }
 
-func (p *port) open(settings *config.Transport) (*transport, error) {
-	sender, err := settings.Adapter().NewSender(p.env(subject{KindSend, p.Name}))
-	if err != nil {
+func (p *sendPort) open(settings *config.Transport, ordered bool) (*transport, error) {
+	t := &transport{config: settings.Adapter(), retry: settings.Retry}
+	var err error
+	if t.sender, err = t.config.NewSender(p.engine.env(subject{KindSend, p.name})); err != nil {
 		return nil, err
 	}
-	t := &transport{Transport: settings, address: settings.Adapter().Address(), sender: sender, appetite: sender.Appetite()}
-	if p.Ordered {
+	t.address, t.local, t.appetite = t.config.Address(), t.config.Traits().Local, t.sender.Appetite()
+	if ordered {
 		t.appetite.Calls = 1
 	}
 	t.calls = make(chan struct{}, t.appetite.Calls)
 	return t, nil
 }
 
-func (p *port) smallestClaim() int { return max(p.primary.appetite.Batch, p.primary.appetite.Calls/2) }
+func (p *sendPort) smallestClaim() int {
+	return max(p.primary.appetite.Batch, p.primary.appetite.Calls/2)
+}
+
+// settings returns those in force, or nil if they need the port to be started afresh.
+func (p *sendPort) settings() *config.SendPort {
+	if current := p.engine.plan.Load().ports[p.name]; current != nil && current.Disabled == "" && current.Signature == p.signature {
+		return current
+	}
+	return nil
+}
 
 // claimAll claims only when the transport has room, so that what this node
 // cannot send soon stays in the queue for the others.
-func (p *port) claimAll() {
-	ready := p.node.Ready(p.Name)
+func (p *sendPort) claimAll() {
+	ready, wasIdle := p.engine.node.Ready(p.name), true
 	for p.hasRoom() {
-		if rest := p.rest(); rest > 0 && p.finish != nil {
-			return
-		} else if rest > 0 {
-			pause(p.stop, rest)
+		settings, wait := p.settings(), p.retryAfter()
+		if settings == nil || wait > 0 {
+			if p.life.finish != nil {
+				return
+			}
+			p.contender.elsewhere(func() { pause(p.life.stop, max(wait, pace)) })
 			continue
 		}
-		last := p.finishing()
-		claim, err := p.node.Claim(p.abort, p.Name, p.claimOptions(last))
-		switch {
-		case err != nil:
+		last := p.life.finishing()
+		p.contender.beginClaim()
+		claim, err := p.engine.node.Claim(p.life.abort, p.name, p.claimOptions(settings, last))
+		if err != nil {
 			p.halt(fmt.Errorf("reading the queue: %w", err))
-		case claim != nil:
-			p.send(claim)
-		case last:
-			p.idle()
-			p.tidy(true)
 			return
-		default:
-			p.idle()
-			p.tidy(false)
-			p.await(ready)
+		}
+		if claim != nil {
+			if wasIdle && claim.Len() > 1 { // a single message holds nobody up
+				p.contender.askMoreUrgent()
+			}
+			p.send(settings, claim)
+			wasIdle = false
+			continue
+		}
+		p.contender.foundNothing()
+		p.tidy(last)
+		if wasIdle = true; last {
+			return
+		}
+		select {
+		case <-ready:
+		case <-p.contender.look:
+		case <-p.life.finish:
+		case <-p.life.stop.Done():
 		}
 	}
-}
-
-func (p *port) idle() {
-	if p.working {
-		p.precedence.relax(p.Priority)
-	}
-	p.working = false
 }
 
 // send returns when the transport has room for more.
-func (p *port) send(claim *box.Claim) {
-	size := claim.Len()
-	if p.quick {
-		p.precedence.hurry(p.Priority)
-	}
-	if !p.working && size > 1 && slices.ContainsFunc(p.App().SendPorts, p.lessUrgentThan) {
-		pause(p.stop, beat) // the same publication may have woken that port too
-	}
-	p.working = true
-	p.precedence.yield(p.stop, p.Priority)
-
-	a := &attempt{port: p, claim: claim, began: time.Now(), toReport: map[message.ID]*message.Failure{}}
+func (p *sendPort) send(settings *config.SendPort, claim *box.Claim) {
+	p.contender.giveWay(p.life.stop)
+	a := &attempt{port: p, settings: settings, claim: claim, began: time.Now(), toReport: map[message.ID]*message.Failure{}}
 	send := a.sendEach
-	if p.Batch != nil {
+	if settings.Batch != nil {
 		send = a.sendBatch
 	}
+	size := claim.Len()
 	if err := send(); err != nil {
 		p.halt(err)
 	}
@@ -167,8 +176,8 @@ func (p *port) send(claim *box.Claim) {
 			p.halt(err)
 		}
 	}
-	if p.Ordered {
-		conclude()
+	if settings.Ordered {
+		p.await(conclude)
 	} else {
 		p.inFlight.Go(conclude)
 	}
@@ -176,38 +185,58 @@ func (p *port) send(claim *box.Claim) {
 	p.adjust(size, time.Since(a.began))
 }
 
-func (p *port) lessUrgentThan(other *config.SendPort) bool { return p.Priority > other.Priority }
+// await runs a wait for the port's calls.
+func (p *sendPort) await(wait func()) {
+	if p.primary.local {
+		wait()
+	} else {
+		p.contender.elsewhere(wait)
+	}
+}
 
-func (p *port) claimOptions(last bool) box.ClaimOptions {
-	o := box.ClaimOptions{Max: p.claimSize, Ordered: p.Ordered, StopOnFailure: p.StopOnFailure}
-	if p.Batch != nil {
-		o.Batch = p.batchRule(last)
+func (p *sendPort) claimOptions(settings *config.SendPort, last bool) box.ClaimOptions {
+	o := box.ClaimOptions{Max: p.claimSize, Ordered: settings.Ordered, StopOnFailure: settings.StopOnFailure}
+	if settings.Batch != nil {
+		o.Batch = batchRule(settings, last)
 	}
 	return o
 }
 
-// rest is how much longer the destination has asked to be left alone.
-func (p *port) rest() time.Duration {
-	if until, asked := p.rests.Load(p.primary.address); asked {
+// retryAfter is how much longer the destination has asked to be left alone.
+func (p *sendPort) retryAfter() time.Duration {
+	if until, asked := p.engine.retryAfter.Load(p.primary.address); asked {
 		return time.Until(until.(time.Time))
 	}
 	return 0
 }
 
-// hasRoom waits until another Send could start. It reports false if the port stops first.
-func (p *port) hasRoom() bool {
+// takeCall waits until the transport has room for another Send, and takes it. It reports false if the port stops first.
+func (p *sendPort) takeCall(t *transport) (taken bool) {
 	select {
-	case p.primary.calls <- struct{}{}:
-		<-p.primary.calls
-		return p.stop.Err() == nil
-	case <-p.stop.Done():
-		return false
+	case t.calls <- struct{}{}:
+		return true
+	default:
 	}
+	p.await(func() {
+		select {
+		case t.calls <- struct{}{}:
+			taken = true
+		case <-p.life.stop.Done():
+		}
+	})
+	return taken
+}
+
+// hasRoom waits until another Send could start. It reports false if the port stops first.
+func (p *sendPort) hasRoom() bool {
+	if p.takeCall(p.primary) {
+		<-p.primary.calls
+	}
+	return p.life.stop.Err() == nil
 }
 
 // adjust sizes the next claim by how long the last one kept the transport busy.
-func (p *port) adjust(size int, took time.Duration) {
-	p.quick = took < time.Duration(size)*quickSend
+func (p *sendPort) adjust(size int, took time.Duration) {
 	switch {
 	case took > 2*pace:
 		p.claimSize = max(int(time.Duration(size)*pace/took), p.smallestClaim())
@@ -218,15 +247,15 @@ func (p *port) adjust(size int, took time.Duration) {
 
 // settle commits a claim's outcomes. It waits out a store that is away, since
 // giving up would send the messages again.
-func (e *Engine) settle(s shift, claim *box.Claim) error {
+func (e *Engine) settle(life lifetime, claim *box.Claim) error {
 	for {
-		err := claim.Settle(s.record)
-		if err == nil || errors.Is(err, box.ErrLeaseLost) || s.finish != nil {
+		err := claim.Settle(life.record)
+		if err == nil || errors.Is(err, box.ErrLeaseLost) || life.finish != nil {
 			e.setTrouble(subject{KindStore, "settling"}, nil)
 			return err
 		}
 		e.setTrouble(subject{KindStore, "settling"}, err)
-		if !pause(s.record, tick/2) {
+		if !pause(life.record, tick/2) {
 			return err
 		}
 	}

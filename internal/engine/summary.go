@@ -133,7 +133,7 @@ func (e *Engine) summarize(ctx context.Context, before *box.Status, troubles map
 	for _, port := range p.app.SendPorts {
 		if sum := e.tally.ports[port.Name]; port.Disabled == "" {
 			summary.SendPorts[port.Name] = PortSummary{
-				Address: port.Adapter().Address(), Delivered: sum.sent + sum.sentOnBackup, Backup: sum.sentOnBackup,
+				Address: port.Address(), Delivered: sum.sent + sum.sentOnBackup, Backup: sum.sentOnBackup,
 				Batches: sum.batches, Suspended: sum.suspended, Routed: sum.routed,
 			}
 		}
@@ -156,6 +156,8 @@ func (e *Engine) whyWaiting(p *plan, name string, stored box.PortStatus, trouble
 		return "no longer in the configuration; put the port back to send them"
 	case port != nil && port.Disabled != "":
 		return "disabled: " + port.Disabled
+	case port != nil && port.Adapter() == nil:
+		return "held until the port is given a transport"
 	case state != config.Started:
 		return fmt.Sprintf("%s; `postroom port start %s` releases them", state, name)
 	case port == nil:

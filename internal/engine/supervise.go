@@ -20,57 +20,15 @@ const (
 	grace = 7 * time.Second
 )
 
-// shift says when a worker is to stop.
-type shift struct {
-	// stop ends when the worker is to take no new work.
-	stop context.Context
-	// abort ends when it is to drop the work that it has.
-	abort context.Context
-	// record ends last, so that what was done before an abort is still recorded.
-	record context.Context
-	// finish is closed once no new work is to be waited for. It is nil under Run.
-	finish <-chan struct{}
-}
-
-// newShift returns a shift that stops with ctx and aborts a little later.
-func newShift(ctx context.Context) (shift, context.CancelFunc) {
-	record, release := context.WithCancel(context.WithoutCancel(ctx))
-	abort, cancel := context.WithCancel(record)
-	context.AfterFunc(ctx, func() {
-		pause(record, grace)
-		cancel()
-		pause(record, 2*tick)
-		release()
-	})
-	return shift{stop: ctx, abort: abort, record: record}, release
-}
-
-func (s shift) finishing() bool {
-	select {
-	case <-s.finish:
-		return true
-	default:
-		return false
-	}
-}
-
-// await waits for ready to fire, or for the shift to change.
-func (s shift) await(ready <-chan struct{}) {
-	select {
-	case <-ready:
-	case <-s.finish:
-	case <-s.stop.Done():
-	}
-}
-
 // job is something that should be running.
 type job struct {
 	// settings stand for what the job was started with. If they change, it is restarted.
 	settings any
-	run      func(shift) error
-	// listens is set on an HTTP location. It never runs out of input, and may
-	// overlap with its successor so that the socket stays open.
+	run      func(lifetime) error
+	// listens is set on a location with that trait.
 	listens bool
+	// priority is a send port's, and otherwise 0.
+	priority int
 }
 
 // jobs lists what the plan wants running at that time.
@@ -80,17 +38,19 @@ func (e *Engine) jobs(p *plan, now time.Time) map[subject]job {
 	for id, l := range p.locations {
 		if l.Disabled == "" && p.states.Locations[id] == config.Started && l.Window.Open(now) {
 			// A new pipeline takes effect without a restart, and so without refusing a connection.
-			jobs[subject{KindLocation, id}] = job{settings: l.Signature, listens: l.HTTP != nil, run: func(s shift) error { return e.receiveAll(s, l) }}
+			jobs[subject{KindLocation, id}] = job{settings: l.Signature, listens: l.Traits.Listens, run: func(life lifetime) error { return e.receiveAll(life, l) }}
 		}
 	}
 	for _, port := range p.app.SendPorts {
 		if port.Disabled == "" && p.states.Subscribers[port.Name] == config.Started && port.Window.Open(now) {
-			jobs[subject{KindSend, port.Name}] = job{settings: port, run: func(s shift) error { return e.sendAll(s, port) }}
+			jobs[subject{KindSend, port.Name}] = job{
+				settings: port.Signature, priority: port.Priority, run: func(life lifetime) error { return e.sendAll(life, port) },
+			}
 		}
 	}
 	for _, group := range p.app.Groups {
-		if members := p.router.Queues(group.Name); members != nil && p.states.Subscribers[group.Name] == config.Started {
-			jobs[subject{KindGroup, group.Name}] = job{settings: strings.Join(members, "\n"), run: func(s shift) error { return e.forwardAll(s, group.Name, members) }}
+		if members := p.receiver.Router.Queues(group.Name); members != nil && p.states.Subscribers[group.Name] == config.Started {
+			jobs[subject{KindGroup, group.Name}] = job{settings: strings.Join(members, "\n"), run: func(life lifetime) error { return e.forwardAll(life, group.Name, members) }}
 		}
 	}
 	return jobs
@@ -106,19 +66,19 @@ type worker struct {
 }
 
 // Run works until ctx ends, and then lets the work in progress finish. It also
-// receives the files. Trouble with a port, a location or the store does not end
+// receives the named inputs. Trouble with a port, a location or the store does not end
 // it: that is reported, and tried again.
-func (e *Engine) Run(ctx context.Context, files Files) error {
+func (e *Engine) Run(ctx context.Context, named NamedInputs) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s, release := newShift(ctx)
+	life, release := newLifetime(ctx)
 	defer release()
 	e.logWarnings(e.App())
 
 	var background sync.WaitGroup
-	var filesErr error
+	var namedErr error
 	background.Go(func() {
-		if filesErr = e.receiveFiles(s, files); filesErr != nil {
+		if namedErr = e.receiveNamed(life, named); namedErr != nil {
 			stop()
 		}
 	})
@@ -127,7 +87,7 @@ func (e *Engine) Run(ctx context.Context, files Files) error {
 	background.Go(func() { e.keepHouse(ctx) })
 
 	workers := map[subject]*worker{}
-	e.reconcile(s, workers, &background)
+	e.reconcile(life, workers, &background)
 	e.running.Store(true)
 	e.log.Info("engine started", "store", box.Redact(e.App().Store), "locations", len(e.App().Locations), "send_ports", len(e.App().SendPorts))
 	for ctx.Err() == nil {
@@ -137,18 +97,18 @@ func (e *Engine) Run(ctx context.Context, files Files) error {
 		case <-ctx.Done():
 			continue
 		}
-		e.reconcile(s, workers, &background)
+		e.reconcile(life, workers, &background)
 	}
 	e.running.Store(false)
 	e.log.Info("stopping once the work in progress is done")
 	background.Wait()
 	e.log.Info("engine stopped")
-	return filesErr
+	return namedErr
 }
 
 // reconcile stops and starts workers to match the plan. It waits for none of
 // them, so that one which is slow to stop delays only its own successor.
-func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitGroup) {
+func (e *Engine) reconcile(life lifetime, workers map[subject]*worker, all *sync.WaitGroup) {
 	jobs := e.jobs(e.plan.Load(), time.Now())
 	for name, w := range workers {
 		switch j, wanted := jobs[name]; {
@@ -166,14 +126,19 @@ func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitG
 		}
 	}
 	for name, j := range jobs {
+		if j.priority > 0 && workers[name] == nil {
+			e.priorities.join(name.name, j.priority)
+		}
+	}
+	for name, j := range jobs {
 		previous := workers[name]
 		if previous != nil && previous.paused {
 			e.log.Info("started again", name.attr())
 		} else if previous != nil && !previous.superseded {
 			continue
 		}
-		own, w := s, &worker{settings: j.settings, done: make(chan struct{})}
-		own.stop, w.stop = context.WithCancel(s.stop)
+		own, w := life, &worker{settings: j.settings, done: make(chan struct{})}
+		own.stop, w.stop = context.WithCancel(life.stop)
 		workers[name] = w
 		if j.listens && !e.running.Load() {
 			e.opening.Store(name, nil)
@@ -188,12 +153,12 @@ func (e *Engine) reconcile(s shift, workers map[subject]*worker, all *sync.WaitG
 	}
 }
 
-// persist runs a job again and again until its shift stops.
-func (e *Engine) persist(s shift, name subject, run func(shift) error) {
-	err := run(s)
-	for s.stop.Err() == nil {
+// persist runs a job again and again until itlife lifetime stops.
+func (e *Engine) persist(life lifetime, name subject, run func(lifetime) error) {
+	err := run(life)
+	for life.stop.Err() == nil {
 		e.setTrouble(name, err)
-		if !pause(s.stop, tick) {
+		if !pause(life.stop, tick) {
 			break
 		}
 		// Only time shows that a job which runs for ever has got over its error.
@@ -203,7 +168,7 @@ func (e *Engine) persist(s shift, name subject, run func(shift) error) {
 				e.setTrouble(name, nil)
 			}
 		})
-		err = run(s)
+		err = run(life)
 		recovered.Stop()
 	}
 	e.dropTrouble(name)
@@ -239,10 +204,10 @@ func (e *Engine) purge(ctx context.Context) error {
 }
 
 // forwardAll passes what a group queued while it was stopped to its members.
-func (e *Engine) forwardAll(s shift, group string, members []string) error {
-	for ; s.stop.Err() == nil; s.await(e.node.Ready(group)) {
-		last := s.finishing()
-		if _, err := e.node.Forward(s.abort, group, members); err != nil || last {
+func (e *Engine) forwardAll(life lifetime, group string, members []string) error {
+	for ; life.stop.Err() == nil; life.await(e.node.Ready(group)) {
+		last := life.finishing()
+		if _, err := e.node.Forward(life.abort, group, members); err != nil || last {
 			return err
 		}
 	}

@@ -1,28 +1,21 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 )
 
-// followsCrash reports whether a lone engine's predecessor never left the
-// store. Ask before joining.
-func (e *Engine) followsCrash(ctx context.Context) bool {
-	if !e.alone {
-		return false
-	}
-	status, err := e.store.Status(ctx)
-	return err == nil && len(status.Nodes) > 0
-}
+// tidyInterval is the time between two clearings of a port's destination.
+const tidyInterval = 10 * time.Minute
 
-// tidy has the port's transports clear away what a crash left, the first time
-// that no message remains for which they might need it.
-func (p *port) tidy(last bool) {
-	if !p.afterCrash || p.tidied || !last && time.Since(p.tidyTried) < tick {
+// tidy has the port's transports clear away what a crash left, now and then,
+// at a moment when no message remains for which they might need it.
+func (p *sendPort) tidy(last bool) {
+	if !last && (p.life.finish != nil || time.Now().Before(p.nextTidy)) {
 		return
 	}
+	p.nextTidy = time.Now().Add(tidyInterval)
 	var tidiers []adapter.Tidier
 	for _, t := range []*transport{p.primary, p.backup} {
 		if t == nil {
@@ -32,17 +25,15 @@ func (p *port) tidy(last bool) {
 			tidiers = append(tidiers, tidier)
 		}
 	}
-	if p.tidied = tidiers == nil; p.tidied {
+	if tidiers == nil {
 		return
 	}
 	p.inFlight.Wait()
-	status, err := p.store.Status(p.stop)
-	if err != nil || status.SendPorts[p.Name].Queued > 0 {
-		p.tidyTried = time.Now()
+	if status, err := p.engine.store.Status(p.life.stop); err != nil || status.SendPorts[p.name].Queued > 0 {
+		p.nextTidy = time.Now().Add(tick)
 		return
 	}
 	for _, tidier := range tidiers {
-		tidier.Tidy(p.stop)
+		tidier.Tidy(p.life.stop)
 	}
-	p.tidied = true
 }

@@ -73,6 +73,9 @@ func (s *Scope) Resolve(spelling string) (d message.Definition, warning string, 
 	return message.Definition{Name: name, Type: datatype.String, Promoted: true}, warning, nil
 }
 
+// Declares reports whether any schema has a property of that short name.
+func (s *Scope) Declares(short string) bool { return len(s.short[short]) > 0 }
+
 func (s *Scope) unknown(spelling string) error {
 	advice := s.suggest(spelling)
 	if advice == "" {

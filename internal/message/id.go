@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -57,3 +58,6 @@ func (id *ID) UnmarshalText(text []byte) (err error) {
 	*id, err = ParseID(string(text))
 	return err
 }
+
+// Time is when the interchange was received, to the millisecond.
+func (id ID) Time() time.Time { return time.Unix(uuid.UUID(id).Time().UnixTime()).UTC() }

@@ -2,6 +2,7 @@ package message
 
 import (
 	"io"
+	"slices"
 	"strconv"
 )
 
@@ -72,7 +73,7 @@ func (m *Message) Lookup(name Name) (Property, bool) {
 // Properties returns the whole context as one new list.
 func (m *Message) Properties() Context {
 	all := Context(nil).Fill(m.Context)
-	for _, d := range []Definition{MessageType, MessageID, InterchangeID, InterchangeSequenceNumber, LastInterchangeMessage} {
+	for _, d := range derivedProperties {
 		if p, found := m.derived(d.Name); found {
 			all = all.Fill(Context{p})
 		}
@@ -81,6 +82,13 @@ func (m *Message) Properties() Context {
 		all = all.Fill(m.Envelope.Context)
 	}
 	return all.Fill(m.Interchange.Context)
+}
+
+var derivedProperties = []Definition{MessageType, MessageID, InterchangeID, InterchangeSequenceNumber, LastInterchangeMessage}
+
+// IsDerived reports the properties that a message has by its type or its place.
+func IsDerived(name Name) bool {
+	return slices.ContainsFunc(derivedProperties, func(d Definition) bool { return d.Name == name })
 }
 
 // derived supplies the system properties that repeat a field of the message.

@@ -3,6 +3,7 @@
 package message
 
 import (
+	"strconv"
 	"unique"
 
 	"github.com/postroom-io/postroom/internal/datatype"
@@ -60,6 +61,14 @@ type Property struct {
 	Promoted bool
 	// Inherited is set where the value comes from an envelope.
 	Inherited bool
+}
+
+// AppendKey appends bytes that are the same for equal values however they are spelled, such as 1 and 1.0.
+func (p Property) AppendKey(key []byte) []byte {
+	if value, valid := p.Type.ParseString(p.Value); valid {
+		return value.AppendKey(append(key, '='))
+	}
+	return strconv.AppendQuote(key, p.Value)
 }
 
 // Condition is a test of one property's text, which a message without the property fails.

@@ -11,6 +11,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // Correction is a new body for a suspended message.
@@ -75,14 +76,20 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 		}
 		prepared, fault := prepareForSending(ctx, app, e, body, places)
 		sendPort = c.Port
-		result.Trial, err = trial.conclude(fault)
+		if failure, refused := errors.AsType[*message.Failure](fault); refused {
+			trial.refuse(failure)
+			clear(trial.SendPorts)
+		} else {
+			err = fault
+		}
+		result.Trial = trial
 		result.Notes = append(result.Notes, "It is past routing, so it keeps its properties and goes only where it is suspended.")
 		if prepared != nil {
 			toStore = bytes.NewReader(prepared)
 			result.Notes = append(result.Notes, "It is stored as a receive pipeline would publish it: in UTF-8, with no XML declaration, and no comments or space outside the root element.")
 		}
 	} else {
-		result.Trial, err = o.rehearse(ctx, app, &e.Stored, body, trialDocuments)
+		result.Trial, err = o.tryResume(ctx, app, &e.Stored, body)
 	}
 	if err != nil || c.DryRun || !result.Trial.Clean() && !c.Force {
 		return result, err
@@ -107,27 +114,32 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 // one was XML, send ports expect what the receive pipeline makes of it, however
 // the operator's editor saved it. That is returned if it differs from body.
 func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body *spool.Buffer, places []Share) ([]byte, error) {
-	settings := pipeline.ReceiveSettings{PassThrough: e.Type == "", AllowUnrecognized: true}
+	settings := config.ReceivePipeline{PassThrough: e.Type == ""}
+	settings.AllowUnrecognized = true
 	if l, err := app.Location(e.Location); err == nil && l.ID() == e.Location {
 		settings.Validate, settings.Documents, settings.Limits = l.Pipeline.Validate, l.Pipeline.Documents, l.Pipeline.Limits
 		if settings.PassThrough && !l.Pipeline.PassThrough { // an error message, which need not be valid
 			settings.Validate, settings.Documents = false, nil
 		}
 	}
-	receive, err := pipeline.NewReceive(app.Catalog, settings)
+	receive, err := settings.Build(app.StageSetup())
 	if err != nil {
 		return nil, err
 	}
-	result, err := receive.Process(ctx, pipeline.Input{Reader: body.Reader(), Size: body.Size(), Interchange: &message.Interchange{ID: e.Interchange.ID}})
+	source := stage.Source{Stored: body, Size: body.Size()}
+	processed, err := receive.Process(ctx, stage.Input{Source: source, Interchange: &message.Interchange{ID: e.Interchange.ID}}, pipeline.Start{})
 	if err != nil {
 		return nil, err
 	}
-	defer result.Close()
-	if result.Envelopes > 0 {
+	defer processed.Close()
+	if processed.Failure != nil {
+		return nil, processed.Failure
+	}
+	if processed.Documents.Counts().Envelopes > 0 {
 		return nil, message.Failf(message.TypeNotAllowed, "this is an envelope; give the one %s alone", e.Type)
 	}
 	var document []byte
-	for m, err := range result.Messages() {
+	for m, err := range processed.Documents.Messages() {
 		if err != nil {
 			return nil, err
 		}
@@ -136,29 +148,24 @@ func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body 
 		}
 		document = bytes.Clone(m.Body)
 	}
-	var assembling []*pipeline.Send
+	if document != nil {
+		source = stage.SourceOf(document)
+	}
+	corrected := e.Message
+	corrected.Body = document
 	for _, place := range places {
-		if port := app.SendPort(place.Port); port != nil && port.Send != nil && !port.Send.PassThrough() {
-			assembling = append(assembling, port.Send)
+		if port := app.SendPort(place.Port); port != nil && port.Send != nil && port.Send.Assembler != nil {
+			unencoded := *port.Send
+			unencoded.Encoders = nil // a command may do more than write its result
+			if _, err := unencoded.Process(ctx, io.Discard, &corrected, source, ""); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if result.Whole && assembling == nil { // it may be of any size
-		return nil, nil
-	}
-	given, err := io.ReadAll(body.Reader())
-	if err != nil {
-		return nil, err
-	}
-	if result.Whole {
-		document = given
-	}
-	for _, send := range assembling {
-		if _, err := send.Process(io.Discard, &e.Message, document); err != nil {
+	if int64(len(document)) == body.Size() {
+		if given, err := io.ReadAll(body.Reader()); err != nil || bytes.Equal(document, given) {
 			return nil, err
 		}
-	}
-	if bytes.Equal(document, given) {
-		return nil, nil
 	}
 	return document, nil
 }

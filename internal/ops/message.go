@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
-	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/route"
 )
 
 // Message is all that is known of one message, but for its body.
@@ -21,7 +21,7 @@ type Message struct {
 	// Routing holds today's filters against the message's context. It is empty
 	// where the pipeline failed, since the context is then incomplete. For an
 	// interchange it is about the document that Error names.
-	Routing []config.Verdict `json:"routing"`
+	Routing []route.Verdict `json:"routing"`
 	// Corrected is set where an operator gave a new body. The original is kept.
 	Corrected bool `json:"corrected"`
 	// Advice says what to do about a suspended message.
@@ -77,7 +77,7 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 	}
 	m := &Message{
 		Summary: o.summarize(e, box.Query{}), Context: properties(e.Properties()), Corrected: e.Uncorrected() != nil,
-		Deliveries: []Delivery{}, Routing: []config.Verdict{},
+		Deliveries: []Delivery{}, Routing: []route.Verdict{},
 	}
 	m.History = []Event{{Time: m.Received, Kind: "received", Port: cmp.Or(e.Location, e.ReceivePort)}}
 	for _, d := range e.Deliveries {

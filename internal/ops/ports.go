@@ -10,7 +10,7 @@ import (
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
-	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/route"
 )
 
 // The states of a port beside those that config.State names.
@@ -72,9 +72,9 @@ func (o *Operator) statesInForce(ctx context.Context, app *config.App) (engine.S
 }
 
 // router routes as an engine with this configuration would now.
-func (o *Operator) router(ctx context.Context, app *config.App) (*config.Router, error) {
+func (o *Operator) router(ctx context.Context, app *config.App) (*route.Router, error) {
 	states, err := o.statesInForce(ctx, app)
-	return app.Router(states.Subscribers), err
+	return route.NewRouter(app, states.Subscribers), err
 }
 
 // Switched is the result of Switch.
@@ -116,6 +116,9 @@ func (o *Operator) Switch(ctx context.Context, kind, name, verb, actor string) (
 	usable := slices.DeleteFunc(slices.Clone(targets), func(t target) bool { return states[t].State == Disabled })
 	if len(usable) == 0 {
 		return nil, refuse(ErrConflict, "%s is disabled in %s (%s); remove its disabled line first", targets[0], app.Path, states[targets[0]].Reason)
+	}
+	if port := app.SendPort(name); port != nil && targets[0].kind == engine.KindSend && wanted == config.Started && port.Adapter() == nil {
+		return nil, refuse(ErrConflict, "%s has no transport, and only holds its messages; give it one in %s first", targets[0], app.Path)
 	}
 	result := &Switched{Notes: []string{}}
 	for _, t := range usable {
@@ -210,20 +213,20 @@ type Switches struct {
 	AllowUnrecognized bool `json:"allow_unrecognized"`
 }
 
-func switchesOf(s pipeline.ReceiveSettings) Switches {
+func switchesOf(s config.ReceivePipeline) Switches {
 	return Switches{s.PassThrough, s.Recoverable, s.Validate, s.ValidateEnvelope, s.AllowUnrecognized}
 }
 
-// pipeline builds a location's pipeline with these switches in place of its own.
-func (s Switches) pipeline(app *config.App, l *config.Location) (*pipeline.Receive, error) {
+// applyTo returns a location with these switches in place of its own.
+func (s Switches) applyTo(app *config.App, l *config.Location) (*config.Location, error) {
 	settings := l.Pipeline
 	settings.PassThrough, settings.Recoverable, settings.AllowUnrecognized = s.PassThrough, s.Recoverable, s.AllowUnrecognized
 	settings.Validate, settings.ValidateEnvelope = s.Validate, s.ValidateEnvelope
-	receive, err := pipeline.NewReceive(app.Catalog, settings)
+	changed, err := app.WithPipeline(l, settings)
 	if err != nil {
 		return nil, refuse(ErrInvalid, "%v", err)
 	}
-	return receive, nil
+	return changed, nil
 }
 
 // SetPipeline writes those of a location's switches that change to the
@@ -234,7 +237,7 @@ func (o *Operator) SetPipeline(ctx context.Context, location string, wanted Swit
 	if err != nil {
 		return refuse(ErrNotFound, "%v", err)
 	}
-	if _, err := wanted.pipeline(app, l); err != nil {
+	if _, err := wanted.applyTo(app, l); err != nil {
 		return err
 	}
 	now := switchesOf(l.Pipeline)
@@ -251,7 +254,7 @@ func (o *Operator) SetPipeline(ctx context.Context, location string, wanted Swit
 		if s.from == s.to {
 			continue
 		}
-		if err := config.SetPipelineSwitch(app.Path, l.Port, l.Name, s.name, s.to); err != nil {
+		if err := app.SetPipelineSwitch(l.Port, l.Name, s.name, s.to); err != nil {
 			return refuse(ErrConflict, "%v", err)
 		}
 		err := o.store.Record(ctx, box.Audit{Actor: actor, Action: "set", Target: fmt.Sprintf("location %s: %s: %t", l.ID(), s.name, s.to)})

@@ -100,7 +100,8 @@ func TestTryStoresNothing(t *testing.T) {
 	s.says(unrouted.Routing[0].Reason, `Region is "US"`)
 
 	trial = try("whole", nil, body)
-	s.equal("standard", figures(trial), []any{false, 5, 0, 0, 2, map[string]int{}})
+	s.equal("standard", figures(trial), []any{false, 5, 0, 0, 0, map[string]int{}})
+	s.equal("only the document at fault is listed", []int{len(trial.Documents), trial.Documents[0].Sequence}, []int{1, 4})
 	s.equal("failure", []any{trial.Error.Code, trial.Error.Sequence}, []any{message.NoSubscriber, 4})
 	s.equal("other switches", try("whole", &ops.Switches{Validate: true}, body).Error.Code, message.InvalidDocument)
 	s.equal("malformed", try("", nil, "<Batch></Order>").Error.Code, message.Malformed)

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/ops"
 	"github.com/postroom-io/postroom/internal/testkit"
@@ -188,7 +189,7 @@ func (s site) await(what string, happened func() bool) {
 // operator opens the application in this process, as the console does.
 func (s site) operator() *ops.Operator {
 	s.Helper()
-	app, err := config.Load(filepath.Join(s.dir, "postroom.yaml"))
+	app, err := config.Load(filepath.Join(s.dir, "postroom.yaml"), builtin.Parts)
 	s.check(err)
 	store, err := box.Open(s.Context(), app.Store)
 	s.check(err)

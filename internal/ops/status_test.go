@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -70,7 +71,7 @@ func TestLateBacklogIsNoticed(t *testing.T) {
 			s.configure("  eu:\n", "  eu:\n    "+c.setting+"\n")
 
 			// A node that is alive, but sends nothing.
-			app, err := config.Load(filepath.Join(s.dir, "postroom.yaml"))
+			app, err := config.Load(filepath.Join(s.dir, "postroom.yaml"), builtin.Parts)
 			s.check(err)
 			store, err := box.Open(t.Context(), app.Store)
 			s.check(err)

@@ -10,9 +10,10 @@ import (
 
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
-	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 const (
@@ -36,12 +37,13 @@ type Sample struct {
 // Trial says what would become of an input.
 type Trial struct {
 	Location string `json:"location"`
-	// Accepted is false where the input would be suspended whole, and Error says why.
+	// Accepted is false where the input would fail whole, and Error says why.
 	Accepted bool             `json:"accepted"`
 	Error    *message.Failure `json:"error,omitempty"`
-	// Found, Published and Suspended count documents.
+	// Found, Published, Routed and Suspended count documents. Those routed have failed, and go as error messages.
 	Found     int `json:"found"`
 	Published int `json:"published"`
+	Routed    int `json:"routed"`
 	Suspended int `json:"suspended"`
 	// SendPorts counts the documents that each port would get.
 	SendPorts map[string]int `json:"send_ports"`
@@ -59,59 +61,92 @@ type TrialDocument struct {
 	Envelopes []string         `json:"envelopes"`
 	Context   []Property       `json:"context"`
 	Ports     []string         `json:"ports"`
-	Routing   []config.Verdict `json:"routing"`
+	Routing   []route.Verdict  `json:"routing"`
 	Error     *message.Failure `json:"error,omitempty"`
 	// Body is the first 16 KiB of Size bytes. It is empty after a pass-through pipeline.
 	Body string `json:"body"`
 	Size int64  `json:"size"`
 }
 
-// Clean reports whether nothing would be suspended.
-func (t *Trial) Clean() bool { return t.Accepted && t.Suspended == 0 }
+// Clean reports whether nothing would fail.
+func (t *Trial) Clean() bool { return t.Accepted && t.Suspended+t.Routed == 0 }
 
 func newTrial(location string) *Trial {
 	return &Trial{Location: location, Accepted: true, SendPorts: map[string]int{}, Documents: []TrialDocument{}}
 }
 
-// add records a document and the ports that take it.
-func (t *Trial) add(m *message.Message, ports []string, router *config.Router, limit int) {
-	t.Found++
-	if m.Failure == nil {
-		t.Published++
-	} else {
-		t.Suspended++
-	}
+// trialOutlet is the route.Outlet that fills in a Trial.
+type trialOutlet struct {
+	trial  *Trial
+	router *route.Router
+	// limit is how many documents to list, and how many more that fail.
+	limit        int
+	seen, failed int
+}
+
+func (o *trialOutlet) Begin(intake box.Intake) {
+	found := max(o.trial.Found, intake.Found)
+	*o.trial, o.seen, o.failed = *newTrial(o.trial.Location), 0, 0
+	o.trial.Found = found
+}
+
+func (o *trialOutlet) Add(m *message.Message, ports []string) error {
 	for _, port := range ports {
-		t.SendPorts[port]++
+		o.trial.SendPorts[port]++
 	}
-	if t.Found > limit && (m.Failure == nil || t.Suspended > limit) {
-		t.More++
-		return
+	document := cmp.Or(m.Failed, m)
+	if document.Sequence == 0 { // it stands for the whole input
+		return nil
 	}
+	if o.seen++; document.Failure != nil {
+		o.failed++
+	}
+	if o.seen > o.limit && (document.Failure == nil || o.failed > o.limit) {
+		o.trial.More++
+	} else {
+		o.list(document, ports)
+	}
+	return nil
+}
+
+// list describes a document. If it fails, the ports are those that take its error message.
+func (o *trialOutlet) list(m *message.Message, ports []string) {
 	d := TrialDocument{
 		Sequence: m.Sequence, Type: m.Type, Envelopes: []string{}, Context: properties(m.Properties()),
-		Ports: append([]string{}, ports...), Routing: []config.Verdict{}, Error: m.Failure,
+		Ports: append([]string{}, ports...), Routing: []route.Verdict{}, Error: m.Failure,
 		Body: strings.ToValidUTF8(string(m.Body[:min(len(m.Body), trialBodySize)]), ""), Size: int64(len(m.Body)),
 	}
 	for e := m.Envelope; e != nil; e = e.Parent {
 		d.Envelopes = slices.Insert(d.Envelopes, 0, e.Type)
 	}
 	if m.Failure == nil || m.Failure.Code == message.NoSubscriber {
-		d.Routing = router.Explain(m)
+		d.Routing = o.router.Explain(m)
 	}
-	t.Documents = append(t.Documents, d)
+	o.trial.Documents = append(o.trial.Documents, d)
 }
 
-// conclude takes the error of the run. A failure refuses the input; any other is passed on.
-func (t *Trial) conclude(err error) (*Trial, error) {
-	failure, refused := errors.AsType[*message.Failure](err)
-	if refused {
-		t.Accepted, t.Error, t.Published, t.Suspended = false, failure, 0, 0
-		clear(t.SendPorts)
+// conclude takes what became of the input. Of one that fails whole, only the document that nobody takes is listed.
+func (o *trialOutlet) conclude(outcome route.Outcome, err error) (*Trial, error) {
+	if retryable, ok := errors.AsType[stage.Retryable](err); ok {
+		return nil, refuse(ErrConflict, "%v", retryable)
 	} else if err != nil {
 		return nil, err
 	}
+	t := o.trial
+	t.Published, t.Routed, t.Suspended = outcome.Published, outcome.Routed, outcome.Suspended
+	if outcome.Failure != nil {
+		if t.refuse(outcome.Failure); outcome.Routed == 0 {
+			clear(t.SendPorts)
+		}
+		if outcome.Unrouted != nil {
+			o.list(outcome.Unrouted, nil)
+		}
+	}
 	return t, nil
+}
+
+func (t *Trial) refuse(failure *message.Failure) {
+	t.Accepted, t.Error, t.Published, t.Suspended, t.Documents, t.More = false, failure, 0, 0, []TrialDocument{}, 0
 }
 
 // Try runs a location's pipeline and the routing on a sample. Nothing is stored.
@@ -124,49 +159,40 @@ func (o *Operator) Try(ctx context.Context, sample Sample) (*Trial, error) {
 	if location.Disabled != "" {
 		return nil, refuse(ErrConflict, "location %s is disabled: %s", location.ID(), location.Disabled)
 	}
-	switches := *cmp.Or(sample.Switches, new(switchesOf(location.Pipeline)))
-	changed := *location
-	if changed.Receive, err = switches.pipeline(app, location); err != nil {
-		return nil, err
+	if sample.Switches != nil {
+		if location, err = sample.Switches.applyTo(app, location); err != nil {
+			return nil, err
+		}
 	}
-	// Routing goes on past a document that nobody takes, so that all are listed.
-	changed.Pipeline.Recoverable, changed.RouteFailed = true, location.RouteFailed && switches.Recoverable
-	changedApp := *app
-	changedApp.Locations = []*config.Location{&changed}
-
 	body, err := spooled(sample.Body)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	input := &box.Stored{ReceivePort: location.Port, Location: location.ID()}
-	input.Interchange = &message.Interchange{ID: message.NewID(), Context: slices.Clone(location.Context)}
+	arrival := route.Arrival{Location: location, Source: stage.Source{Stored: body, Size: body.Size()}}
 	if sample.Name != "" {
-		input.Interchange.Context = input.Interchange.Context.Set(message.FileReceivedFileName.With(sample.Name))
+		arrival.Context = message.Context{message.FileReceivedFileName.With(sample.Name)}
 	}
-	trial, err := o.rehearse(ctx, &changedApp, input, body, min(cmp.Or(sample.Limit, trialDocuments), MaxPage))
-	if err != nil || switches.Recoverable {
-		return trial, err
-	}
-	for _, d := range trial.Documents {
-		if d.Error != nil {
-			return trial.conclude(d.Error)
-		}
-	}
-	return trial, nil
-}
-
-// rehearse does what an engine would do with body in the place of input's own.
-func (o *Operator) rehearse(ctx context.Context, app *config.App, input *box.Stored, body *spool.Buffer, limit int) (*Trial, error) {
-	router, err := o.router(ctx, app)
+	receiver, outlet, err := o.trialOf(ctx, app, location.ID(), min(cmp.Or(sample.Limit, trialDocuments), MaxPage))
 	if err != nil {
 		return nil, err
 	}
-	trial := newTrial(input.Location)
-	return trial.conclude(engine.Rehearse(ctx, app, router, input, body, func(m *message.Message, ports []string) error {
-		trial.add(m, ports, router, limit)
-		return ctx.Err()
-	}))
+	return outlet.conclude(receiver.Receive(ctx, arrival, outlet))
+}
+
+// tryResume says what an engine would do with body in the place of a message that was suspended on its way in.
+func (o *Operator) tryResume(ctx context.Context, app *config.App, stored *box.Stored, body *spool.Buffer) (*Trial, error) {
+	receiver, outlet, err := o.trialOf(ctx, app, stored.Location, trialDocuments)
+	if err != nil {
+		return nil, err
+	}
+	suspended := route.Suspended{Stored: stored, Source: stage.Source{Stored: body, Size: body.Size()}, Corrected: true}
+	return outlet.conclude(receiver.Resume(ctx, suspended, outlet))
+}
+
+func (o *Operator) trialOf(ctx context.Context, app *config.App, location string, limit int) (*route.Receiver, *trialOutlet, error) {
+	router, err := o.router(ctx, app)
+	return &route.Receiver{App: app, Router: router, Store: o.store}, &trialOutlet{trial: newTrial(location), router: router, limit: limit}, err
 }
 
 func spooled(r io.Reader) (*spool.Buffer, error) {

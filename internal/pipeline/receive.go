@@ -1,4 +1,5 @@
-// Package pipeline runs the stages between an adapter and the MessageBox.
+// Package pipeline runs the stages between a transport and the MessageBox. It
+// knows them only by the contracts of package stage.
 package pipeline
 
 import (
@@ -6,180 +7,204 @@ import (
 	"context"
 	"errors"
 	"io"
-	"iter"
+	"strings"
 
-	"github.com/dustin/go-humanize"
-
-	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/format/xmldoc"
-	"github.com/postroom-io/postroom/internal/format/xmlsplit"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/xmlscan"
+	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/wording"
 )
-
-// unresolvedParty is what BizTalk's XMLReceive writes for an anonymous sender.
-const unresolvedParty = "s-1-5-7"
 
 // Receive is a receive pipeline. It is safe for concurrent use.
 type Receive struct {
-	settings     ReceiveSettings
-	disassembler *xmlsplit.Disassembler // nil for pass-through
-	validation   *xmldoc.Validator      // only for pass-through; the disassembler validates as it goes
+	Decoders     []Decoder
+	Disassembler stage.Disassembler
+	// Rereader takes the Disassembler's place for a document that has already
+	// passed it, and so is XML. It is nil where the Disassembler can read that too.
+	Rereader stage.Disassembler
+	Checks   []stage.Check
+	// Context is given to every interchange.
+	Context message.Context
+	// Recoverable has a bad entry of an archive suspended alone.
+	Recoverable bool
+	Limits      stage.Limits
 }
 
-// NewReceive checks the settings against the catalog.
-func NewReceive(cat *catalog.Catalog, s ReceiveSettings) (p *Receive, err error) {
-	if err := s.Limits.Check(); err != nil {
-		return nil, err
-	}
-	s.Limits.InterchangeSize = cmp.Or(s.Limits.InterchangeSize, defaultInterchangeSize)
-	p = &Receive{settings: s}
-	switch {
-	case !s.PassThrough:
-		p.disassembler, err = xmlsplit.NewDisassembler(cat, xmlsplit.DisassemblerOptions{
-			Recoverable: s.Recoverable, Validate: s.Validate, ValidateEnvelope: s.ValidateEnvelope, AllowUnrecognized: s.AllowUnrecognized,
-			Envelopes: s.Envelopes, Documents: s.Documents, Body: s.Body, Limits: s.Limits.Scanner(),
-		})
-	case s.ValidateEnvelope || len(s.Envelopes) > 0 || s.Body != "":
-		err = errors.New("pass_through opens no envelopes, so validate_envelope, envelopes and body have no effect; remove them, or pass_through")
-	case s.Validate:
-		p.validation, err = xmldoc.NewValidator(cat, s.Documents, s.AllowUnrecognized, s.Limits.Scanner())
-	case len(s.Documents) > 0:
-		err = errors.New("pass_through looks at a document's type only to validate it; add validate, or remove documents")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+// Start says how much of a pipeline an input has behind it. The zero value is none.
+type Start struct {
+	// DecodedBy names the decoders that it has passed. Those that the pipeline
+	// has since been given in their place are run.
+	DecodedBy []string
+	// Stage is where a document that was suspended alone had failed. Such a
+	// document has passed every decoder.
+	Stage message.Stage
 }
 
-// Input is one interchange for a receive pipeline.
-type Input struct {
-	Reader io.Reader
-	// Size is the input's length where that is known, so that one above the
-	// limit is refused unread. A pass-through pipeline relies on it.
-	Size int64
-	// Again, if set, gives the same bytes until the result is closed, so that
-	// the bodies need no temporary file.
-	Again io.ReaderAt
-	// Charset is the character set that the transport named, if any.
-	Charset string
-	// Interchange is shared by the messages. The pipeline adds to its context.
-	Interchange *message.Interchange
-	// Alone is set where the input is the body of that message, a document that
-	// was suspended alone. It inherits as it did, and keeps its place.
-	Alone *message.Message
-	// TempDir is where a large result waits; empty means the system's folder.
-	TempDir string
-	// FailuresOnly makes every check but keeps no bodies or values, and
-	// merely counts the good documents.
-	FailuresOnly bool
+// Processed is an input that a pipeline has read. Close it.
+type Processed struct {
+	stage.Disassembled
+	// Failure is set if the interchange fails as a whole. It then has no Documents.
+	Failure *message.Failure
+	// Suspendable is what to keep if it fails, here or later: the input of the
+	// last stage that had it in one piece. DecodedBy names the decoders before that.
+	Suspendable stage.Source
+	DecodedBy   []string
+
+	// firstFailure is Failure if it came from the first stage.
+	firstFailure *message.Failure
+	spools       []io.Closer
 }
 
-// Result is an accepted interchange. Close it.
-type Result struct {
-	// Whole says that the input's own bytes are the one message, for which
-	// Messages gives no Body.
-	Whole bool
-	// Found counts the documents, and Failed those of them to be suspended alone.
-	Found, Failed int
-	Envelopes     int
-
-	interchange *message.Interchange
-	documents   *xmlsplit.Result
-}
-
-// Process reads all that it needs of the input before it returns. The error is
-// a *message.Failure if the interchange is refused; any other is worth a retry.
-func (p *Receive) Process(ctx context.Context, in Input) (*Result, error) {
-	reader := p.guard(ctx, in.Reader)
-	if in.Size > reader.limit {
-		return nil, tooLarge(reader.limit)
+// Close discards the documents, and all that was decoded.
+func (p *Processed) Close() (err error) {
+	for _, spool := range p.spools {
+		err = errors.Join(err, spool.Close())
 	}
-	whole := func() *Result { return &Result{Whole: true, Found: 1, interchange: in.Interchange} }
-	if p.disassembler == nil {
-		if p.validation != nil {
-			if err := p.validation.Check(reader, in.Charset); err != nil {
-				return nil, err
+	p.spools = nil
+	return err
+}
+
+// Process reads all that it needs of the input before it returns. Only a
+// pipeline that does nothing but disassemble takes a stream. An error is never
+// the input's fault, and is worth a retry.
+func (p *Receive) Process(ctx context.Context, in stage.Input, start Start) (*Processed, error) {
+	for _, property := range p.Context {
+		in.Interchange.Context = in.Interchange.Context.Set(property)
+	}
+	r := reading{pipeline: p, in: in, out: &Processed{Suspendable: in.Source, DecodedBy: start.DecodedBy}}
+	err := r.run(ctx, start)
+	if failure, failed := errors.AsType[*message.Failure](err); failed {
+		failure.Stage = r.stage
+		if r.out.Failure, r.out.Documents = failure, nil; r.passed == 0 {
+			r.out.firstFailure = failure
+		}
+	} else if err != nil {
+		return nil, errors.Join(err, r.out.Close())
+	}
+	return r.out, nil
+}
+
+// reading is one input's way through a pipeline.
+type reading struct {
+	pipeline *Receive
+	in       stage.Input
+	out      *Processed
+	// stage is the one at work, and passed counts those before it.
+	stage  message.Stage
+	passed int
+}
+
+func (r *reading) run(ctx context.Context, start Start) (err error) {
+	defer contain(&err)
+	p, limits := r.pipeline, r.pipeline.Limits.OrDefaults()
+	decoders, disassembler := p.decodersAfter(start.DecodedBy), p.Disassembler
+	if r.stage = message.DisassembleStage; r.in.Alone != nil {
+		decoders = nil
+		if start.Stage == message.MapStage || start.Stage == message.RouteStage {
+			r.stage, disassembler = start.Stage, cmp.Or(p.Rereader, disassembler)
+		}
+	}
+	disassembling := r.stage
+	if r.in.Source.Size > int64(limits.InterchangeSize) {
+		return tooLarge(limits)
+	}
+	r.out.Sources = []stage.Source{r.in.Source}
+	for _, decoder := range decoders {
+		if r.stage = message.DecodeStage; r.in.Source.Size == 0 {
+			return emptyInput()
+		}
+		if err := r.decode(ctx, decoder, limits); err != nil {
+			return err
+		}
+		r.passed++
+	}
+	r.stage = disassembling
+	if err := r.disassemble(ctx, disassembler, limits); err != nil {
+		return err
+	}
+	r.passed++
+	r.stage = message.CheckStage
+	for _, check := range p.Checks {
+		if err := check.Check(ctx, &r.out.Disassembled); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reading) disassemble(ctx context.Context, disassembler stage.Disassembler, limits stage.Limits) error {
+	in := r.in
+	in.FailuresOnly = in.FailuresOnly && len(r.pipeline.Checks) == 0
+	spool := stage.NewSpool(in)
+	r.out.Documents, r.out.spools = spool, append(r.out.spools, spool)
+	for _, source := range r.out.Sources {
+		in.Source, _ = guard(ctx, source, limits)
+		err := spool.Fill(source, func() error {
+			if source.Size == 0 { // even a pass-through pipeline would only spread what a crashed writer left
+				return emptyInput()
 			}
+			return disassembler.Disassemble(ctx, in, spool)
+		})
+		if failure, failed := errors.AsType[*message.Failure](err); failed && len(r.out.Sources) > 1 {
+			err = r.failEntry(spool, source, failure)
 		}
-		return whole(), nil
+		if err != nil {
+			return err
+		}
 	}
-	documents, err := p.disassembler.Disassemble(xmlsplit.Input{
-		Reader: reader, Again: in.Again, Charset: in.Charset, Interchange: in.Interchange, Alone: in.Alone, TempDir: in.TempDir, FailuresOnly: in.FailuresOnly,
+	return nil
+}
+
+// failEntry deals with one bad file among those of an archive.
+func (r *reading) failEntry(spool *stage.Spool, source stage.Source, failure *message.Failure) error {
+	if !r.pipeline.Recoverable {
+		return inEntry(source, failure)
+	}
+	return spool.Fill(source, func() error {
+		// This marks it as an input of its own, and not a document cut from one.
+		spool.Note(message.DecodedBy.With(strings.Join(namesOf(r.pipeline.Decoders), ",")))
+		if source.Charset != "" {
+			spool.Note(message.SourceCharset.With(source.Charset))
+		}
+		return spool.AddSource(failure)
 	})
-	if err != nil {
-		if failure, ok := errors.AsType[*message.Failure](err); ok && failure.Code == message.EmptyInput && p.settings.AllowUnrecognized {
-			return whole(), nil
+}
+
+// inEntry makes a failure in one of an archive's files that of the archive,
+// in which its line and column would mean nothing.
+func inEntry(source stage.Source, failure *message.Failure) *message.Failure {
+	return message.Failf(failure.Code, "in the entry %s: %v", wording.Quote(source.Entry), failure)
+}
+
+func (p *Receive) firstStage() any {
+	if len(p.Decoders) > 0 {
+		return p.Decoders[0].Decoder
+	}
+	return p.Disassembler
+}
+
+// ShowsEnd reports whether Complete can answer anything but Unknown.
+func (p *Receive) ShowsEnd() bool {
+	_, knows := p.firstStage().(stage.Completer)
+	return knows
+}
+
+// Complete says whether a stored source, which Process has just read from its
+// start, holds all of its input.
+func (p *Receive) Complete(ctx context.Context, source stage.Source, processed *Processed) (_ stage.Completeness, err error) {
+	defer func() {
+		if _, crashed := errors.AsType[*message.Failure](err); crashed {
+			err = nil
 		}
-		return nil, err
+	}()
+	defer contain(&err)
+	completer, knows := p.firstStage().(stage.Completer)
+	if limits := p.Limits.OrDefaults(); knows && source.Size > 0 && source.Size <= int64(limits.InterchangeSize) {
+		source, _ = guard(ctx, source, limits)
+		return completer.Complete(ctx, source, processed.firstFailure)
 	}
-	in.Interchange.Context = in.Interchange.Context.Set(message.SourcePartyID.With(unresolvedParty))
-	return &Result{Found: documents.Found, Failed: documents.Failed, Envelopes: documents.Envelopes, documents: documents}, nil
+	return stage.Unknown, nil
 }
 
-// WellFormed scans an input with no schemas. The error is a *message.Failure
-// if the XML is at fault.
-func (p *Receive) WellFormed(ctx context.Context, r io.Reader, charset string) error {
-	s := xmlscan.New(p.guard(ctx, r), xmlscan.Options{Charset: charset, Limits: p.settings.Limits.Scanner()})
-	defer s.Close()
-	for s.Next() == xmlscan.Start {
-		s.Skip()
-	}
-	return xmldoc.ScanError(s.Err())
-}
-
-// Messages yields the documents in order, and can be run again. A message, its
-// Context and its Body are borrowed until the next turn; its strings, Envelope
-// and Failure may be kept. Only recoverable mode yields one with a Failure.
-func (r *Result) Messages() iter.Seq2[*message.Message, error] {
-	if !r.Whole {
-		return r.documents.Messages()
-	}
-	return func(yield func(*message.Message, error) bool) {
-		yield(&message.Message{Interchange: r.interchange, Sequence: 1, Last: true}, nil)
-	}
-}
-
-// Types counts the good documents by type, in order of first appearance.
-func (r *Result) Types() []xmlsplit.TypeCount {
-	if r.Whole {
-		return nil
-	}
-	return r.documents.Types()
-}
-
-// Close discards the documents.
-func (r *Result) Close() error {
-	if r.Whole {
-		return nil
-	}
-	return r.documents.Close()
-}
-
-// guardedReader stops when its context ends or the input passes the limit.
-type guardedReader struct {
-	ctx         context.Context
-	source      io.Reader
-	read, limit int64
-}
-
-func (p *Receive) guard(ctx context.Context, source io.Reader) *guardedReader {
-	return &guardedReader{ctx: ctx, source: source, limit: int64(p.settings.Limits.InterchangeSize)}
-}
-
-func (g *guardedReader) Read(p []byte) (int, error) {
-	if err := g.ctx.Err(); err != nil {
-		return 0, err
-	}
-	n, err := g.source.Read(p)
-	if g.read += int64(n); g.read > g.limit {
-		return n - int(min(int64(n), g.read-g.limit)), tooLarge(g.limit)
-	}
-	return n, err
-}
-
-func tooLarge(limit int64) error {
-	return message.Failf(message.LimitExceeded, "the input is larger than the limit of %s; send it in parts, or raise limits.interchange_size",
-		humanize.IBytes(uint64(limit)))
+func emptyInput() error {
+	return message.Failf(message.EmptyInput, "the input is empty; have it sent again")
 }

@@ -2,138 +2,112 @@ package pipeline
 
 import (
 	"bytes"
-	"fmt"
+	"context"
+	"errors"
 	"io"
-	"slices"
-	"strings"
 
-	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/format/xmldoc"
-	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 )
 
 // Send is a send pipeline. It is safe for concurrent use.
 type Send struct {
-	settings SendSettings
-	// assembler and validator are nil where that stage does not run.
-	assembler *xmlpack.Assembler
-	validator *xmldoc.Validator
-}
-
-// Batch writes many documents into one envelope.
-type Batch = xmlpack.Batch
-
-// NewSend checks the settings against the catalog. An error starts with the key at fault.
-func NewSend(cat *catalog.Catalog, settings SendSettings) (_ *Send, err error) {
-	if err := settings.Limits.Check(); err != nil {
-		return nil, err
-	}
-	s := &Send{settings: settings}
-	options := xmlpack.AssemblerOptions{
-		Envelopes: settings.Envelopes, Documents: settings.Documents, AllowUnrecognized: settings.AllowUnrecognized,
-		Count: settings.Count, Set: settings.Set,
-		Charset: settings.Charset, ByteOrderMark: settings.ByteOrderMark, OmitDeclaration: settings.OmitDeclaration,
-		Instructions: settings.Instructions, DropInstructions: settings.DropInstructions,
-		Lossless: settings.Lossless, Limits: settings.Limits.Scanner(),
-	}
-	if settings.Validate {
-		if s.validator, err = xmldoc.NewValidator(cat, settings.Documents, settings.AllowUnrecognized, settings.Limits.Scanner()); err != nil {
-			return nil, err
-		}
-		options.Check = s.validate
-	}
-	if settings.assembles() {
-		if s.assembler, err = xmlpack.NewAssembler(cat, options); err != nil {
-			return nil, err
-		}
-		if err := s.assembler.Unfillable(); err != nil {
-			return nil, fmt.Errorf("envelopes: %w", err)
-		}
-	}
-	return s, nil
-}
-
-func (s *Send) validate(document []byte) error {
-	return s.validator.Check(bytes.NewReader(document), "")
+	// Assembler is nil where a message's bytes go on as they are.
+	Assembler stage.Assembler
+	Encoders  []stage.Encoder
+	Limits    stage.Limits
 }
 
 // PassThrough reports whether Process would only copy its input.
-func (s *Send) PassThrough() bool { return s.assembler == nil && s.validator == nil }
+func (s *Send) PassThrough() bool { return s.Assembler == nil && len(s.Encoders) == 0 }
 
-// HasEnvelope reports whether the pipeline can make batches.
-func (s *Send) HasEnvelope() bool { return s.assembler != nil && s.assembler.HasEnvelope() }
-
-// Process writes one message, and names its character set if it chose one. A
+// Process writes what is to be sent for a message whose bytes are in body. A
 // *message.Failure is a fault of the message. After any error, discard the output.
-func (s *Send) Process(w io.Writer, properties message.Properties, body []byte) (charset string, err error) {
-	if s.assembler == nil {
-		if s.validator != nil {
-			err = s.validate(body)
-		}
-		if err == nil {
-			_, err = w.Write(body)
-		}
-		return "", err
+func (s *Send) Process(ctx context.Context, w io.Writer, m *message.Message, body stage.Source, tempDir string) (content stage.Content, err error) {
+	out := stage.Output{ID: m.ID(), Properties: m, Context: m.Properties, Source: body}
+	if s.Assembler == nil {
+		return s.Encode(ctx, w, out, tempDir)
 	}
-	batch := s.assembler.NewBatch(w, "")
-	defer batch.Discard()
-	if label := s.charsetOf(properties); label != "" {
-		if err := batch.SetCharset(label); err != nil {
-			return "", err
-		}
+	if len(s.Encoders) == 0 {
+		return s.assemble(w, m, body)
 	}
-	if err := batch.Add(properties, body); err != nil {
-		return "", err
+	assembled := spool.New(tempDir)
+	defer assembled.Close()
+	if _, err := s.assemble(assembled, m, body); err != nil {
+		return content, err
 	}
-	return batch.Charset(), batch.Close()
+	out.Source = stage.Source{Stored: assembled, Size: assembled.Size()}
+	return s.Encode(ctx, w, out, tempDir)
 }
 
-// charsetOf follows BizTalk: the message's target comes before the setting,
-// and its source after. Without a declaration to name it, the source's
-// character set would be misread.
-func (s *Send) charsetOf(properties message.Properties) string {
-	p, found := properties.Lookup(message.TargetCharset.Name)
-	if !found && s.settings.Charset == "" && !s.settings.OmitDeclaration {
-		p, _ = properties.Lookup(message.SourceCharset.Name)
+func (s *Send) assemble(w io.Writer, m *message.Message, body stage.Source) (content stage.Content, err error) {
+	defer failAt(message.AssembleStage, &err)
+	defer contain(&err)
+	document, err := s.document(m, body)
+	if err != nil {
+		return content, err
 	}
-	return p.Value
+	return s.Assembler.Assemble(w, m, document)
 }
 
-// NewBatch starts an envelope in a pipeline that HasEnvelope. Its writes are
-// small, so buffer w.
-func (s *Send) NewBatch(w io.Writer, tempDir string) *Batch { return s.assembler.NewBatch(w, tempDir) }
-
-// Capacity is the most documents that the schemas allow in one batch, or 0 for any number.
-func (s *Send) Capacity() int {
-	if !s.HasEnvelope() {
-		return 0
+// Add puts a message in a batch that the pipeline's assembler has started.
+func (s *Send) Add(batch stage.Batch, m *message.Message, body stage.Source) (err error) {
+	defer failAt(message.AssembleStage, &err)
+	defer contain(&err)
+	document, err := s.document(m, body)
+	if err != nil {
+		return err
 	}
-	return s.assembler.Capacity()
+	return batch.Add(m, document)
 }
 
-// BatchWarnings says what may be wrong in the envelopes of batches that are
-// grouped by those properties, or by interchange.
-func (s *Send) BatchWarnings(by []message.Name, byInterchange bool) (warnings []string) {
-	if !s.HasEnvelope() {
-		return nil
+// document loads a body for the assembler, which works in memory.
+func (s *Send) document(m *message.Message, body stage.Source) ([]byte, error) {
+	if limit := s.Limits.OrDefaults().DocumentSize; body.Size > int64(limit) {
+		return nil, message.Failf(message.LimitExceeded, "the send pipeline takes documents of up to %s; raise limits.document_size, or let the port pass it through", limit)
 	}
-	if warning := s.assembler.RoomWarning(); warning != "" {
-		warnings = append(warnings, warning)
+	if int64(len(m.Body)) == body.Size {
+		return m.Body, nil
 	}
-	var borrowed []string
-	for _, name := range s.assembler.Borrowed() {
-		switch {
-		case name.Namespace() == message.DistinguishedNamespace:
-		case s.settings.Count == "" && xmlpack.LooksLikeCount(name):
-			warnings = append(warnings, fmt.Sprintf("the envelope's %[1]s is copied from the first document; to count the batch's documents, give the pipeline count: %[1]s", name.Label()))
-		case !byInterchange && !slices.Contains(by, name):
-			borrowed = append(borrowed, name.Label())
+	document := bytes.NewBuffer(make([]byte, 0, body.Size+bytes.MinRead))
+	_, err := document.ReadFrom(body.Open())
+	return document.Bytes(), err
+}
+
+// Encode runs the encoders, or copies the output if there are none.
+func (s *Send) Encode(ctx context.Context, w io.Writer, out stage.Output, tempDir string) (content stage.Content, err error) {
+	defer failAt(message.EncodeStage, &err)
+	defer contain(&err)
+	if len(s.Encoders) == 0 {
+		_, err := io.Copy(w, out.Source.Open())
+		return content, err
+	}
+	limits, size := s.Limits.OrDefaults(), out.Source.Size
+	for i, encoder := range s.Encoders {
+		to, next := w, (*spool.Buffer)(nil)
+		if i < len(s.Encoders)-1 {
+			next = spool.New(tempDir)
+			defer next.Close()
+			to = next
 		}
+		var input *guarded
+		out.Source, input = guard(ctx, out.Source, limits)
+		output := newBoundedWriter(to, size, limits)
+		content, err = encoder.Encode(ctx, output, out)
+		if err = blame(ctx, err, input, output, message.EncodeFailed); err != nil || next == nil {
+			break
+		}
+		out.Source = stage.Source{Stored: next, Size: next.Size()}
 	}
-	if len(borrowed) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the envelope takes %s from the first document of each batch, whatever the others have; list them in the batch's by, or in the pipeline's set",
-			strings.Join(borrowed, ", ")))
+	return content, err
+}
+
+// failAt is deferred, and records the stage in a failure.
+func failAt(at message.Stage, err *error) {
+	if retryable, ok := errors.AsType[stage.Retryable](*err); ok {
+		retryable.Failure.Stage = at
+	} else if failure, ok := errors.AsType[*message.Failure](*err); ok {
+		failure.Stage = at
 	}
-	return warnings
 }

@@ -11,11 +11,14 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
+	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/scaffold"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
@@ -52,26 +55,28 @@ func tryOut(t *testing.T, sample string, wishes ...string) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, sample)
 	}
-	app, err := config.Load(filepath.Join(dir, scaffold.ConfigFile))
+	app, err := config.Load(filepath.Join(dir, scaffold.ConfigFile), builtin.Parts)
 	if err != nil || len(app.Problems)+len(app.Catalog.Audit()) > 0 {
 		t.Fatalf("%v %v %v\n%s", err, app.Problems, app.Catalog.Audit(), sample)
 	}
 	testkit.XMLLint(t, filepath.Join(dir, files[1].Name), []byte(sample))
-	receive, err := pipeline.NewReceive(app.Catalog, pipeline.ReceiveSettings{Validate: true, ValidateEnvelope: true})
+	settings := config.ReceivePipeline{}
+	settings.Validate, settings.ValidateEnvelope = true, true
+	receive, err := settings.Build(app.StageSetup())
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := receive.Process(t.Context(), pipeline.Input{Reader: strings.NewReader(sample), Interchange: new(message.Interchange)})
-	if err != nil {
-		t.Fatalf("%v\n%s", err, sample)
+	processed, err := receive.Process(t.Context(), stage.Input{Source: stage.SourceOf([]byte(sample)), Interchange: new(message.Interchange)}, pipeline.Start{})
+	if err != nil || processed.Failure != nil {
+		t.Fatalf("%v %+v\n%s", err, processed, sample)
 	}
-	defer result.Close()
+	defer processed.Close()
 	var got []string
-	for m, err := range result.Messages() {
+	for m, err := range processed.Documents.Messages() {
 		if err != nil {
 			t.Fatal(err)
 		}
-		line := strings.Join(app.Router(nil).Route(nil, m), ",")
+		line := strings.Join(route.NewRouter(app, nil).Route(nil, m), ",")
 		for _, p := range m.AppendContent(nil) {
 			line += fmt.Sprintf(" %s:%s=%s", p.Name.Local(), p.Type, p.Value)
 		}

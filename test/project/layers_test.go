@@ -2,7 +2,11 @@
 package project
 
 import (
-	"os/exec"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,28 +15,31 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool durable quantity wording winpath xmlscan btproj datatype message xsd catalog stage format codec check transform pipeline
-	filter box adapter config route engine builtin ops console biztalk scaffold cli`)
+var order = strings.Fields(`spool durable quantity wording winpath xmlscan btproj datatype message xsd catalog stage format check transform pipeline
+	filter box adapter codec config route engine builtin ops console biztalk scaffold cli`)
 
-// only narrows that for the packages that must know nothing of XML.
+// only narrows that for the packages that must know nothing of XML, or of any one stage.
 var only = map[string][]string{
 	"datatype": {},
 	"message":  {"datatype"},
 	"filter":   {"wording", "datatype", "message"},
 	"box":      {"durable", "wording", "datatype", "message"},
+	"pipeline": {"spool", "wording", "message", "stage"},
 	"adapter":  {"spool", "durable", "quantity", "wording", "message"},
 }
 
+// knowTransports may import one. The commands do so for the files that are named to run.
+var knowTransports = []string{"adapter", "builtin", "biztalk", "cli"}
+
+// TestLayers reads the sources itself. The go command reuses a test's result
+// until a file that the test opened changes, and does not see what `go list` opens.
 func TestLayers(t *testing.T) {
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, internal+"...").Output()
-	if err != nil || len(listing) == 0 {
-		t.Fatalf("go list: %v", err)
-	}
-	for line := range strings.Lines(string(listing)) {
-		paths := strings.Fields(line)
-		importer := layer(paths[0])
-		if importer == "testkit" {
-			continue
+	const root = "../../internal"
+	files := 0
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		importer := layer(internal + name)
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || importer == "testkit" {
+			return err
 		}
 		allowed, narrowed := only[importer]
 		if at := slices.Index(order, importer); at < 0 {
@@ -40,11 +47,24 @@ func TestLayers(t *testing.T) {
 		} else if !narrowed {
 			allowed = order[:at]
 		}
-		for _, path := range paths[1:] {
+		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		files++
+		for _, spec := range file.Imports {
+			path := strings.Trim(spec.Path.Value, `"`)
 			if imported := layer(path); imported != "" && imported != importer && !slices.Contains(allowed, imported) {
-				t.Errorf("%s may not import %s", paths[0], imported)
+				t.Errorf("%s may not import %s", name, imported)
+			}
+			if strings.HasPrefix(path, internal+"adapter/") && !slices.Contains(knowTransports, importer) {
+				t.Errorf("%s may not know a particular transport", name)
 			}
 		}
+		return nil
+	})
+	if err != nil || files == 0 {
+		t.Fatalf("read %d files: %v", files, err)
 	}
 }
 

@@ -4,55 +4,29 @@ package xmlpack
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// AssemblerOptions are the settings of BizTalk's XML Assembler, and ours.
-type AssemblerOptions struct {
-	// Envelopes lists those to build, outermost first.
-	Envelopes []string
-	// Documents lists the types allowed; empty allows any.
-	Documents         []string
-	AllowUnrecognized bool
-	// Count names the property, or the path in an envelope, that receives the
-	// number of documents; see inferCount for the default. Set gives fixed values to others.
-	Count string
-	Set   map[string]string
-
-	Charset          string
-	ByteOrderMark    bool
-	OmitDeclaration  bool
-	Instructions     string
-	DropInstructions bool
-
-	// Lossless makes splitting the output give back each document and its
-	// properties. A value that an envelope carries is then not also demoted into
-	// documents, and a document that disagrees with the outermost is refused.
-	// With no Envelopes, it builds the only one in the catalog.
-	Lossless bool
-	// Check, if set, may refuse a document as it is about to be written.
-	Check  func(document []byte) error
-	Limits xmlscan.Limits
-}
-
-// Assembler puts documents into envelopes, and properties into both. It is
-// safe for concurrent use.
+// Assembler puts documents into envelopes, and properties into both. It
+// implements stage.Assembler and stage.Batcher.
 type Assembler struct {
-	options   AssemblerOptions
+	options   Settings
 	catalog   *catalog.Catalog
 	documents xmldoc.TypeList
 	charset   charset
+	// validator is nil unless documents are validated.
+	validator *xmldoc.Validator
 	// fixed holds the values that Set gives by property.
 	fixed message.Context
 	// forms has one entry for each envelope, outermost first.
@@ -62,11 +36,20 @@ type Assembler struct {
 	demotions sync.Map // of xmlscan.Name to *demotion, made on first use
 }
 
-// NewAssembler checks the options against the catalog.
-func NewAssembler(cat *catalog.Catalog, options AssemblerOptions) (a *Assembler, err error) {
+// New checks the settings against the catalog. An error starts with the key at fault.
+func New(cat *catalog.Catalog, options Settings) (a *Assembler, err error) {
+	if err := options.Limits.Check(); err != nil {
+		return nil, err
+	}
+	options.Limits = options.Limits.OrDefaults()
 	a = &Assembler{options: options, catalog: cat, carried: map[message.Name]bool{}}
 	if a.documents, err = xmldoc.NewTypeList(cat, options.Documents); err != nil {
 		return nil, fmt.Errorf("documents: %w", err)
+	}
+	if options.Validate {
+		if a.validator, err = xmldoc.NewValidator(cat, options.Documents, options.AllowUnrecognized, options.Limits.Scanner()); err != nil {
+			return nil, err
+		}
 	}
 	if a.charset, err = findCharset(options.Charset); err != nil {
 		return nil, fmt.Errorf("charset: %w", err)
@@ -98,21 +81,63 @@ func NewAssembler(cat *catalog.Catalog, options AssemblerOptions) (a *Assembler,
 			return nil, fmt.Errorf("%s: no envelope that is built has a place for %s%s", o.setting(), o.key, a.places())
 		}
 	}
+	if err := a.unfillable(); err != nil {
+		return nil, fmt.Errorf("envelopes: %w", err)
+	}
 	return a, nil
+}
+
+// Assemble implements stage.Assembler.
+func (a *Assembler) Assemble(w io.Writer, properties message.Properties, body []byte) (stage.Content, error) {
+	batch := a.newBatch(w, "")
+	defer batch.Discard()
+	if label := a.charsetOf(properties); label != "" {
+		var err error
+		if batch.charset, err = findCharset(label); err != nil {
+			return stage.Content{}, message.Failf(message.AssemblyFailed, "%v", err)
+		}
+	}
+	if err := batch.Add(properties, body); err != nil {
+		return stage.Content{}, err
+	}
+	return batch.Content(), batch.Close()
+}
+
+// charsetOf follows BizTalk: the message's target comes before the setting,
+// and its source after. Without a declaration to name it, the source's
+// character set would be misread.
+func (a *Assembler) charsetOf(properties message.Properties) string {
+	p, found := properties.Lookup(message.TargetCharset.Name)
+	if !found && a.options.Charset == "" && !a.options.OmitDeclaration {
+		p, _ = properties.Lookup(message.SourceCharset.Name)
+	}
+	return p.Value
+}
+
+// Batching implements stage.Batcher.
+func (a *Assembler) Batching() (stage.Batching, error) {
+	if !a.HasEnvelope() {
+		return stage.Batching{}, errors.New("a batch needs an envelope to go in; add pipeline: {envelopes: [NAME]}")
+	}
+	batching := stage.Batching{Capacity: a.Capacity()}
+	if warning := a.RoomWarning(); warning != "" {
+		batching.Warnings = append(batching.Warnings, warning)
+	}
+	for _, f := range a.forms[0].fields {
+		switch {
+		case !f.decisive || f.property.Namespace() == message.DistinguishedNamespace:
+		case a.options.Count == "" && LooksLikeCount(f.property):
+			batching.Warnings = append(batching.Warnings, fmt.Sprintf(
+				"the envelope's %[1]s is copied from the first document; to count the batch's documents, give the pipeline count: %[1]s", f.property.Label()))
+		default:
+			batching.Shared = append(batching.Shared, f.property)
+		}
+	}
+	return batching, nil
 }
 
 // HasEnvelope reports whether a batch can hold more than one document.
 func (a *Assembler) HasEnvelope() bool { return len(a.forms) > 0 }
-
-// Borrowed lists the properties that the outermost envelope takes from its first document.
-func (a *Assembler) Borrowed() (names []message.Name) {
-	for _, f := range a.forms[0].fields {
-		if f.decisive {
-			names = append(names, f.property)
-		}
-	}
-	return names
-}
 
 // onlyEnvelope is the envelope to build where none is named.
 func onlyEnvelope(cat *catalog.Catalog) ([]string, error) {
@@ -193,7 +218,7 @@ func (o *override) expand(first message.Properties) string {
 	if strings.EqualFold(o.value, idMacro) {
 		return id.String()
 	}
-	return time.Unix(uuid.UUID(id).Time().UnixTime()).UTC().Format(time.RFC3339)
+	return id.Time().Format(time.RFC3339)
 }
 
 func (o *override) setting() string {

@@ -1,6 +1,7 @@
 package xmlpack
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -45,22 +47,17 @@ type filling struct {
 	separator []byte
 }
 
-// NewBatch starts a batch, which Close or Discard must end. Documents that
-// have to wait do so in tempDir, or in the system's folder if that is empty.
-func (a *Assembler) NewBatch(w io.Writer, tempDir string) *Batch {
+// NewBatch implements stage.Batcher. The result is a *Batch.
+func (a *Assembler) NewBatch(w io.Writer, tempDir string) stage.Batch { return a.newBatch(w, tempDir) }
+
+func (a *Assembler) newBatch(w io.Writer, tempDir string) *Batch {
 	return &Batch{assembler: a, tempDir: tempDir, charset: a.charset, sink: w, document: document{Assembler: a}}
 }
 
-// SetCharset replaces the assembler's character set. Call it before Add.
-func (b *Batch) SetCharset(label string) (err error) {
-	if b.charset, err = findCharset(label); err != nil {
-		return message.Failf(message.AssemblyFailed, "%v", err)
-	}
-	return nil
+// Content implements stage.Batch.
+func (b *Batch) Content() stage.Content {
+	return stage.Content{MediaType: "application/xml", Charset: b.charset.name}
 }
-
-// Charset names the character set of the output.
-func (b *Batch) Charset() string { return b.charset.name }
 
 // Count is the number of documents written.
 func (b *Batch) Count() int { return b.count }
@@ -104,11 +101,11 @@ func (b *Batch) prepare(properties message.Properties, body []byte) ([]byte, err
 	if err := b.document.read(properties, body); err != nil {
 		return nil, err
 	}
-	if check := b.assembler.options.Check; check != nil {
+	if validator := b.assembler.validator; validator != nil {
 		if b.document.demoted { // otherwise errors give the lines that the user has
 			body = b.document.text
 		}
-		if err := check(body); err != nil {
+		if err := validator.Check(bytes.NewReader(body), ""); err != nil {
 			return nil, err
 		}
 	}

@@ -77,12 +77,12 @@ type edit struct {
 
 // read checks a body, and demotes properties into its empty nodes.
 func (d *document) read(properties message.Properties, body []byte) error {
-	if limit := cmp.Or(d.options.Limits.DocumentSize, xmlscan.DefaultDocumentSize); int64(len(body)) > limit {
+	if limit := int64(d.options.Limits.DocumentSize); int64(len(body)) > limit {
 		return message.Failf(message.LimitExceeded, "%s", xmlscan.TooLarge(limit))
 	}
 	d.properties, d.body, d.own, d.edits, d.demoted, d.failure = properties, body, d.own[:0], d.edits[:0], false, nil
 	if d.scanner == nil {
-		d.scanner = xmlscan.New(nil, xmlscan.Options{Limits: d.options.Limits})
+		d.scanner = xmlscan.New(nil, xmlscan.Options{Limits: d.options.Limits.Scanner()})
 	}
 	s := d.scanner
 	for s.Restart(body); d.failure == nil && s.Next() == xmlscan.Start; {

@@ -190,9 +190,9 @@ func missingValue(p *part) *message.Failure {
 		"the envelope's %[1]s is required and has no value; give it one with --set %[1]s=%[2]s, or with set in a send pipeline", p.path, example)
 }
 
-// Unfillable reports a part of an envelope that would fail every message,
+// unfillable reports a part of an envelope that would fail every message,
 // because the schema requires it and nothing can give it a value.
-func (a *Assembler) Unfillable() error {
+func (a *Assembler) unfillable() error {
 	for _, f := range a.forms {
 		if p := unfillable(f.root); p != nil {
 			return missingValue(p)

@@ -2,43 +2,45 @@
 package xmlsplit
 
 import (
-	"cmp"
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
-	"io"
 	"sync"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// DisassemblerOptions are the settings of BizTalk's XML Disassembler, and ours.
-type DisassemblerOptions struct {
-	Recoverable       bool
-	Validate          bool
-	ValidateEnvelope  bool
-	AllowUnrecognized bool
-	// Envelopes and Documents list the types allowed; empty allows any.
-	Envelopes, Documents []string
-	// Body makes every root an envelope with this Body XPath.
-	Body   string
-	Limits xmlscan.Limits
+// Settings are those of BizTalk's XML Disassembler, and ours. The zero value is its XMLReceive pipeline.
+type Settings struct {
+	stage.Reading    `yaml:",inline"`
+	ValidateEnvelope bool     `yaml:"validate_envelope,omitempty" doc:"Check each envelope against its schema, and enforce its xs:any rules."`
+	Envelopes        []string `yaml:"envelopes,omitempty" doc:"The envelope types allowed, outermost first; empty allows any."`
+	Body             string   `yaml:"body,omitempty" doc:"The path of the element that holds the documents, for an envelope with no schema."`
 }
 
-// Disassembler cuts interchanges into documents. It is safe for concurrent use.
+// Disassembler implements stage.Disassembler and stage.Completer.
 type Disassembler struct {
-	options              DisassemblerOptions
+	options              Settings
 	catalog              *catalog.Catalog
 	envelopes, documents xmldoc.TypeList
 	body                 catalog.Path
-	plans                sync.Map // of planKey to *plan, made on first use
-	runs                 sync.Pool
+	// opensNothing is set where even an envelope is taken for a document.
+	opensNothing bool
+	plans        sync.Map // of planKey to *plan, made on first use
+	passes       sync.Pool
 }
 
-// NewDisassembler checks the options against the catalog.
-func NewDisassembler(cat *catalog.Catalog, options DisassemblerOptions) (d *Disassembler, err error) {
-	options.Limits.DocumentSize = cmp.Or(options.Limits.DocumentSize, xmlscan.DefaultDocumentSize)
+// New checks the settings against the catalog. An error starts with the key at fault.
+func New(cat *catalog.Catalog, options Settings) (d *Disassembler, err error) {
+	if err := options.Limits.Check(); err != nil {
+		return nil, err
+	}
+	options.Limits = options.Limits.OrDefaults()
 	d = &Disassembler{options: options, catalog: cat}
 	if d.envelopes, err = xmldoc.NewEnvelopeList(cat, options.Envelopes); err != nil {
 		return nil, fmt.Errorf("envelopes: %w", err)
@@ -54,36 +56,34 @@ func NewDisassembler(cat *catalog.Catalog, options DisassemblerOptions) (d *Disa
 			d.options.AllowUnrecognized = true
 		}
 	}
+	d.passes.New = func() any { return &pass{Disassembler: d, kinds: map[xmlscan.Name]*kind{}} }
 	return d, nil
 }
 
-// Input is one interchange to disassemble.
-type Input struct {
-	Reader io.Reader
-	// Again, if set, gives the same bytes until the result is closed, so that
-	// the bodies need no temporary file.
-	Again io.ReaderAt
-	// Charset is the character set that the transport named, if any.
-	Charset string
-	// Interchange is shared by the messages. Its context gains the source's character set.
-	Interchange *message.Interchange
-	// Alone is set where the input is the body of that message, a document that
-	// was suspended alone. It inherits as it did, and keeps its place.
-	Alone *message.Message
-	// TempDir is where a large result waits; empty means the system's folder.
-	TempDir string
-	// FailuresOnly makes every check but keeps no bodies or values, and
-	// merely counts the good documents.
-	FailuresOnly bool
+// unresolvedParty is what BizTalk's XMLReceive writes for an anonymous sender.
+const unresolvedParty = "s-1-5-7"
+
+// Disassemble implements stage.Disassembler.
+func (d *Disassembler) Disassemble(_ context.Context, in stage.Input, into *stage.Spool) error {
+	p := d.passes.Get().(*pass)
+	defer d.passes.Put(p)
+	err := p.disassemble(in, into)
+	if failure, ok := errors.AsType[*message.Failure](err); ok && failure.Code == message.EmptyInput && d.options.AllowUnrecognized {
+		return into.AddSource(nil)
+	} else if err == nil {
+		in.Interchange.Context = in.Interchange.Context.Set(message.SourcePartyID.With(unresolvedParty))
+	}
+	return err
 }
 
-// Disassemble reads all of the input. If the interchange is refused, the error
-// is a *message.Failure. Close the result.
-func (d *Disassembler) Disassemble(in Input) (*Result, error) {
-	r, ok := d.runs.Get().(*run)
-	if !ok {
-		r = &run{Disassembler: d, kinds: map[xmlscan.Name]*kind{}}
+// Complete implements stage.Completer.
+func (d *Disassembler) Complete(_ context.Context, source stage.Source, failure *message.Failure) (stage.Completeness, error) {
+	if failure == nil {
+		var head [64]byte
+		// Unless it was blank and passed as unrecognized, it has just been read to its end.
+		if n, _ := source.Stored.ReadAt(head[:], 0); bytes.IndexByte(head[:n], '<') >= 0 {
+			return stage.Complete, nil
+		}
 	}
-	defer d.runs.Put(r)
-	return r.disassemble(in)
+	return xmldoc.Completeness(source, d.options.Limits.Scanner())
 }

@@ -8,118 +8,121 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/spool"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
 
-// maxKinds bounds the element names that one run keeps a plan and a count for.
+// maxKinds bounds the element names that one pass keeps a plan for.
 const maxKinds = 4096
 
-// run is the state of one pass over one interchange.
-type run struct {
+// pass is the state of one pass over one interchange.
+type pass struct {
 	*Disassembler
 	scanner      *xmlscan.Scanner
-	result       *Result
+	spool        *stage.Spool
 	failuresOnly bool
-	err          error // why the pass stopped, unless the scanner knows
+	// excerpts is set where bodies are to be read again from the input.
+	excerpts bool
+	err      error // why the pass stopped, unless the scanner knows
 
 	// walks[i] serves the envelope or document that has i envelopes around it.
-	walks  []*walk
-	kinds  map[xmlscan.Name]*kind
-	record []byte
-	// recordStart is where the record being written starts in the spool.
-	recordStart int64
-	// rest takes a document after its start tag: the run itself, or excerpt.
-	rest    io.Writer
-	excerpt excerpt
+	walks []*walk
+	kinds map[xmlscan.Name]*kind
+	// instructions and values are reused from document to document.
+	instructions []byte
+	values       stage.Values
+	// rest takes a document after its start tag.
+	rest io.Writer
 	// inherited counts the bytes of namespace declarations added since rootStart.
 	inherited int64
 	rootStart xmlscan.Offset
 }
 
-// kind is a plan as one run uses it.
+// kind is a plan as one pass uses it.
 type kind struct {
 	*plan
-	number int // in Result.kinds; 0 where there are too many to list
-	good   int // documents that did not fail
-
 	// schema and root are looked up when validation first needs them.
 	schema *xsd.Schema
 	root   *xsd.Element
 }
 
-func (r *run) disassemble(in Input) (*Result, error) {
-	r.scanner = xmlscan.New(in.Reader, xmlscan.Options{Charset: in.Charset, Limits: r.options.Limits})
-	defer r.scanner.Close()
-	r.result = &Result{interchange: in.Interchange, alone: in.Alone, input: in.Again, records: spool.New(in.TempDir)}
-	r.failuresOnly, r.rest, r.err = in.FailuresOnly, nil, nil
-	clear(r.kinds)
+func (p *pass) disassemble(in stage.Input, into *stage.Spool) error {
+	p.scanner = xmlscan.New(in.Source.Open(), xmlscan.Options{Charset: in.Source.Charset, Limits: p.options.Limits.Scanner()})
+	defer func() {
+		p.scanner.Close()
+		p.scanner, p.spool, p.rest = nil, nil, nil
+	}()
+	p.spool, p.failuresOnly, p.err = into, in.FailuresOnly, nil
+	p.excerpts = in.Source.Stored != nil && in.Source.Size >= excerptSize && !in.FailuresOnly
+	clear(p.kinds)
 
-	if r.scanner.Next() == xmlscan.Start && r.root(in.Alone) {
-		r.scanner.Next()
+	if p.scanner.Next() == xmlscan.Start && p.root(in.Alone) {
+		p.scanner.Next()
 	}
-	if err := cmp.Or(r.err, xmldoc.ScanError(r.scanner.Err())); err != nil {
-		r.result.Close()
-		return nil, err
+	if err := cmp.Or(p.err, xmldoc.ScanError(p.scanner.Err())); err != nil {
+		return err
 	}
-	if charset := r.scanner.Charset(); charset != "" && in.Alone == nil {
-		in.Interchange.Context = in.Interchange.Context.Set(message.SourceCharset.With(charset))
+	if charset := p.scanner.Charset(); charset != "" {
+		into.Note(message.SourceCharset.With(charset))
 	}
-	return r.result, nil
+	return nil
 }
 
 // The methods below return false once the pass has stopped.
 
-func (r *run) stop(err error) bool {
-	r.err = err
+func (p *pass) stop(err error) bool {
+	p.err = err
 	return false
 }
 
+// spooled takes the error of a call to the spool.
+func (p *pass) spooled(err error) bool { return err == nil || p.stop(err) }
+
 // refuse stops the pass with a failure at the current element.
-func (r *run) refuse(code message.Code, format string, args ...any) bool {
-	return r.stop(xmldoc.FailureAt(r.scanner.Where(), code, format, args...))
+func (p *pass) refuse(code message.Code, format string, args ...any) bool {
+	return p.stop(xmldoc.FailureAt(p.scanner.Where(), code, format, args...))
 }
 
-func (r *run) refuseSize() bool {
-	return r.refuse(message.LimitExceeded, "%s", xmlscan.TooLarge(r.options.Limits.DocumentSize))
+func (p *pass) refuseSize() bool {
+	return p.refuse(message.LimitExceeded, "%s", xmlscan.TooLarge(int64(p.options.Limits.DocumentSize)))
 }
 
 // contained handles the current element, a child of an envelope's container.
-func (r *run) contained(outer *walk) bool {
-	if name := r.scanner.Name(); name != outer.lastName {
-		outer.lastName, outer.lastKind = name, r.kind(name)
-		outer.lastAdmitted = outer.deployed == nil || outer.level == 0 && r.body != nil || outer.deployed.Admits(name)
+func (p *pass) contained(outer *walk) bool {
+	if name := p.scanner.Name(); name != outer.lastName {
+		outer.lastName, outer.lastKind = name, p.kind(name)
+		outer.lastAdmitted = outer.deployed == nil || outer.level == 0 && p.body != nil || outer.deployed.Admits(name)
 	}
-	w := r.begin(outer.level+1, outer.lastKind)
+	w := p.begin(outer.level+1, outer.lastKind)
 	if !outer.lastAdmitted {
 		w.failOutside(outer.deployed)
 	}
 	if len(outer.validators) > 0 {
 		w.matchBody(outer)
 	}
-	return r.child(outer, w)
+	return p.child(outer, w)
 }
 
 // root handles the root element. alone is set if it once stood in an envelope,
 // whose rules then hold for it still.
-func (r *run) root(alone *message.Message) bool {
-	name := r.scanner.Name()
-	r.inherited, r.rootStart = 0, r.scanner.TagStart()
+func (p *pass) root(alone *message.Message) bool {
+	name := p.scanner.Name()
+	p.inherited, p.rootStart = 0, p.scanner.TagStart()
 	wasInside := alone != nil && alone.Envelope != nil
-	w := r.begin(0, r.result.addKind(r.plan(planKey{name, r.body != nil && !wasInside})))
-	if wasInside && (r.body == nil || alone.Envelope.Parent != nil) {
-		if envelope := r.envelopeNamed(alone.Envelope.Type); envelope != nil && !envelope.Admits(name) {
+	w := p.begin(0, &kind{plan: p.plan(planKey{name, p.body != nil && !wasInside})})
+	if wasInside && !p.opensNothing && (p.body == nil || alone.Envelope.Parent != nil) {
+		if envelope := p.envelopeNamed(alone.Envelope.Type); envelope != nil && !envelope.Admits(name) {
 			w.failOutside(envelope)
-		} else if envelope != nil && r.options.ValidateEnvelope {
+		} else if envelope != nil && p.options.ValidateEnvelope {
 			w.matchAlone(envelope)
 		}
 	}
-	return r.child(nil, w)
+	return p.child(nil, w)
 }
 
-func (r *run) envelopeNamed(name string) *catalog.Type {
-	for _, t := range slices.Concat(r.envelopes, r.catalog.Types()) {
+func (p *pass) envelopeNamed(name string) *catalog.Type {
+	for _, t := range slices.Concat(p.envelopes, p.catalog.Types()) {
 		if t.Name == name && t.Body != nil {
 			return t
 		}
@@ -130,28 +133,25 @@ func (r *run) envelopeNamed(name string) *catalog.Type {
 func (w *walk) failOutside(envelope *catalog.Type) {
 	w.failure = xmldoc.FailureAt(w.scanner.Where(), message.WrongNamespace,
 		"%s is outside what the xs:any of the envelope %s allows (%s); correct the document, or widen the wildcard's namespace",
-		w.name, envelope.Name, envelope.Admitted())
+		w.Type, envelope.Name, envelope.Admitted())
 }
 
-func (r *run) kind(name xmlscan.Name) *kind {
-	k := r.kinds[name]
+func (p *pass) kind(name xmlscan.Name) *kind {
+	k := p.kinds[name]
 	if k == nil {
-		p := r.plan(planKey{root: name})
-		if len(r.kinds) >= maxKinds && p.deployed == nil {
-			return &kind{plan: p}
+		if k = (&kind{plan: p.plan(planKey{root: name})}); len(p.kinds) < maxKinds || k.deployed != nil {
+			p.kinds[name] = k
 		}
-		k = r.result.addKind(p)
-		r.kinds[name] = k
 	}
 	return k
 }
 
 // begin readies a walk for the current element.
-func (r *run) begin(level int, k *kind) *walk {
-	if level == len(r.walks) {
-		r.walks = append(r.walks, &walk{run: r, level: level})
+func (p *pass) begin(level int, k *kind) *walk {
+	if level == len(p.walks) {
+		p.walks = append(p.walks, &walk{pass: p, level: level})
 	}
-	w := r.walks[level]
+	w := p.walks[level]
 	if w.reset(k); k.refusal != nil {
 		w.fail(k.refusal.Code, "%s", k.refusal.Message)
 	}
@@ -159,85 +159,81 @@ func (r *run) begin(level int, k *kind) *walk {
 }
 
 // child handles an envelope or a document. The root has no outer envelope.
-func (r *run) child(outer, w *walk) bool {
+func (p *pass) child(outer, w *walk) bool {
 	if w.body != nil {
-		return r.envelope(outer, w)
+		return p.envelope(outer, w)
 	}
-	return r.document(outer, w)
+	return p.document(outer, w)
 }
 
-func (r *run) envelope(outer, w *walk) bool {
-	if outer != nil && slices.Index(r.envelopes, w.deployed) < slices.Index(r.envelopes, outer.deployed) {
+func (p *pass) envelope(outer, w *walk) bool {
+	if outer != nil && slices.Index(p.envelopes, w.deployed) < slices.Index(p.envelopes, outer.deployed) {
 		w.fail(message.TypeNotAllowed, "the envelope %s is inside %s, but the pipeline's envelopes go outermost first (%s); correct their order",
-			w.name, outer.name, r.envelopes)
+			w.Type, outer.Type, p.envelopes)
 	}
-	if r.options.ValidateEnvelope {
+	if p.options.ValidateEnvelope {
 		w.validateAgainstOwnSchema()
 	}
 	if w.failure != nil {
-		return r.stop(w.failure)
+		return p.stop(w.failure)
 	}
-	r.result.Envelopes++
-	slot, ok := r.writeEnvelopeStart(w.kind)
-	if !ok || !w.whole() {
+	if !p.spooled(p.spool.OpenEnvelope(&w.Kind)) || !w.whole() {
 		return false
 	}
 	w.collectViolations(message.InvalidEnvelope)
 	switch {
-	case w.containers == 0 && (w.hadContent || !w.body[0].Matches(r.scanner.Name().Space(), r.scanner.Name().Local())):
-		return r.refuse(message.NoBody, "the envelope %s has no element at its Body XPath %s%s; correct the envelope or the path",
-			w.name, w.body, w.nearMiss)
+	case w.containers == 0 && (w.hadContent || !w.body[0].Matches(p.scanner.Name().Space(), p.scanner.Name().Local())):
+		return p.refuse(message.NoBody, "the envelope %s has no element at its Body XPath %s%s; correct the envelope or the path",
+			w.Type, w.body, w.nearMiss)
 	case w.failure != nil:
-		return r.stop(w.failure)
+		return p.stop(w.failure)
 	}
-	return r.writeEnvelopeEnd(w, slot)
+	p.values = w.appendTo(p.values[:0])
+	return p.spooled(p.spool.CloseEnvelope(p.values))
 }
 
-func (r *run) document(outer, w *walk) bool {
-	s := r.scanner
-	r.result.Found++
-	if r.options.Validate {
+func (p *pass) document(outer, w *walk) bool {
+	s := p.scanner
+	if p.options.Validate {
 		w.validateAgainstOwnSchema()
 	}
 	if w.imported != nil {
 		w.validate(w.importedBy, w.imported)
 	}
-	alone := r.options.Recoverable && outer != nil
+	alone := p.options.Recoverable && outer != nil
 	if w.failure != nil && !alone {
-		return r.stopAtDocument(w.failure, outer)
+		return p.stopAtDocument(w.failure, outer)
 	}
 
-	start, linesBefore := s.TagStart(), r.beginDocument()
+	start, linesBefore := s.TagStart(), p.beginDocument()
 	if !w.whole() {
 		return false
 	}
-	if int64(s.TagEnd()-start) > r.options.Limits.DocumentSize {
-		return r.refuseSize()
+	if int64(s.TagEnd()-start) > int64(p.options.Limits.DocumentSize) {
+		return p.refuseSize()
 	}
 	w.collectViolations(message.InvalidDocument)
 	switch {
 	case w.failure == nil:
-		w.good++
 	case !alone:
-		return r.stopAtDocument(w.failure, outer)
+		return p.stopAtDocument(w.failure, outer)
 	default:
-		r.result.Failed++
 		line, _ := s.Position()
-		placeInBody(w.failure, r.result.Found, line-linesBefore)
+		placeInBody(w.failure, line-linesBefore)
 	}
-	return r.endDocument(w)
+	return p.endDocument(w)
 }
 
-func (r *run) stopAtDocument(failure *message.Failure, outer *walk) bool {
+func (p *pass) stopAtDocument(failure *message.Failure, outer *walk) bool {
 	if outer != nil {
-		failure.Sequence = r.result.Found
+		failure.Sequence = p.spool.Counts().Found + 1
 	}
-	return r.stop(failure)
+	return p.stop(failure)
 }
 
 // placeInBody relates a failure to a document whose first line is the input's firstLine.
-func placeInBody(failure *message.Failure, sequence, firstLine int) {
-	failure.Sequence, failure.BodyLine = sequence, failure.Line-firstLine+1
+func placeInBody(failure *message.Failure, firstLine int) {
+	failure.BodyLine = failure.Line - firstLine + 1
 	for i := range failure.More {
 		failure.More[i].BodyLine = failure.More[i].Line - firstLine + 1
 	}

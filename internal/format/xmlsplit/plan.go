@@ -6,12 +6,13 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 // plan is what to do with an element of one name that stands where a document may.
 type plan struct {
-	name string
+	stage.Kind
 	// deployed is nil for a type that has no schema.
 	deployed   *catalog.Type
 	promotions []catalog.Promotion
@@ -44,10 +45,20 @@ func (d *Disassembler) plan(key planKey) *plan {
 }
 
 func (d *Disassembler) newPlan(key planKey) *plan {
-	p := &plan{name: key.root.String()}
+	p := &plan{Kind: stage.Kind{Type: key.root.String()}}
 	p.deployed, p.refusal = xmldoc.ResolveType(d.catalog, key.root, slices.Concat(d.envelopes, d.documents))
+	for _, promotion := range d.options.Promotions {
+		if promotion.Path[0].Matches(key.root.Space(), key.root.Local()) {
+			p.promotions = append(p.promotions, promotion)
+		}
+	}
 	if p.deployed != nil {
-		p.promotions, p.body = p.deployed.Promotions, p.deployed.Body
+		if p.promotions = append(p.promotions, p.deployed.Promotions...); !d.opensNothing {
+			p.body = p.deployed.Body
+		}
+		if p.deployed.StrongName != "" {
+			p.Context = message.Context{message.SchemaStrongName.With(p.deployed.StrongName)}
+		}
 		if !key.overridden || p.body != nil { // a root that only the options make an envelope fits neither list
 			p.refusal = d.checkListed(p.deployed)
 		}
@@ -60,7 +71,7 @@ func (d *Disassembler) newPlan(key planKey) *plan {
 	}
 	paths := make([]catalog.Path, 0, len(p.promotions)+1)
 	for _, promotion := range p.promotions {
-		paths = append(paths, promotion.Path)
+		paths, p.Properties = append(paths, promotion.Path), append(p.Properties, promotion.Definition)
 	}
 	if p.body != nil {
 		paths = append(paths, p.body)
@@ -75,7 +86,7 @@ func (d *Disassembler) newPlan(key planKey) *plan {
 
 func (d *Disassembler) checkListed(t *catalog.Type) *message.Failure {
 	list, setting := d.documents, "documents"
-	if t.Body != nil {
+	if t.Body != nil && !d.opensNothing {
 		list, setting = d.envelopes, "envelopes"
 	}
 	if list.Allows(t) {

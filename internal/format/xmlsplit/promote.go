@@ -1,27 +1,26 @@
 package xmlsplit
 
 import (
-	"encoding/binary"
 	"unicode/utf8"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // maxPromotedLength is in characters. BizTalk stops at 256.
 const maxPromotedLength = 4096
 
-// appendTo appends, for each value, its promotion's index, its length and its text.
-func (w *walk) appendTo(dst []byte) []byte {
+func (w *walk) appendTo(values stage.Values) stage.Values {
 	for path := range w.promotions {
 		if text, found := w.values.Get(path); found {
-			dst = appendBytes(binary.AppendUvarint(dst, uint64(path+1)), text)
+			values = values.Append(path, text)
 		}
 	}
-	return append(dst, 0)
+	return values
 }
 
 func (w *walk) promoteAttributes(steps []*xmldoc.Node) {
@@ -45,7 +44,7 @@ func (w *walk) promote(path int, text []byte) {
 			return
 		}
 	}
-	if w.run.failuresOnly {
+	if w.pass.failuresOnly {
 		return
 	}
 	w.values.Set(path, text)
@@ -78,24 +77,4 @@ func (w *walk) failPromotion(promotion *catalog.Promotion, format string, args .
 	if last := promotion.Path[len(promotion.Path)-1:]; last[0].Attribute {
 		w.failure.Path += last.String()
 	}
-}
-
-// decodeValues reads what appendTo wrote into a context. An empty value gives
-// way to one that is inherited.
-func decodeValues(into message.Context, r *recordReader, promotions []catalog.Promotion, inherited *message.Message) message.Context {
-	all := string(r.rest) // one allocation for all the values
-	for number := r.number(); number > 0; number = r.number() {
-		definition := &promotions[number-1].Definition
-		size := len(r.bytes())
-		end := len(all) - len(r.rest)
-		if size == 0 {
-			if _, found := inherited.Lookup(definition.Name); found {
-				continue
-			}
-		}
-		if _, repeated := into.Lookup(definition.Name); !repeated {
-			into = append(into, definition.With(all[end-size:end]))
-		}
-	}
-	return into
 }

@@ -11,7 +11,7 @@ func (w *walk) validateAgainstOwnSchema() {
 	if w.deployed == nil || w.failure != nil {
 		return
 	}
-	if w.root == nil { // once for each run
+	if w.root == nil { // once for each pass
 		var failure *message.Failure
 		if w.schema, failure = xmldoc.SchemaOf(w.deployed); failure != nil {
 			w.fail(failure.Code, "%s", failure.Message)
@@ -66,7 +66,7 @@ func (w *walk) applyWildcard(envelope *catalog.Type, wildcard *xsd.Wildcard) {
 	}
 	if w.imported = w.importedBy.Element(w.scanner.Name()); w.imported == nil && wildcard.Process == xsd.Strict {
 		w.fail(message.InvalidDocument, `the xs:any in %s is strict, and that schema does not import a declaration of %s; import it, or set processContents="lax"`,
-			envelope.File, w.name)
+			envelope.File, w.Type)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 // each child of its container, which gets a walk of its own.
 type walk struct {
 	*kind
-	run     *run
+	pass    *pass
 	scanner *xmlscan.Scanner
 	level   int
 	matcher xmldoc.PathMatcher
@@ -44,7 +44,7 @@ type walk struct {
 }
 
 func (w *walk) reset(k *kind) {
-	w.kind, w.scanner, w.failure = k, w.run.scanner, nil
+	w.kind, w.scanner, w.failure = k, w.pass.scanner, nil
 	w.values.Reset(len(k.promotions))
 	w.text, w.capturing = w.text[:0], 0
 	w.validators, w.imported = w.validators[:0], nil
@@ -113,18 +113,18 @@ func (w *walk) element(steps []*xmldoc.Node) bool {
 			break
 		}
 		if w.capturing > 0 && !container {
-			if w.text = append(w.text, s.Text()...); int64(len(w.text)) > w.run.options.Limits.DocumentSize {
-				return w.run.refuseSize()
+			if w.text = append(w.text, s.Text()...); int64(len(w.text)) > int64(w.pass.options.Limits.DocumentSize) {
+				return w.pass.refuseSize()
 			}
 		}
 		var ok bool
 		if container {
-			ok = w.run.contained(w)
+			ok = w.pass.contained(w)
 		} else if below := w.matcher.Child(steps, s.Name()); len(below) > 0 || w.capturing > 0 {
 			ok = w.element(below)
 		} else {
 			w.noteNearMiss(steps)
-			ok = w.pass()
+			ok = w.skip()
 		}
 		if !ok {
 			return false
@@ -164,8 +164,8 @@ func (w *walk) endCapture(steps []*xmldoc.Node, own bool, textStart int) {
 	}
 }
 
-// pass goes through an element that no path leads into.
-func (w *walk) pass() bool {
+// skip goes through an element that no path leads into.
+func (w *walk) skip() bool {
 	s := w.scanner
 	switch len(w.validators) {
 	case 0:
@@ -182,7 +182,7 @@ func (w *walk) checkEnvelope(token xmlscan.Kind, inContainer bool) bool {
 	blank := s.TextIsSpace()
 	w.hadContent = w.hadContent || token == xmlscan.Start || !blank
 	if inContainer && !blank {
-		return w.run.stop(xmldoc.FailureAt(s.WhereText(), message.TextInBody,
+		return w.pass.stop(xmldoc.FailureAt(s.WhereText(), message.TextInBody,
 			"the envelope's body holds the text %s, which splitting would lose; documents must be elements, not escaped text",
 			wording.Quote(datatype.Trim(s.Text()))))
 	}

@@ -1,0 +1,35 @@
+package httpx
+
+import (
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+)
+
+// Traits implements adapter.Config.
+func (c *ReceiveConfig) Traits() adapter.Traits {
+	return adapter.Traits{
+		Endpoint: endpoint(c.Address()), Listens: true,
+		Secrets: []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: []string{c.TLS.Cert, c.TLS.Key},
+		Conflict: func(other adapter.Config) error {
+			if listener, ok := other.(*ReceiveConfig); ok {
+				return c.Conflict(listener)
+			}
+			return nil
+		},
+	}
+}
+
+// Traits implements adapter.Config.
+func (c *SendConfig) Traits() adapter.Traits {
+	return adapter.Traits{
+		Endpoint: endpoint(c.Address()),
+		Secrets:  []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: []string{c.TLS.CA, c.TLS.Cert, c.TLS.Key},
+	}
+}
+
+// endpoint gives the same for each spelling of an address on this machine.
+func endpoint(url string) adapter.Endpoint {
+	local := strings.NewReplacer("//localhost:", "//127.0.0.1:", "//0.0.0.0:", "//127.0.0.1:", "//:", "//127.0.0.1:")
+	return adapter.Endpoint{Server: local.Replace(strings.ToLower(strings.TrimSuffix(url, "/"))), Names: "*"}
+}

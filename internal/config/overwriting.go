@@ -1,0 +1,42 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// checkOverwriting finds ports at which the documents of one envelope would take each other's place.
+func (l *loader) checkOverwriting() {
+	hasEnvelopes := slices.ContainsFunc(l.app.Catalog.Types(), func(t *catalog.Type) bool { return t.Body != nil })
+	splitting := slices.DeleteFunc(l.enabledLocations(), func(location *Location) bool {
+		p := &location.Pipeline
+		return p.PassThrough || !hasEnvelopes && p.Body == "" && len(p.Format) == 0
+	})
+	for _, port := range l.app.SendPorts {
+		if port.Disabled != "" || port.Batch != nil {
+			continue
+		}
+		for at, t := range port.transports() {
+			name, transport := t.Transports.One()
+			overwriter, overwrites := transport.(adapter.Overwriter)
+			if overwrites && slices.ContainsFunc(splitting, func(location *Location) bool { return l.chance(location, port) != never }) {
+				l.addAll(key{"send", port.Name}.child(at...).child(name), overwriter.SplitProblems(l.differs))
+			}
+		}
+	}
+}
+
+// differs reports whether a property can have different values in the documents of one interchange.
+func (l *loader) differs(name message.Name) bool {
+	promotes := func(promotions []catalog.Promotion) bool {
+		return slices.ContainsFunc(promotions, func(p catalog.Promotion) bool { return p.Name == name })
+	}
+	return name == message.ErrorFailureMessageID.Name ||
+		slices.ContainsFunc(l.app.Catalog.Types(), func(t *catalog.Type) bool { return t.Body == nil && promotes(t.Promotions) }) ||
+		slices.ContainsFunc(l.app.Locations, func(location *Location) bool {
+			return promotes(location.Pipeline.Promotions) || name == message.EntryName.Name && len(location.Pipeline.Decode) > 0
+		})
+}
