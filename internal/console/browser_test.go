@@ -146,6 +146,10 @@ func TestBrowserTriesFiles(t *testing.T) {
 	b.choose("sample.xml", many)
 	b.click("[data-in-place]")
 	b.see("#result", "holds 120 documents")
+	b.click("[name=page]")
+	b.see("#result", "document 100")
+	b.do(chromedp.SendKeys(chromedp.CSS("[name=from]"), "120\r"))
+	b.see("#result", "A-last")
 }
 
 func TestBrowserSignsOutOfBothNodes(t *testing.T) {

@@ -23,6 +23,7 @@ func (c *Console) endpoints() []endpoint {
 		{"location", "string", "The location whose pipeline to use, as port/name. The default is the first."},
 		{"name", "string", "The file name that the sample would arrive with."},
 		{"limit", "integer", "How many documents to list: 100 by default."},
+		{"from", "integer", "The number of the first document to list."},
 	}
 	for _, s := range settingsOf(&ops.Switches{}) {
 		sample = append(sample, parameter{s.Name, "boolean", s.Help + " The default is the location's setting."})
@@ -155,6 +156,9 @@ func (c *Console) try(v *visit, body io.Reader) (*ops.Trial, error) {
 	}
 	sample := ops.Sample{Location: location.ID(), Name: query.Get("name"), Body: body, Switches: new(status.Locations[location.ID()].Pipeline)}
 	if sample.Limit, err = v.count("limit"); err != nil {
+		return nil, err
+	}
+	if sample.From, err = v.count("from"); err != nil {
 		return nil, err
 	}
 	for _, s := range settingsOf(sample.Switches) {

@@ -10,6 +10,20 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
+func TestBrowserRefusesAnEnvelopeForOneDocument(t *testing.T) {
+	s := newSite(t)
+	messages := s.receive("drop", "two.xml", batch(order("A-1", "EU", "1"), order("A-2", "EU", "a dozen")))
+	b := s.openBrowser()
+	b.open(messagePath(messages[1].ID) + "/edit")
+	b.choose("whole.xml", batch(order("A-1", "EU", "1"), order("A-2", "EU", "12")))
+	b.click("[value=resubmit]")
+	b.see("#result", "envelope")
+	b.choose("alone.xml", order("A-2", "EU", "12"))
+	b.click("[value=resubmit]")
+	b.see("h1", "delivered")
+	s.delivered("eu", 2) // and not its sibling again
+}
+
 func TestBrowserKeepsATypedCorrection(t *testing.T) {
 	s := newSite(t)
 	path := messagePath(s.receive("drop", "one.xml", batch(order("A-1", "EU", "a dozen")))[0].ID)

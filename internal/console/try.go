@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/ops"
@@ -19,6 +20,16 @@ type tryView struct {
 	FileName string
 	Mistake  string
 	Trial    *ops.Trial
+	// From is the number of the first document listed.
+	From int
+}
+
+const trialPage = 50
+
+// Previous and Next are the From of the pages on either side, or 0.
+func (t *tryView) Previous() int { return max(t.From-trialPage, 1) * flagValue(t.From > 1) }
+func (t *tryView) Next() int {
+	return (t.From + trialPage) * flagValue(t.From+trialPage <= t.Trial.Found)
 }
 
 // tryLocation is a location, and the names of the settings that are on there.
@@ -33,7 +44,7 @@ func (c *Console) tryView(v *visit, location string) (*tryView, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := &tryView{Location: location}
+	view := &tryView{Location: location, From: 1}
 	for _, l := range c.Engine.App().Locations {
 		if l.Disabled != "" {
 			continue
@@ -67,7 +78,10 @@ func (c *Console) tryForm(v *visit) error {
 			return err
 		}
 		view.Text, view.FileName, view.Override = u.fields.Get("text"), u.fileName, u.fields.Get("override") != ""
-		sample := ops.Sample{Location: view.Location, Name: cmp.Or(u.fileName, "pasted.xml"), Body: u.Reader(), Limit: 50}
+		if from, _ := strconv.Atoi(cmp.Or(u.fields.Get("page"), u.fields.Get("from"))); from > 0 {
+			view.From = from
+		}
+		sample := ops.Sample{Location: view.Location, Name: cmp.Or(u.fileName, "pasted.xml"), Body: u.Reader(), Limit: trialPage, From: view.From}
 		if view.Override {
 			for _, s := range settingsOf(&view.Switches) {
 				*s.Value = u.fields.Has(s.Name)

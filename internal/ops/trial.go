@@ -30,8 +30,8 @@ type Sample struct {
 	Body io.Reader
 	// Switches replace the location's own, if they are set.
 	Switches *Switches
-	// Limit is how many documents to list; 100 if it is not set.
-	Limit int
+	// Limit is how many documents to list; 100 if it is not set. From is the number of the first.
+	Limit, From int
 }
 
 // Trial says what would become of an input.
@@ -79,8 +79,8 @@ func newTrial(location string) *Trial {
 type trialOutlet struct {
 	trial  *Trial
 	router *route.Router
-	// limit is how many documents to list, and how many more that fail.
-	limit        int
+	// limit is how many documents to list, starting at from, and how many more that fail.
+	limit, from  int
 	seen, failed int
 }
 
@@ -96,6 +96,10 @@ func (o *trialOutlet) Add(m *message.Message, ports []string) error {
 	}
 	document := cmp.Or(m.Failed, m)
 	if document.Sequence == 0 { // it stands for the whole input
+		return nil
+	}
+	if document.Sequence < o.from {
+		o.trial.More++
 		return nil
 	}
 	if o.seen++; document.Failure != nil {
@@ -177,6 +181,7 @@ func (o *Operator) Try(ctx context.Context, sample Sample) (*Trial, error) {
 	if err != nil {
 		return nil, err
 	}
+	outlet.from = sample.From
 	return outlet.conclude(receiver.Receive(ctx, arrival, outlet))
 }
 

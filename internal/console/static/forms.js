@@ -33,6 +33,7 @@ async function submitInPlace(form, button) {
     result.classList.remove("stale");
   }
   form.ariaBusy = button.ariaBusy = null;
+  if (!button.isConnected) all("[data-answer] button").find((fresh) => fresh.textContent === button.textContent)?.focus();
   all("[data-answer] .callout").find((callout) => callout.checkVisibility())?.scrollIntoView({ block: "nearest" });
   form.dispatchEvent(new Event("answered"));
 }
