@@ -5,20 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
 	"slices"
-
-	"github.com/postroom-io/postroom/internal/message"
 )
 
-// Resume puts the suspended deliveries that a query selects back in their
-// places in the queue, with no attempts counted. It returns their number.
+// Resume puts the suspended deliveries that a query selects, or the routed ones
+// if it names that state, back in their places in the queue, with no attempts
+// counted. It returns their number.
 func (s *Store) Resume(ctx context.Context, q Query, a Audit) (int, error) {
-	if q.State = cmp.Or(q.State, Suspended); q.State != Suspended {
-		return 0, fmt.Errorf("only suspended messages can be resumed, not %s ones", q.State)
+	if q.State = cmp.Or(q.State, Suspended); q.State != Suspended && q.State != Routed {
+		return 0, fmt.Errorf("only suspended or routed messages can be resumed, not %s ones", q.State)
 	}
-	return s.act(ctx, q, action{Queued, event{Event: Event{Kind: "resumed", By: a.Actor}}, a})
+	return s.act(ctx, q, action{to: Queued, why: event{Event: Event{Kind: "resumed", By: a.Actor}}, audit: a})
+}
+
+// Resend queues again the delivered messages that a query selects, at the ports
+// that delivered them, and returns their number.
+func (s *Store) Resend(ctx context.Context, q Query, a Audit) (int, error) {
+	if q.State = cmp.Or(q.State, Delivered); q.State != Delivered {
+		return 0, fmt.Errorf("only delivered messages can be sent again, not %s ones", q.State)
+	}
+	return s.act(ctx, q, action{to: Queued, why: event{Event: Event{Kind: "resent", By: a.Actor}}, audit: a})
 }
 
 // Terminate gives up the deliveries that a query selects, and returns their
@@ -28,51 +34,7 @@ func (s *Store) Terminate(ctx context.Context, q Query, a Audit) (int, error) {
 	if q.State = cmp.Or(q.State, Suspended); q.State != Suspended && !q.State.waiting() {
 		return 0, fmt.Errorf("only suspended or queued messages can be terminated, not %s ones", q.State)
 	}
-	return s.act(ctx, q, action{Terminated, event{Event: Event{Kind: "terminated", By: a.Actor}}, a})
-}
-
-// Correct resumes a message with a new body, at one send port or, with "",
-// wherever it is suspended. It keeps its context, its place in the order and
-// its original body. Correct returns the number of deliveries resumed.
-func (s *Store) Correct(ctx context.Context, id message.ID, sendPort string, body io.Reader, a Audit) (int, error) {
-	q := Query{IDs: []message.ID{id}, State: Suspended, SendPort: sendPort}
-	page, err := s.Search(ctx, q, Paging{Limit: 1})
-	if err != nil {
-		return 0, err
-	}
-	notSuspended := fmt.Errorf("%s: %w", id, ErrNotSuspended)
-	if len(page.Entries) == 0 {
-		_, err := s.Get(ctx, id)
-		return 0, cmp.Or(err, notSuspended)
-	}
-	home := page.Entries[0].home
-	correction, err := s.attach(ctx, home, body)
-	if err != nil {
-		return 0, err
-	}
-	f, err := s.find(ctx, q, false, false, home.chunk)
-	if err != nil {
-		return 0, err
-	}
-	f.left.high = home.chunk
-	n, err := f.act(action{Queued, event{Event{Kind: "corrected", By: a.Actor}, correction}, a})
-	if err == nil && n == 0 {
-		err = notSuspended
-	}
-	return n, err
-}
-
-// attach stores a body among a chunk's segments, far above those that it was
-// published with. Retention removes it with the chunk, used or not.
-func (s *Store) attach(ctx context.Context, to *home, body io.Reader) (e extent, err error) {
-	e.Segment = (1<<20 + rand.Int64N(1<<40)) << 20 // it needs to be unique, not secret
-	next := e.Segment
-	e.Size, err = cutSegments(body, func(data []byte) error {
-		values := appendSegment(nil, to.owner, to.part, next, data)
-		next++
-		return s.grow(ctx, func(t *tx) error { return t.insert(insertPiece, pieceColumns, values, "") })
-	})
-	return e, err
+	return s.act(ctx, q, action{to: Terminated, why: event{Event: Event{Kind: "terminated", By: a.Actor}}, audit: a})
 }
 
 // action is an operator's change to deliveries.
@@ -80,6 +42,8 @@ type action struct {
 	to    State
 	why   event
 	audit Audit
+	// check, if set, may refuse the whole action for a row that it would change.
+	check func(*row) error
 }
 
 // actionRows is roughly how many rows one transaction of an action reads.
@@ -138,8 +102,8 @@ func (a *action) apply(t *tx, q *Query, hits []*hit) error {
 	if err := t.excludeQueues(queues...); err != nil {
 		return err
 	}
-	states := "state || '' = 'suspended'" // the expression keeps the planner on the chunk's own rows
-	if q.State != Suspended {
+	states := "state || '' = '" + string(q.State) + "'" // the expression keeps the planner on the chunk's own rows
+	if q.State.waiting() {
 		states = "state || '' IN ('queued', 'retrying', 'batching', 'sealed')"
 	}
 	rows, err := t.rows("chunk {in list} AND "+states+" ORDER BY chunk, queue, lowest {for update}", t.dialect.list(ids))
@@ -155,6 +119,17 @@ func (a *action) apply(t *tx, q *Query, hits []*hit) error {
 		changed := r.only(r.members.and(chosen[r.chunk]))
 		if changed.members.empty() || !q.acceptsRow(&r) || !slices.Contains(queues, r.queue) {
 			continue
+		}
+		if a.check != nil {
+			if err := a.check(&r); err != nil {
+				return err
+			}
+		}
+		if r.state.finished() { // it has happened, and stays counted
+			t.tally.add(&changed, +1)
+		}
+		if r.state == Delivered {
+			changed.resends++
 		}
 		if changed.move(a.to, now, a.why); a.to == Queued {
 			changed.attempts, changed.transport = 0, 0

@@ -2,6 +2,7 @@ package box
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -79,7 +80,7 @@ func TestCorrectedDocumentKeepsItsOriginalAndContext(t *testing.T) {
 		f.must(err)
 		defer command.Close()
 		correct := func(body string) (*Claim, *Delivery) {
-			f.changed(1)(command.Correct(f.ctx, bad.ID(), "", strings.NewReader(body), operator))
+			f.changed(1)(command.Correct(f.ctx, f.get(bad.ID()), strings.NewReader(body), operator))
 			f.await("the resumed document", f.ResumedReady())
 			c, err := f.ClaimResumed(f.ctx, 10)
 			f.must(err)
@@ -93,7 +94,7 @@ func TestCorrectedDocumentKeepsItsOriginalAndContext(t *testing.T) {
 		c, d := correct(mended)
 		f.equal("latest failure", d.Failure.Code, message.EmptyInput)
 
-		in.Found = 1
+		in.Found, in.Replaces = 1, &d.Stored
 		again := f.Begin(f.ctx, in)
 		d.Failure = nil
 		f.must(again.AddStream(&d.Message, d.Open(f.ctx), []string{"out"}))
@@ -109,10 +110,8 @@ func TestCorrectedDocumentKeepsItsOriginalAndContext(t *testing.T) {
 		f.equal("account", []any{account.Found, account.Published, account.Counts}, []any{2, 2, Counts{Delivered: 2}})
 		f.equal("received", f.status().Locations["in/drop"].Documents, 2)
 
-		for id, want := range map[message.ID]error{bad.ID(): ErrNotSuspended, message.NewID(): ErrNotFound} {
-			if _, err := f.Correct(f.ctx, id, "", strings.NewReader("x"), operator); !errors.Is(err, want) {
-				f.Errorf("got %v, want %v", err, want)
-			}
+		if _, err := f.Correct(f.ctx, e, strings.NewReader("x"), operator); !errors.Is(err, ErrNotSuspended) {
+			f.Errorf("got %v", err)
 		}
 	})
 }
@@ -122,7 +121,9 @@ func TestCorrectionAtOnePortLeavesTheOthers(t *testing.T) {
 		id := f.publish([]string{"a"}, "erp", "crm").Message(1)
 		f.drain("erp", ClaimOptions{}, Suspend(refused))
 		f.drain("crm", ClaimOptions{}, Suspend(refused))
-		f.changed(1)(f.Correct(f.ctx, id, "erp", strings.NewReader("b"), operator))
+		f.changed(1)(f.Correct(f.ctx, f.get(id).Narrowed(Query{SendPort: "erp"}), strings.NewReader("b"), operator))
+		f.equal("the body that a resume would send", f.body(&f.get(id).Stored), "a")
+		f.equal("the corrected port's", f.body(&f.get(id).Narrowed(Query{SendPort: "erp"}).Stored), "b")
 		f.changed(1)(f.Resume(f.ctx, Query{}, operator))
 		f.equal("delivered", [][]string{f.delivered("erp"), f.delivered("crm")}, [][]string{{"b"}, {"a"}})
 	})
@@ -165,5 +166,52 @@ func TestStatusAndSamples(t *testing.T) {
 		f.equal("samples", samples, []Sample{
 			{today.add(-2 * day).time(), 1, 1, 1, 0}, {today.add(-day).time(), 0, 0, 1, 0}, {today.time(), 3, 1, 3, 0},
 		})
+	})
+}
+
+func TestAStaleCorrectionIsRefused(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		id := f.publish([]string{"a"}, "out").Message(1)
+		f.drain("out", ClaimOptions{}, Suspend(refused))
+		stale := f.get(id)
+		f.changed(1)(f.Correct(f.ctx, f.get(id), strings.NewReader("ann's"), operator))
+		f.drain("out", ClaimOptions{}, Suspend(refused))
+		if _, err := f.Correct(f.ctx, stale, strings.NewReader("bob's"), operator); !errors.Is(err, ErrStale) {
+			f.Errorf("got %v", err)
+		}
+		f.equal("kept", []any{f.body(&f.get(id).Stored), f.get(id).Revision()}, []any{"ann's", 1})
+	})
+}
+
+func TestResendGoesAgainAndRecordsEachDestination(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		id := f.publish([]string{"a", "b", "c"}, "out", "other")
+		f.delivered("other")
+		send := func() (names []string) {
+			c, all := f.take("out", ClaimOptions{})
+			for _, d := range all {
+				names = append(names, fmt.Sprintf("/out/%s-%d.xml", f.body(&d.Stored), d.Resends))
+				c.Mark(d, SentTo(names[len(names)-1]))
+			}
+			f.must(c.Settle(f.ctx))
+			return names
+		}
+		send()
+		f.equal("rows", f.rowCount("delivery"), 2)
+		f.changed(1)(f.Resend(f.ctx, Query{SentAs: "b-0.xml", SendPort: "out"}, operator))
+		f.changed(0)(f.Purge(f.ctx, 0))
+		f.equal("sent again", send(), []string{"/out/b-1.xml"})
+		f.equal("found", [][]string{f.found(Query{SentAs: "b-1.xml"}), f.found(Query{SentAs: "*-0.xml"}), f.found(Query{SentAs: "d-0.xml"})},
+			[][]string{{"b"}, {"a", "b", "c"}, nil})
+		var destinations []string
+		for _, e := range f.get(id.Message(2)).Narrowed(Query{SendPort: "out"}).Deliveries[0].History {
+			destinations = append(destinations, e.Destination)
+		}
+		f.equal("history", destinations, []string{"/out/b-0.xml", "", "/out/b-1.xml"})
+		account, err := f.Account(f.ctx, id)
+		f.must(err)
+		f.equal("delivered", []int{account.SendPorts["out"].Delivered, f.status().SendPorts["out"].Delivered}, []int{4, 4})
+		f.changed(1)(f.Purge(f.ctx, 0))
+		f.equal("destinations left", f.rowCount("sent"), 0)
 	})
 }

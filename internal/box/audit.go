@@ -32,6 +32,7 @@ func (t *tx) record(a *Audit) error {
 	if err := t.query("UPDATE head SET last_audit = last_audit + 1 RETURNING last_audit").scan(&a.ID); err != nil {
 		return err
 	}
+	t.lastAudit = a.ID
 	return t.run("INSERT INTO audit (id, recorded, actor, action, target, n) VALUES (?, {now}, ?, ?, ?, ?)",
 		a.ID, plainText(a.Actor), plainText(a.Action), plainText(a.Target), a.Count)
 }

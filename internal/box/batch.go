@@ -130,7 +130,7 @@ func (g *gatherer) gather(rows []row) (last instant, err error) {
 			}
 			continue
 		}
-		last = from.published
+		last = min(from.published, g.clock) // the clock may have been set back
 		if after, err = g.divide(after, from, ofChunk); err != nil {
 			return 0, err
 		}
@@ -149,7 +149,7 @@ func (g *gatherer) divide(after []row, from *chunk, rows []row) ([]row, error) {
 	}
 	places := map[portion]int{}
 	for position, i := range inOrder(rows) {
-		batch, err := g.join(&from.messages[position], from.published)
+		batch, err := g.join(&from.messages[position], min(from.published, g.clock))
 		if err != nil {
 			return nil, err
 		}

@@ -17,11 +17,14 @@ type Stored struct {
 	message.Message
 	// Size is the length of the body.
 	Size int64
-	// Received is when it was published.
+	// Received is when it was first published. A resume does not change it.
 	Received                      time.Time
 	ReceivePort, Location, Source string
 
 	home *home
+	// published is later than Received for the replacement of a resumed message.
+	published   instant
+	replacement bool
 	// found is the number of documents in its interchange.
 	found int
 	// The body starts at that segment or, with none, at that offset in the chunk.
@@ -46,6 +49,18 @@ func (m *Stored) Unmapped() *Stored {
 	before.replaceBody(m.unmapped.extent)
 	before.offset, before.unmapped = m.unmapped.offset, nil
 	return &before
+}
+
+// AsFailed returns the message that an error message took the place of, with
+// the context that it had. Any other message it returns as it is.
+func (m *Stored) AsFailed() *Stored {
+	if m.Failed == nil {
+		return m
+	}
+	failed := *m
+	failed.Message = *m.Failed
+	failed.Body = m.Body
+	return &failed
 }
 
 // extent is a body's size and its first segment, which is 0 for a small body.
@@ -127,7 +142,11 @@ func (b *bodyReader) fill() error {
 func cutSegments(body io.Reader, keep func(data []byte) error) (size int64, err error) {
 	for {
 		// io.ReadFull would hide a reader's own ErrUnexpectedEOF.
-		segment := bytes.NewBuffer(make([]byte, 0, segmentBytes+bytes.MinRead))
+		room := segmentBytes
+		if known, ok := body.(interface{ Len() int }); ok {
+			room = min(room, known.Len())
+		}
+		segment := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
 		n, err := segment.ReadFrom(io.LimitReader(body, segmentBytes))
 		if err == nil && n > 0 {
 			err = keep(segment.Bytes())

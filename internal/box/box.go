@@ -29,7 +29,9 @@ var (
 	ErrLeaseLost      = errors.New("this node was silent for too long, and its work has been handed to another")
 	ErrNotFound       = errors.New("no such message; retention may have removed it")
 	ErrNotSuspended   = errors.New("the message is not suspended")
+	ErrStale          = errors.New("someone else has corrected it meanwhile")
 	ErrBadPage        = errors.New("it does not mark a page; start again from the first")
+	ErrCommitsLost    = errors.New("work that was acknowledged is missing from it")
 	ErrOutcomeUnknown = errors.New("it is not known whether the commit happened")
 )
 
@@ -45,8 +47,14 @@ type Store struct {
 	writers, heartbeats chan *writer
 	signals             signals
 	cache               chunkCache
+	values              valueCache
 	// reading holds a token for each claim that is reading chunks.
 	reading chan struct{}
+	// staging holds a token for each large publication that is writing, or is
+	// next to. So few are ever ahead of a small one.
+	staging chan struct{}
+	// acknowledged is nil on PostgreSQL.
+	acknowledged *acknowledgements
 }
 
 // Open opens the store at address, which is a folder for SQLite or a
@@ -67,6 +75,7 @@ const (
 	toInspect purpose = iota
 	toRun
 	toCopyInto
+	toRecover
 )
 
 func open(ctx context.Context, address string, why purpose) (*Store, error) {
@@ -76,15 +85,18 @@ func open(ctx context.Context, address string, why purpose) (*Store, error) {
 	case strings.TrimSpace(address) == "":
 		return nil, errors.New("the store's address is empty; give a folder, or a URL that starts with postgres://")
 	case IsPostgres(address):
-		err = s.openPostgres(address)
+		if err = s.openPostgres(address, why); err != nil {
+			err = fmt.Errorf("store %s: %w", Redact(address), err)
+		}
 	case looksLikeConnectionString(address):
 		return nil, errors.New("the store must be a folder, or a URL that starts with postgres://")
 	default:
-		err = s.openSQLite(address, why != toInspect)
+		err = s.openSQLite(ctx, address, why)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("store %s: %w", Redact(address), err)
+		return nil, err
 	}
+	s.staging = make(chan struct{}, (cap(s.writers)+1)/2)
 	s.readDB.SetMaxOpenConns(maxReaders)
 	s.readDB.SetMaxIdleConns(maxReaders)
 	s.writeDB.SetMaxIdleConns(0) // writers keep their own connections
@@ -106,7 +118,7 @@ func (s *Store) Close() error {
 	err := errors.Join(s.readDB.Close(), s.writeDB.Close())
 	hangUp(s.writers)
 	hangUp(s.heartbeats)
-	return err
+	return errors.Join(err, s.acknowledged.close())
 }
 
 func (s *Store) read(ctx context.Context) runner { return runner{ctx, s.reads} }

@@ -1,7 +1,5 @@
 package box
 
-import "time"
-
 // span is the chunk numbers that a search has still to visit, and its direction.
 type span struct {
 	low, high  int64
@@ -117,7 +115,7 @@ func bothOf(a, b seeker) seeker {
 }
 
 // candidates returns the seeker for a query.
-func (r runner) candidates(q *Query) (seeker, error) {
+func (r runner) candidates(q *Query, p period) (seeker, error) {
 	var seekers []seeker
 	if q.byDelivery() {
 		seek, err := r.byDeliveries(q)
@@ -133,16 +131,29 @@ func (r runner) candidates(q *Query) (seeker, error) {
 		}
 		seekers = append(seekers, seek)
 	}
-	switch len(seekers) {
-	case 1:
-		return seekers[0], nil
-	case 2:
-		return bothOf(seekers[0], seekers[1]), nil
+	if q.SentAs != "" {
+		seekers = append(seekers, r.byDestination(q))
 	}
+	if len(seekers) == 0 {
+		seekers = append(seekers, r.chunksWhere("TRUE"))
+	}
+	if p.high > p.punctual {
+		seekers = append(seekers, r.byArrival(p, q.Until))
+	}
+	all := seekers[0]
+	for _, next := range seekers[1:] {
+		all = bothOf(all, next)
+	}
+	return all, nil
+}
+
+// chunksWhere follows the rows of the chunk table that meet a condition.
+func (r runner) chunksWhere(condition string, args ...any) seeker {
 	return buffered(func(s span) ([]candidate, error) {
 		c := candidate{members: everyMember()}
-		return collect(r.query("SELECT id FROM chunk WHERE id BETWEEN ? AND ? ORDER BY id"+s.order()+" LIMIT 256", s.low, s.high), &c, &c.chunk)
-	}), nil
+		return collect(r.query("SELECT id FROM chunk WHERE id BETWEEN ? AND ? AND "+condition+" ORDER BY id"+s.order()+" LIMIT 256",
+			append([]any{s.low, s.high}, args...)...), &c, &c.chunk)
+	})
 }
 
 // following reads the deliveries that an index gives. It reads further ahead
@@ -197,35 +208,4 @@ func (r runner) byDeliveries(q *Query) (seeker, error) {
 		}
 	}
 	return anyOf(seekers), err
-}
-
-// spanOf returns the chunks that were published in a period. Either end may be zero.
-func (r runner) spanOf(since, until time.Time) (span, error) {
-	var s span
-	err := r.query("SELECT coalesce((SELECT min(id) FROM chunk), 1), coalesce((SELECT max(id) FROM chunk), 0)").scan(&s.low, &s.high)
-	if err == nil && !since.IsZero() {
-		s.low, err = r.firstSince(s, instant(since.UnixMilli()))
-	}
-	if err == nil && !until.IsZero() {
-		s.high, err = r.firstSince(s, instant(until.UnixMilli()+1))
-		s.high--
-	}
-	return s, err
-}
-
-// firstSince bisects, since chunks are numbered as they are published. That
-// saves every commit the upkeep of an index.
-func (r runner) firstSince(s span, since instant) (int64, error) {
-	for !s.empty() {
-		middle, published := (s.low+s.high)/2, since
-		if err := r.query("SELECT published FROM chunk WHERE id >= ? ORDER BY id LIMIT 1", middle).scan(&published); err != nil {
-			return 0, err
-		}
-		if published < since {
-			s.low = middle + 1
-		} else {
-			s.high = middle - 1
-		}
-	}
-	return s.low, nil
 }

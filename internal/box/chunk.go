@@ -28,6 +28,8 @@ type chunk struct {
 	damage   *message.Failure
 	// listed is false if retention removed it after a search had found it.
 	listed bool
+	// references lists the values that are shared, until they have been read.
+	references []reference
 	// size is roughly the memory that it takes.
 	size int
 }
@@ -66,6 +68,9 @@ func (s *Store) load(r runner, ids []int64, what detail) (map[int64]*chunk, erro
 		return nil, err
 	}
 	for _, id := range wanted {
+		if err := chunks[id].resolve(r); err != nil {
+			return nil, err
+		}
 		switch c := chunks[id]; {
 		case c.damage != nil:
 		case c.messages == nil:

@@ -68,7 +68,7 @@ func (n *Node) claim(ctx context.Context, q queue, o ClaimOptions) (*Claim, erro
 	}
 	if err == nil && len(c.rows) > 0 {
 		c.Batch = message.ID(c.rows[0].batch)
-		c.marks = make([][]mark, len(c.rows))
+		c.marks, c.destinations = make([][]mark, len(c.rows)), make([][]destination, len(c.rows))
 		return c, nil
 	}
 	n.leases.drop(c.lease)

@@ -159,7 +159,7 @@ func TestOrderedPortIsHeldUp(t *testing.T) {
 		f.equal("retried", f.drain("out", ordered, Suspend(refused)), []string{"m2"})
 		blocked("a suspension")
 
-		f.changed(1)(f.Correct(f.ctx, id.Message(2), "", strings.NewReader("mended"), operator))
+		f.changed(1)(f.Correct(f.ctx, f.get(id.Message(2)), strings.NewReader("mended"), operator))
 		f.equal("the rest", f.drain("out", ordered, Sent()), slices.Concat([]string{"mended", "m3", "m4"}, bodies("late", 600)))
 	})
 }

@@ -27,6 +27,8 @@ type Claim struct {
 	mu sync.Mutex
 	// marks holds the outcomes of each row's members.
 	marks [][]mark
+	// destinations holds, for each row, where members were sent.
+	destinations [][]destination
 }
 
 // Delivery is one message of a claim. Its Failure is the latest, if it has had any.
@@ -38,6 +40,8 @@ type Delivery struct {
 	Backup bool
 	// Corrected is set if the body is an operator's.
 	Corrected bool
+	// Resends counts the times that an operator has had it sent again.
+	Resends int
 
 	row, position int
 }
@@ -147,7 +151,10 @@ func (c *chunk) share(rows []row) share {
 	for position, i := range inOrder(rows) {
 		d := Delivery{
 			Stored: c.messages[position], Attempts: rows[i].attempts, Backup: rows[i].transport != 0,
-			Corrected: corrections[i] != nil, row: i, position: position,
+			Corrected: corrections[i] != nil, Resends: rows[i].resends, row: i, position: position,
+		}
+		if d.Failed != nil && rows[i].report == 0 { // a routed failure that has been resumed
+			d.Stored = *d.AsFailed()
 		}
 		if failures[i] != nil {
 			d.Failure = failures[i]

@@ -9,11 +9,11 @@ import (
 	"strings"
 )
 
-// copiedTables leaves out the head, which goes last, and the nodes and their
-// locks. The first engine on the copy then frees every claim and staging.
+// copiedTables leaves out the head, which goes last, and the nodes with their
+// locks and crashes. The first engine on the copy then frees every claim and staging.
 var copiedTables = []string{
 	"piece", "chunk", "block", "delivery", "staging", "staged_delivery", "open_batch", "receipt", "tally", "sample", "switch",
-	"ended_session", "audit", "unique_key",
+	"ended_session", "audit", "unique_key", "sent", "discarded", "removed",
 }
 
 // Copied is what a copy holds.

@@ -57,7 +57,7 @@ func TestCopyKnowsEveryTable(t *testing.T) {
 	f := start(t, sqliteAddress(t))
 	tables, err := column[string](f.read(f.ctx).query("SELECT name FROM sqlite_schema WHERE type = 'table' ORDER BY name"))
 	f.must(err)
-	f.equal("tables", slices.Sorted(slices.Values(append([]string{"head", "node", "named_lock"}, copiedTables...))), tables)
+	f.equal("tables", slices.Sorted(slices.Values(append([]string{"head", "node", "named_lock", "crash"}, copiedTables...))), tables)
 }
 
 func TestBackupIsOneMomentOfARunningStore(t *testing.T) {

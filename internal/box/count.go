@@ -9,7 +9,7 @@ import (
 )
 
 // Tally counts the deliveries that a query selects by port and code, as a dry
-// run of Resume or Terminate. The state is Suspended unless it names another.
+// run of Resume, Resend or Terminate. The state is Suspended unless it names another.
 func (s *Store) Tally(ctx context.Context, q Query) ([]Cause, error) {
 	q.State = cmp.Or(q.State, Suspended)
 	groups := map[counter]Cause{}
@@ -33,7 +33,7 @@ func (s *Store) Tally(ctx context.Context, q Query) ([]Cause, error) {
 // short while ago, it takes from them what has been published since.
 func (s *Store) eachCount(ctx context.Context, q Query, visit func(r *row, n int)) error {
 	r := s.read(ctx)
-	if q.byHead() || !q.Since.IsZero() || !q.UnchangedSince.IsZero() || !slices.Contains([]State{Suspended, Queued, Retrying}, q.State) {
+	if q.byHead() || q.SentAs != "" || !q.Since.IsZero() || !q.UnchangedSince.IsZero() || !slices.Contains([]State{Suspended, Queued, Retrying}, q.State) {
 		return s.eachFound(ctx, q, visit)
 	}
 	counts, err := r.counts()
@@ -43,8 +43,8 @@ func (s *Store) eachCount(ctx context.Context, q Query, visit func(r *row, n int
 	if !q.Until.IsZero() {
 		later := q
 		later.Since, later.Until = q.Until.Add(time.Nanosecond), time.Time{}
-		inside, insideErr := r.spanOf(q.Since, q.Until)
-		outside, outsideErr := r.spanOf(later.Since, later.Until)
+		inside, insideErr := r.periodOf(q.Since, q.Until)
+		outside, outsideErr := r.periodOf(later.Since, later.Until)
 		if err := cmp.Or(insideErr, outsideErr); err != nil {
 			return err
 		}

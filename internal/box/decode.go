@@ -18,11 +18,17 @@ type decoder struct {
 	failed bool
 	// intake holds the fields that the coming messages have in common.
 	intake     Stored
-	slots      []message.Property
+	slots      []decodedSlot
+	references []reference
 	envelopes  map[int]*message.Envelope
 	properties []message.Property
 	// offset is where the next small body starts.
 	offset int64
+}
+
+type decodedSlot struct {
+	message.Property
+	shared bool
 }
 
 // decodeHeads returns a chunk's messages without their bodies.
@@ -33,6 +39,9 @@ func decodeHeads(heads []byte, c *chunk) ([]Stored, error) {
 		switch kind := d.byte(); {
 		case kind == intakeRecord:
 			d.readIntake(c)
+		case kind == laterIntakeRecord:
+			d.readIntake(c)
+			d.intake.Received, d.intake.replacement = instant(d.number()).time(), true
 		case kind == envelopeRecord && d.intake.Interchange != nil:
 			d.readEnvelope()
 		case kind == messageRecord && d.intake.Interchange != nil && len(messages) < chunkMessages:
@@ -46,6 +55,7 @@ func decodeHeads(heads []byte, c *chunk) ([]Stored, error) {
 	if d.failed {
 		return nil, errBadRecord
 	}
+	c.references = d.references
 	return messages, nil
 }
 
@@ -83,7 +93,7 @@ func (d *decoder) readIntake(c *chunk) {
 	interchange := new(message.Interchange)
 	copy(interchange.ID[:], d.take(int64(len(interchange.ID))))
 	d.slots, d.envelopes = d.slots[:0], nil
-	d.intake = Stored{Received: c.published.time(), home: c.home}
+	d.intake = Stored{Received: c.published.time(), published: c.published, home: c.home}
 	d.intake.Interchange = interchange
 	d.intake.ReceivePort = d.text()
 	d.intake.Location = d.text()
@@ -116,8 +126,8 @@ func (d *decoder) readMessage(m *Stored) {
 		m.Type = d.text()
 		d.intake.Type = m.Type
 	}
-	if flags&flagFailure != 0 && json.Unmarshal([]byte(d.text()), &m.Failure) != nil {
-		d.failed = true
+	if flags&flagFailure != 0 {
+		m.Failure = d.failure()
 	}
 	m.Context = d.context()
 	m.offset = d.skipBody(extent{m.segment, m.Size})
@@ -125,6 +135,20 @@ func (d *decoder) readMessage(m *Stored) {
 		m.unmapped = &placement{extent: extent{Size: d.number(), Segment: d.number()}}
 		m.unmapped.offset = d.skipBody(m.unmapped.extent)
 	}
+	if flags&flagFailed != 0 {
+		m.Failed = &message.Message{
+			Interchange: m.Interchange, Envelope: m.Envelope,
+			Last: d.byte()&flagLast != 0, Sequence: int(d.number()), Type: d.text(), Failure: d.failure(), Context: d.context(),
+		}
+	}
+}
+
+func (d *decoder) failure() *message.Failure {
+	f := new(message.Failure)
+	if json.Unmarshal([]byte(d.text()), f) != nil {
+		d.failed = true
+	}
+	return f
 }
 
 // skipBody returns a small body's offset.
@@ -147,13 +171,17 @@ func (d *decoder) context() message.Context {
 	c := d.properties[:n:n]
 	d.properties = d.properties[n:]
 	for i := range c {
-		c[i] = d.slot()
-		c[i].Value = d.text()
+		slot := d.slot()
+		if c[i] = slot.Property; slot.shared {
+			d.references = append(d.references, reference{&c[i], extent{Segment: d.number(), Size: d.number()}})
+		} else {
+			c[i].Value = d.text()
+		}
 	}
 	return c
 }
 
-func (d *decoder) slot() message.Property {
+func (d *decoder) slot() decodedSlot {
 	index := d.number()
 	if index < int64(len(d.slots)) {
 		return d.slots[index]
@@ -164,8 +192,8 @@ func (d *decoder) slot() message.Property {
 	flags := d.byte()
 	p.Promoted, p.Inherited = flags&flagPromoted != 0, flags&flagInherited != 0
 	d.failed = d.failed || p.Type >= datatype.Count
-	d.slots = append(d.slots, p)
-	return p
+	d.slots = append(d.slots, decodedSlot{p, flags&flagShared != 0})
+	return d.slots[len(d.slots)-1]
 }
 
 // names saves interning again for each of a chunk's interchanges. It holds no

@@ -43,12 +43,14 @@ func (s State) counted() State {
 	return s
 }
 
+func (s State) finished() bool { return s != Suspended && !s.waiting() }
+
 func (s State) waiting() bool { return s.counted() == Queued || s == Retrying }
 
 // Side tells a receive port from a send port.
 type Side string
 
-// The sides. A message has a delivery on the receive side only if it was suspended there.
+// The sides. A message has a delivery on the receive side only if it failed there.
 const (
 	ReceiveSide Side = "receive"
 	SendSide    Side = "send"
@@ -76,7 +78,7 @@ type row struct {
 	queue   queue
 	members members
 	state   State
-	// code is the cause while it is suspended.
+	// code is the cause while it is suspended or routed.
 	code message.Code
 	// weight is the memory that a message of this chunk takes, on average.
 	weight  int
@@ -88,16 +90,18 @@ type row struct {
 	lease               lease
 	batch               key
 	history             history
+	// report is 1 for error messages, and resends counts operators' resends.
+	report, resends int
 }
 
-const rowColumns = "chunk, queue, members, state, code, weight, changed, attempts, transport, due, node, lease, batch, history"
+const rowColumns = "chunk, queue, members, state, code, weight, changed, attempts, transport, due, node, lease, batch, history, report, resends"
 
 // rows reads the rows that a WHERE clause selects.
 func (r runner) rows(where string, args ...any) ([]row, error) {
 	var d row
 	return collect(r.query("SELECT "+rowColumns+" FROM delivery WHERE "+where, args...), &d,
 		&d.chunk, &d.queue, &d.members, &d.state, &d.code, &d.weight, &d.changed,
-		&d.attempts, &d.transport, &d.due, &d.node, &d.lease, &d.batch, &d.history)
+		&d.attempts, &d.transport, &d.due, &d.node, &d.lease, &d.batch, &d.history, &d.report, &d.resends)
 }
 
 // only returns a copy of r for some of its members.
@@ -114,7 +118,7 @@ func (t *tx) replace(before, after []row) error {
 	for i := range before {
 		t.tally.add(&before[i], -1)
 	}
-	const width = 15
+	const width = 17
 	values := make([]any, 0, width*len(after))
 	for i := range after {
 		r := &after[i]
@@ -123,12 +127,13 @@ func (t *tx) replace(before, after []row) error {
 		}
 		t.tally.add(r, +1)
 		values = append(values, r.members.lowest(), r.chunk, string(r.queue), r.members.bytes(), string(r.state), string(r.code),
-			r.weight, int64(r.changed), r.attempts, r.transport, int64(r.due), r.node, int64(r.lease), r.batch, string(r.history))
+			r.weight, int64(r.changed), r.attempts, r.transport, int64(r.due), r.node, int64(r.lease), r.batch, string(r.history), r.report, r.resends)
 	}
 	return t.insert("INSERT INTO delivery (lowest, "+rowColumns+")", width, values,
 		`ON CONFLICT (chunk, queue, lowest) DO UPDATE SET members = excluded.members, state = excluded.state,
 			code = excluded.code, changed = excluded.changed, attempts = excluded.attempts, transport = excluded.transport,
-			due = excluded.due, node = excluded.node, lease = excluded.lease, batch = excluded.batch, history = excluded.history`)
+			due = excluded.due, node = excluded.node, lease = excluded.lease, batch = excluded.batch, history = excluded.history,
+			resends = excluded.resends`)
 }
 
 // excludeQueues keeps ordered and batching claims out while rows are split.

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,6 +28,8 @@ type dialect struct {
 	admit func() (release func() error, err error)
 	// checkRoom refuses new messages while space is short.
 	checkRoom func(*tx) error
+	// checkCommit fails if the commit that the connection has just made is not safe to acknowledge.
+	checkCommit func(*sql.Conn) error
 	// shrink gives free space back.
 	shrink func(context.Context) error
 	// listen passes on other nodes' notifications until it fails. It is nil unless shared.
@@ -40,6 +43,7 @@ const (
 	diskFull
 	diskFailed
 	corrupt
+	readOnly
 )
 
 const freeSpaceAdvice = "free some disk space, and work will go on"
@@ -70,6 +74,8 @@ func (d *dialect) explain(err error) error {
 		advice = "; check the disk, its free space and any quota or limit on file size, and work will go on once it can be read and written"
 	case corrupt:
 		advice = "; the database is damaged, so keep a copy of it and restore a backup"
+	case readOnly:
+		advice = "; the server is a standby or is set to be read-only, and work will go on once the address leads to one that takes writes"
 	case otherFault:
 	}
 	return fmt.Errorf("store %s: %w%s", d.name, err, advice)

@@ -21,10 +21,11 @@ const (
 // unsigned varints and texts with a length before them.
 //
 //	intake:   ID (16 bytes), port, location, source, found, context
+//	later:    an intake's fields, and then when it first arrived
 //	envelope: number, parent's number or 0, type, context
 //	message:  flags, sequence, envelope's number or 0, size, [first segment], [type], [failure as JSON], context,
-//	          [original's size and first segment or 0]
-//	context:  count, then for each property its slot and value
+//	          [original's size and first segment or 0], [what failed: flags, sequence, type, failure, context]
+//	context:  count, then for each property its slot, and its value or that of a shared value's first segment and size
 //	slot:     index; the next unused index is followed by namespace, name, XSD type and flags
 //
 // An intake starts afresh with no slots, envelopes or type, so that the runs of
@@ -33,6 +34,7 @@ const (
 	intakeRecord = iota + 1
 	envelopeRecord
 	messageRecord
+	laterIntakeRecord
 )
 
 // The flags of a message.
@@ -42,12 +44,14 @@ const (
 	flagNewType
 	flagFailure
 	flagOriginal
+	flagFailed
 )
 
 // The flags of a slot.
 const (
 	flagPromoted = 1 << iota
 	flagInherited
+	flagShared
 )
 
 // run is one publication's share of a chunk, before compression.
@@ -58,6 +62,8 @@ type run struct {
 	routes        map[route]*members
 	// closed is set once it must take no more messages.
 	closed bool
+	// share says where a long value is stored, unless it is to be written here.
+	share func(*message.Property) extent
 
 	slots     []slot
 	nextSlot  int
@@ -72,6 +78,8 @@ type route struct {
 	port  string
 	state State
 	code  message.Code
+	// report is set for error messages.
+	report bool
 }
 
 type slot struct {
@@ -108,12 +116,23 @@ func (r *run) text(s string) {
 }
 
 func (r *run) addIntake(in *Intake) {
-	r.heads = append(append(r.heads, intakeRecord), in.Interchange.ID[:]...)
+	kind := byte(intakeRecord)
+	if in.Replaces != nil {
+		kind = laterIntakeRecord
+	}
+	r.heads = append(append(r.heads, kind), in.Interchange.ID[:]...)
 	r.text(in.Port)
 	r.text(in.Location)
 	r.text(in.Source)
-	r.number(int64(in.Found))
+	if in.keepsPlace() {
+		r.number(int64(in.Replaces.found))
+	} else {
+		r.number(int64(in.Found))
+	}
 	r.context(in.Interchange.Context, lastPosition)
+	if in.Replaces != nil {
+		r.number(in.Replaces.Received.UnixMilli())
+	}
 	r.terms.of(interchangeField).addID(0, lastPosition, interchangeTerm(in.Interchange.ID))
 	r.terms.of(receivePortField).add(0, lastPosition, in.Port)
 	r.terms.of(sourceField).add(0, lastPosition, in.Source)
@@ -146,7 +165,7 @@ func (r *run) addMessage(in *Intake, m *message.Message, body, original extent) 
 	newType := m.Type != r.lastType
 	r.heads = append(r.heads, messageRecord,
 		flagIf(m.Last, flagLast)|flagIf(body.Segment != 0, flagSegments)|flagIf(newType, flagNewType)|flagIf(m.Failure != nil, flagFailure)|
-			flagIf(m.Original != nil, flagOriginal))
+			flagIf(m.Original != nil, flagOriginal)|flagIf(m.Failed != nil, flagFailed))
 	r.number(int64(m.Sequence))
 	r.number(envelope)
 	r.number(body.Size)
@@ -158,17 +177,29 @@ func (r *run) addMessage(in *Intake, m *message.Message, body, original extent) 
 		r.text(m.Type)
 	}
 	if m.Failure != nil {
-		failure, _ := json.Marshal(m.Failure) // plain data cannot fail
-		r.text(string(failure))
+		r.failure(m.Failure)
 	}
 	r.context(m.Context, r.count)
 	if m.Original != nil {
 		r.number(original.Size)
 		r.number(original.Segment)
 	}
+	if failed := m.Failed; failed != nil {
+		r.heads = append(r.heads, flagIf(failed.Last, flagLast))
+		r.number(int64(failed.Sequence))
+		r.text(failed.Type)
+		r.failure(failed.Failure)
+		r.context(failed.Context, r.count)
+		r.terms[r.typeColumn].add(r.count, r.count, failed.Type)
+	}
 	r.terms[r.typeColumn].add(r.count, r.count, m.Type)
 	r.terms[r.idColumn].addID(r.count, r.count, messageTerm(in.Interchange.ID.Message(m.Sequence)))
 	r.count++
+}
+
+func (r *run) failure(f *message.Failure) {
+	text, _ := json.Marshal(f) // plain data cannot fail
+	r.text(string(text))
 }
 
 func flagIf(set bool, flag byte) byte {
@@ -182,16 +213,25 @@ func flagIf(set bool, flag byte) byte {
 func (r *run) context(c message.Context, last int) {
 	r.number(int64(len(c)))
 	for i := range c {
-		column := r.slot(&c[i])
-		r.text(c[i].Value)
+		var place extent
+		if len(c[i].Value) >= sharedValueSize && r.share != nil {
+			place = r.share(&c[i])
+		}
+		column := r.slot(&c[i], flagIf(place.Segment != 0, flagShared))
+		if place.Segment == 0 {
+			r.text(c[i].Value)
+		} else {
+			r.number(place.Segment)
+			r.number(place.Size)
+		}
 		r.terms[column].add(r.count, last, c[i].Value)
 	}
 }
 
 // slot writes p's slot. Documents repeat their properties in order, so the
 // search starts after the last one found.
-func (r *run) slot(p *message.Property) (column int) {
-	flags := flagIf(p.Promoted, flagPromoted) | flagIf(p.Inherited, flagInherited)
+func (r *run) slot(p *message.Property, flags byte) (column int) {
+	flags |= flagIf(p.Promoted, flagPromoted) | flagIf(p.Inherited, flagInherited)
 	for range r.slots {
 		if r.nextSlot >= len(r.slots) {
 			r.nextSlot = 0
@@ -239,7 +279,7 @@ func (r *run) absorb(other *run) {
 func (r *run) rows() []row {
 	rows := make([]row, 0, len(r.routes))
 	for to, set := range r.routes {
-		first := row{queue: sendQueue(to.port), state: to.state, code: to.code, members: *set, weight: r.size() / r.count}
+		first := row{queue: sendQueue(to.port), state: to.state, code: to.code, members: *set, weight: r.size() / r.count, report: int(flagIf(to.report, 1))}
 		if to.state != Queued {
 			first.queue = receiveQueue(to.port)
 		}

@@ -48,13 +48,15 @@ func (s *Store) find(ctx context.Context, q Query, heads, descending bool, from 
 	for _, id := range q.IDs {
 		f.ids[id] = true
 	}
-	if f.left, err = f.spanOf(q.Since, q.Until); err != nil {
+	p, err := f.periodOf(q.Since, q.Until)
+	if err != nil {
 		return nil, err
 	}
+	f.left = p.span
 	if f.left.descending = descending; from != 0 {
 		f.left = f.left.from(from)
 	}
-	f.seek, err = f.candidates(&f.query)
+	f.seek, err = f.candidates(&f.query, p)
 	return f, err
 }
 
@@ -105,6 +107,9 @@ func (f *finder) readAhead() error {
 	}
 	f.stride = min(2*f.stride, maxStride)
 	hits, err := f.matchHeads(ids)
+	if err == nil && f.query.SentAs != "" {
+		hits, err = f.matchDestinations(hits)
+	}
 	if err == nil {
 		f.ready, err = f.matchDeliveries(hits)
 	}
@@ -113,7 +118,9 @@ func (f *finder) readAhead() error {
 
 func (f *finder) matchHeads(ids []int64) (hits []hit, err error) {
 	if !f.heads {
-		return f.matchTimes(ids)
+		if hits, late, err := f.matchTimes(ids); !late {
+			return hits, err
+		}
 	}
 	chunks, err := f.store.load(f.runner, ids, headsOnly)
 	if err != nil {
@@ -136,20 +143,23 @@ func (f *finder) matchHeads(ids []int64) (hits []hit, err error) {
 	return hits, nil
 }
 
-// matchTimes checks what the span has all but settled: the clock may have been set back.
-func (f *finder) matchTimes(ids []int64) (hits []hit, err error) {
+// matchTimes goes by when the chunks were published. If one is late, only its
+// heads can tell when its messages arrived.
+func (f *finder) matchTimes(ids []int64) (hits []hit, late bool, err error) {
 	published := map[int64]instant{}
 	if f.query.byTime() && len(ids) > 0 {
 		var id int64
 		var at instant
-		err = f.runner.query("SELECT id, published FROM chunk WHERE id {in list}", f.dialect.list(ids)).each(func() { published[id] = at }, &id, &at)
+		var isLate bool
+		err = f.runner.query("SELECT id, published, earliest IS NOT NULL FROM chunk WHERE id {in list}", f.dialect.list(ids)).
+			each(func() { published[id], late = at, late || isLate }, &id, &at, &isLate)
 	}
 	for _, id := range ids {
 		if f.query.acceptsTime(published[id].time()) {
 			hits = append(hits, hit{id: id, members: everyMember()})
 		}
 	}
-	return hits, err
+	return hits, late, err
 }
 
 func (f *finder) matchDeliveries(hits []hit) ([]hit, error) {

@@ -99,6 +99,9 @@ func (n *Node) sendBeat(ctx context.Context) (known bool, err error) {
 		if known || err != nil {
 			return cmp.Or(err, t.checkFormat(format))
 		}
+		if err := t.run("DELETE FROM crash WHERE id = ?", n.store.id); err != nil { // it was only out of touch
+			return err
+		}
 		return t.run("INSERT INTO node (id, name, version, config, troubles, started, seen) VALUES (?, ?, ?, ?, ?, {now}, {now})",
 			n.store.id, n.name, n.version, config, string(troubles))
 	})

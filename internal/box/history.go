@@ -12,13 +12,15 @@ import (
 type Event struct {
 	Time time.Time `json:"time"`
 	// Kind is delivered, retry, backup, suspended, resumed, corrected,
-	// terminated, routed, republished or forwarded.
+	// resent, terminated, routed, republished or forwarded.
 	Kind string `json:"kind"`
 	// By is the node or the operator.
 	By      string           `json:"by,omitempty"`
 	Failure *message.Failure `json:"failure,omitempty"`
 	// Link is the batch that it went in, or the interchange published in its place.
 	Link message.ID `json:"link,omitzero"`
+	// Destination is the file or URL that it was delivered to. Only [Store.Get] gives it.
+	Destination string `json:"-"`
 }
 
 // event is an Event as stored. A correction says where its body is.
@@ -69,7 +71,7 @@ func (r *row) move(to State, now instant, why event) {
 	r.history = r.history.with(why)
 	r.state, r.changed = to, now
 	r.code, r.due, r.node, r.lease = "", 0, "", 0
-	if to == Suspended {
+	if to == Suspended || to == Routed {
 		r.code = why.Failure.Code
 	}
 	if to != Retrying {

@@ -28,7 +28,7 @@ func (q *Query) needs() (all []need) {
 		all = append(all, need{{receivePortField, func(port string) bool { return port == q.ReceivePort }}})
 	}
 	if q.Source != "" {
-		all = append(all, need{{sourceField, q.acceptsSource}})
+		all = append(all, need{{sourceField, func(source string) bool { return namedBy(q.Source, source) }}})
 	}
 	for _, choices := range q.AnyOf {
 		if n := needOneOf(choices); len(n) > 0 {

@@ -62,8 +62,9 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 		log:         cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		submissions: make(chan *submission, groupLimit), release: release,
 	}
+	clock := &clockWatch{Node: n}
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, step := range []func(context.Context) error{n.beat, n.takeOver, s.takeSample} {
+	for _, step := range []func(context.Context) error{s.beginAcknowledging, clock.check, n.beat, n.takeOver, s.takeSample} {
 		if err := step(ctx); err != nil {
 			n.stop()
 			return nil, errors.Join(err, release())
@@ -76,6 +77,8 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 	n.every(pace.watch, "sweeping abandoned publications", s.sweep)
 	n.every(pace.watch, "releasing receipts", n.saveUnpinned)
 	n.every(pace.watch, "indexing for search", s.index)
+	n.every(pace.watch, "watching the clock", clock.check)
+	n.every(pace.beat, "recording what was acknowledged", s.acknowledged.sync)
 	n.every(sampleInterval, "sampling the counters", s.takeSample)
 	if s.dialect.shared {
 		n.every(pace.watch, "listening to the other nodes", s.listen)

@@ -3,10 +3,12 @@ package box
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,8 +47,11 @@ func parseURL(address string) (*url.URL, bool) {
 
 // sessionSettings is run on each new connection. Every query is meant to follow
 // an index. A queue goes from empty to huge faster than its statistics do, so
-// the planner is given no other choice.
+// the planner is given no other choice. Text is never converted, whatever the
+// role or the server would have: UTF-8 then passes through any database that
+// checkEncoding admits.
 const sessionSettings = `SET search_path = postroom; SET default_transaction_isolation = 'read committed'; SET jit = off;
+	SET client_min_messages = warning; SELECT set_config('client_encoding', current_setting('server_encoding'), false);
 	SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
 	SET enable_hashjoin = off; SET enable_mergejoin = off; SET enable_material = off;
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
@@ -63,12 +68,16 @@ var postgresAdditions = map[int]string{
 	1: "ALTER TABLE head ADD PRIMARY KEY (format)",
 }
 
-func (s *Store) openPostgres(address string) error {
+func (s *Store) openPostgres(address string, why purpose) error {
 	config, err := parseConfig(address)
 	if err != nil {
 		return err
 	}
 	config.RuntimeParams["application_name"] = applicationName(s.id)
+	config.OnNotice = noteUnreplicated
+	if why != toInspect && config.ValidateConnect == nil { // an engine must not even read what a standby has
+		config.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 10*time.Second)
 	config.DialFunc = (&net.Dialer{Timeout: config.ConnectTimeout, KeepAlive: 5 * time.Second, Control: limitRetransmission}).DialContext
 	running := func(settings string) stdlib.OptionOpenDB {
@@ -92,12 +101,13 @@ func (s *Store) openPostgres(address string) error {
 			"{has tables}", "EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = 'postroom' AND tablename = 'head')",
 			"{int}", "BIGINT", "{bytes}", "BYTEA", "{clustered}", "",
 		),
-		additions: postgresAdditions,
-		list:      func(ids []int64) any { return ids },
-		diagnose:  diagnosePostgres,
-		setUp:     s.setUpPostgres,
-		admit:     func() (func() error, error) { return func() error { return nil }, nil },
-		checkRoom: func(*tx) error { return nil }, // the server's disk cannot be seen from here
+		additions:   postgresAdditions,
+		list:        func(ids []int64) any { return ids },
+		diagnose:    diagnosePostgres,
+		setUp:       s.setUpPostgres,
+		admit:       func() (func() error, error) { return func() error { return nil }, nil },
+		checkRoom:   func(*tx) error { return nil }, // the server's disk cannot be seen from here
+		checkCommit: checkReplicated,
 		shrink: func(ctx context.Context) error {
 			_, err := s.writeDB.ExecContext(ctx, "VACUUM (SKIP_LOCKED) piece, chunk, delivery")
 			return s.dialect.explain(err)
@@ -127,6 +137,9 @@ func (s *Store) setUpPostgres(ctx context.Context, migrate func(*tx) error) erro
 		if err := t.exclude("setup"); err != nil {
 			return err
 		}
+		if err := t.checkFitToMigrate(); err != nil {
+			return err
+		}
 		// CREATE SCHEMA IF NOT EXISTS would need the right to create one even where it exists.
 		var exists bool
 		if err := t.query("SELECT EXISTS (SELECT 1 FROM pg_namespace WHERE nspname = 'postroom')").scan(&exists); err != nil {
@@ -141,13 +154,66 @@ func (s *Store) setUpPostgres(ctx context.Context, migrate func(*tx) error) erro
 	})
 }
 
+// checkEncoding refuses a database that would reject some text, perhaps only
+// months later in an error's message.
+func (t *tx) checkEncoding() error {
+	var name string
+	err := t.query(`SELECT pg_encoding_to_char(encoding) FROM pg_database WHERE datname = current_database()
+		AND pg_encoding_to_char(encoding) <> 'UTF8' AND pg_encoding_max_length(encoding) > 1`).scan(&name)
+	if err == nil && name != "" {
+		err = t.dialect.explain(fmt.Errorf("the database's encoding is %s, which cannot hold all text; create it with ENCODING 'UTF8'", name))
+	}
+	return err
+}
+
+// checkFitToMigrate looks at a database that is empty, or holds an older format.
+func (t *tx) checkFitToMigrate() error {
+	format, err := readFormat(t.runner)
+	if err != nil || format == len(migrations) {
+		return err
+	}
+	if format == 0 {
+		return t.checkEncoding()
+	}
+	now, err := t.now()
+	if err != nil {
+		return err
+	}
+	nodes, err := t.nodes(now)
+	if err == nil && slices.ContainsFunc(nodes, func(n NodeStatus) bool { return n.Alive }) {
+		err = t.dialect.explain(fmt.Errorf("%w; if it crashed, try again in %v", errOlderEngine, defaultTiming.dead))
+	}
+	return err
+}
+
+// A commit whose wait for the synchronous standby is cancelled succeeds, with
+// only a warning. Its text may be translated, but not the name of its source.
+const unreplicatedWarning = "SyncRepWaitForLSN"
+
+func noteUnreplicated(conn *pgconn.PgConn, notice *pgconn.Notice) {
+	if notice.Routine == unreplicatedWarning {
+		conn.CustomData()[unreplicatedWarning] = true
+	}
+}
+
+func checkReplicated(conn *sql.Conn) error {
+	return conn.Raw(func(driverConn any) error {
+		notes := driverConn.(*stdlib.Conn).Conn().PgConn().CustomData()
+		if notes[unreplicatedWarning] == nil {
+			return nil
+		}
+		delete(notes, unreplicatedWarning)
+		return errors.New("the wait for the synchronous standby was cancelled, so the standby may lack this commit")
+	})
+}
+
 func listen(ctx context.Context, config *pgx.ConnConfig, heard func(payload string)) error {
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, "LISTEN postroom"); err != nil {
+	if _, err := conn.Exec(ctx, sessionSettings+"LISTEN postroom"); err != nil {
 		return err
 	}
 	for {
@@ -164,6 +230,8 @@ func diagnosePostgres(err error) fault {
 		switch e.Code {
 		case "53100":
 			return diskFull
+		case "25006":
+			return readOnly
 		case "XX001", "XX002":
 			return corrupt
 		}

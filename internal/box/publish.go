@@ -15,7 +15,7 @@ import (
 type Intake struct {
 	// Interchange must have its final ID and context before the first Add.
 	Interchange *message.Interchange
-	// Port and Location received it. Commit counts it as received there; Settle does not.
+	// Port and Location received it. Commit counts it as received there.
 	Port, Location string
 	// Source is the file name or URL path.
 	Source string
@@ -48,8 +48,10 @@ func (in *Intake) keepsPlace() bool {
 type Result struct {
 	Interchange                 message.ID
 	Found, Published, Suspended int
-	Digest                      string
-	Failure                     *message.Failure
+	// Routed counts the failures that error messages took the place of. They are not among the published.
+	Routed  int
+	Digest  string
+	Failure *message.Failure
 	// Duplicate is set if the receipt was known. The rest then describes the first publication.
 	Duplicate bool
 }
@@ -65,6 +67,8 @@ type Publication struct {
 	run *run
 	// stage is nil while everything fits in run.
 	stage *stage
+	// longValues holds some that each property has had.
+	longValues map[message.Name][]longValue
 	// err is the first failure, after which it cannot commit.
 	err error
 	// closed is set once it takes no more messages.
@@ -155,6 +159,9 @@ func (p *Publication) startStaging() error {
 
 func (p *Publication) addHead(m *message.Message, body, original extent, ports []string) {
 	position := p.run.count
+	if position == 0 {
+		p.run.share = p.share
+	}
 	p.run.addMessage(&p.intake, m, body, original)
 	if m.Failure != nil {
 		p.result.Suspended++
@@ -164,9 +171,14 @@ func (p *Publication) addHead(m *message.Message, body, original extent, ports [
 		p.run.send(position, route{port: p.intake.Port, state: Suspended, code: m.Failure.Code})
 		return
 	}
-	p.result.Published++
+	if m.Failed == nil {
+		p.result.Published++
+	} else {
+		p.result.Routed++
+		p.run.send(position, route{port: p.intake.Port, state: Routed, code: m.Failed.Failure.Code})
+	}
 	for _, port := range ports {
-		p.run.send(position, route{port: port, state: Queued})
+		p.run.send(position, route{port: port, state: Queued, report: m.Failed != nil || p.intake.ErrorMessages})
 	}
 }
 

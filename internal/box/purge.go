@@ -13,80 +13,145 @@ const receiptLifetime = 24 * time.Hour
 // gives their space back, and returns their number. A chunk stays whole while
 // any of its messages is queued or suspended. Nodes may purge at the same time.
 func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err error) {
-	r := s.read(ctx)
-	now, err := r.now()
+	now, err := s.read(ctx).now()
 	if err != nil {
 		return 0, err
 	}
-	cutoff := now.add(-keep)
-	left, err := r.spanOf(time.Time{}, cutoff.time())
-	for ; err == nil && !left.empty(); left.low += blockChunks {
-		var finished []home
-		if finished, err = r.finishedChunks(left.low, min(left.high, left.low+blockChunks-1), cutoff); err == nil {
-			err = s.remove(ctx, finished)
-			chunks += len(finished)
+	if chunks, err = s.removeFinished(ctx, now.add(-keep)); err != nil {
+		return chunks, err
+	}
+	for _, step := range []func() error{
+		func() error { return s.removeDiscarded(ctx) },
+		func() error { return s.forgetTotals(ctx) },
+		func() error {
+			return s.repeat(ctx, "DELETE FROM receipt WHERE digest IN (SELECT digest FROM receipt WHERE kept < ? LIMIT 1024)",
+				int64(now.add(-max(keep, receiptLifetime))))
+		},
+		func() error { // a key may be taken again between the two readings
+			return s.repeat(ctx, "DELETE FROM unique_key WHERE expires < ? AND digest IN (SELECT digest FROM unique_key WHERE expires < ? LIMIT 1024)",
+				int64(now), int64(now))
+		},
+		func() error {
+			return s.repeat(ctx, "DELETE FROM block WHERE NOT EXISTS (SELECT 1 FROM chunk WHERE chunk.id BETWEEN block.id * ? AND (block.id + 1) * ? - 1)",
+				blockChunks, blockChunks)
+		},
+	} {
+		if err := step(); err != nil {
+			return chunks, err
 		}
 	}
-	if err != nil {
-		return chunks, err
-	}
-	err = s.repeat(ctx, "DELETE FROM receipt WHERE digest IN (SELECT digest FROM receipt WHERE kept < ? LIMIT 1024)",
-		int64(now.add(-max(keep, receiptLifetime))))
-	if err != nil {
-		return chunks, err
-	}
-	err = s.repeat(ctx, "DELETE FROM unique_key WHERE expires < ? AND digest IN (SELECT digest FROM unique_key WHERE expires < ? LIMIT 1024)", int64(now), int64(now))
-	if err != nil {
-		return chunks, err
-	}
-	err = s.repeat(ctx, "DELETE FROM block WHERE NOT EXISTS (SELECT 1 FROM chunk WHERE chunk.id BETWEEN block.id * ? AND (block.id + 1) * ? - 1)",
-		blockChunks, blockChunks)
-	if err != nil || chunks == 0 && s.dialect.shared { // a server reclaims the little else by itself
-		return chunks, err
+	if chunks == 0 && s.dialect.shared { // a server reclaims the little else by itself
+		return 0, nil
 	}
 	return chunks, s.dialect.shrink(ctx)
 }
 
-// finishedChunks needs no lock, because nothing brings a finished delivery back.
-func (r runner) finishedChunks(low, high int64, cutoff instant) ([]home, error) {
-	var h home
-	return collect(r.query(`SELECT id, owner, part FROM chunk c WHERE id BETWEEN ? AND ? AND published <= ? AND
-		(SELECT count(*) FROM delivery d WHERE d.chunk = c.id AND (d.state || '' IN `+unfinished+` OR d.changed > ?)) = 0`,
-		low, high, int64(cutoff), int64(cutoff)), &h, &h.chunk, &h.owner, &h.part)
-}
-
-// removeAtOnce bounds the pieces, each up to a megabyte, that one transaction removes.
+// removeAtOnce bounds the chunks, or the pieces of up to a megabyte, that one transaction removes.
 const removeAtOnce = 64
 
-// remove takes a chunk's segments before the chunk, a few at a time, so that
-// even a huge body holds up no other writer and a crash leaves no orphans.
-func (s *Store) remove(ctx context.Context, chunks []home) error {
-	for len(chunks) > 0 {
-		err := s.write(ctx, func(t *tx) error {
-			var gone []int64
-			for budget := removeAtOnce; budget > 0 && len(chunks) > 0; {
-				c := chunks[0]
-				numbers, err := column[int64](t.query(`DELETE FROM piece WHERE owner = ? AND part = ? AND number IN
-					(SELECT number FROM piece WHERE owner = ? AND part = ? ORDER BY number DESC LIMIT ?) RETURNING number`,
-					c.owner, c.part, c.owner, c.part, budget))
-				if err != nil {
-					return err
-				}
-				if budget -= len(numbers); budget > 0 || slices.Contains(numbers, 0) {
-					gone, chunks = append(gone, c.chunk), chunks[1:]
-				}
-			}
-			if len(gone) == 0 {
-				return nil
-			}
-			if err := t.run("DELETE FROM delivery WHERE chunk {in list}", t.dialect.list(gone)); err != nil {
+func (s *Store) removeFinished(ctx context.Context, cutoff instant) (chunks int, err error) {
+	r := s.read(ctx)
+	left, err := r.periodOf(time.Time{}, cutoff.time())
+	for ; err == nil && !left.empty(); left.low += blockChunks {
+		var ids []int64
+		ids, err = column[int64](r.query("SELECT id FROM chunk c WHERE id BETWEEN ? AND ? AND "+finishedChunk,
+			left.low, min(left.high, left.low+blockChunks-1), int64(cutoff), int64(cutoff)))
+		for some := range slices.Chunk(ids, removeAtOnce) {
+			var n int
+			err := s.write(ctx, func(t *tx) (err error) {
+				n, err = t.removeChunks(some, cutoff)
 				return err
+			})
+			if err != nil {
+				return chunks, err
 			}
-			return t.run("DELETE FROM chunk WHERE id {in list}", t.dialect.list(gone))
+			chunks += n
+		}
+	}
+	return chunks, err
+}
+
+// finishedChunk takes the cutoff twice. A publication in the future was made before the clock was set back.
+const finishedChunk = `(published <= ? OR published > {now}) AND
+	(SELECT count(*) FROM delivery d WHERE d.chunk = c.id AND (d.state || '' IN ` + unfinished + ` OR d.changed > ?)) = 0`
+
+// removeChunks looks again under lock, since an operator can bring a finished
+// delivery back. It leaves the pieces, which may be huge, to removeDiscarded.
+func (t *tx) removeChunks(ids []int64, cutoff instant) (int, error) {
+	if err := t.exclude("purge"); err != nil {
+		return 0, err
+	}
+	rows, err := t.rows("chunk {in list} ORDER BY chunk, queue, lowest {for update}", t.dialect.list(ids))
+	if err != nil {
+		return 0, err
+	}
+	var id int64
+	var spread bool
+	var finished, counted []int64
+	err = t.query(`SELECT id, parts > 1 OR earliest IS NOT NULL OR EXISTS (SELECT 1 FROM delivery d WHERE d.chunk = c.id AND d.state || '' = 'republished')
+		FROM chunk c WHERE id {in list} AND `+finishedChunk, t.dialect.list(ids), int64(cutoff), int64(cutoff)).each(func() {
+		if finished = append(finished, id); spread {
+			counted = append(counted, id)
+		}
+	}, &id, &spread)
+	if err != nil || len(finished) == 0 {
+		return 0, err
+	}
+	if err := t.keepTotals(counted, rows); err != nil {
+		return 0, err
+	}
+	for _, statement := range []string{
+		"INSERT INTO discarded (owner, part) SELECT owner, part FROM chunk WHERE id {in list}",
+		"DELETE FROM sent WHERE chunk {in list}",
+		"DELETE FROM delivery WHERE chunk {in list}",
+		"DELETE FROM chunk WHERE id {in list}",
+	} {
+		if err := t.run(statement, t.dialect.list(finished)); err != nil {
+			return 0, err
+		}
+	}
+	return len(finished), nil
+}
+
+// removeDiscarded takes a few pieces at a time, so that even a huge body holds up no other writer.
+func (s *Store) removeDiscarded(ctx context.Context) error {
+	for more := true; more; {
+		err := s.write(ctx, func(t *tx) (err error) {
+			more, err = t.removePieces()
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t *tx) removePieces() (more bool, err error) {
+	if err := t.exclude("purge"); err != nil {
+		return false, err
+	}
+	var h home
+	parts, err := collect(t.query("SELECT owner, part FROM discarded ORDER BY owner, part LIMIT ?", removeAtOnce), &h, &h.owner, &h.part)
+	if err != nil {
+		return false, err
+	}
+	budget := int64(removeAtOnce)
+	for _, p := range parts {
+		n, err := t.exec(`DELETE FROM piece WHERE owner = ? AND part = ? AND number IN
+			(SELECT number FROM piece WHERE owner = ? AND part = ? LIMIT ?)`, p.owner, p.part, p.owner, p.part, budget)
+		if budget -= n; err != nil || budget == 0 {
+			return true, err
+		}
+		if err := t.run("DELETE FROM discarded WHERE owner = ? AND part = ?", p.owner, p.part); err != nil {
+			return false, err
+		}
+		// Shared values go once their part is the highest that is left.
+		err = t.run(`INSERT INTO discarded (owner, part) SELECT owner, part FROM
+			(SELECT owner, part FROM piece WHERE owner = ? ORDER BY part DESC LIMIT 1) AS highest WHERE part = ? ON CONFLICT DO NOTHING`, p.owner, sharedPart)
+		if err != nil {
+			return false, err
+		}
+	}
+	return len(parts) > 0, nil
 }

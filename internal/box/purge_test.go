@@ -3,8 +3,11 @@ package box
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 func TestPurgeKeepsWhatIsUnfinishedOrRecent(t *testing.T) {
@@ -77,5 +80,65 @@ func TestReceiptsOutliveMessages(t *testing.T) {
 		_, found, err := f.Receipt(f.ctx, "file")
 		f.must(err)
 		f.equal("only the pinned one stays", []any{found, f.rowCount("receipt")}, []any{true, 1})
+	})
+}
+
+func TestASuspendedMessagePinsNoLargeNeighbour(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		large := string(noise(2 * inlineLimit))
+		id := f.publish([]string{large, "small", large}, "out")
+		f.changed(2)(f.Terminate(f.ctx, Query{State: Queued, IDs: []message.ID{id.Message(1), id.Message(3)}}, operator))
+		f.drain("out", ClaimOptions{}, Suspend(refused))
+		f.changed(2)(f.Purge(f.ctx, 0))
+		f.equal("left", []any{f.rowCount("piece"), f.found(Query{})}, []any{1, []string{"small"}})
+	})
+}
+
+func TestTotalsLastAsLongAsAnyMessage(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		id := f.publish(bodies("m", 600), "out")
+		c, all := f.take("out", ClaimOptions{Max: 1})
+		c.Mark(all[0], Suspend(refused))
+		f.must(c.Settle(f.ctx))
+		f.delivered("out")
+		f.changed(2)(f.Purge(f.ctx, 0))
+		account, err := f.Account(f.ctx, id.Message(600))
+		f.must(err)
+		counts := Counts{Delivered: 599, Suspended: 1}
+		f.equal("totals", account.Totals, Totals{Found: 600, Published: 600, Removed: 344, Counts: counts, SendPorts: map[string]Counts{"out": counts}})
+		f.changed(1)(f.Terminate(f.ctx, Query{}, operator))
+		f.changed(1)(f.Purge(f.ctx, 0))
+		f.equal("totals left", f.rowCount("removed"), 0)
+	})
+}
+
+func TestALongEnvelopeValueIsStoredOnce(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		note := string(noise(segmentBytes + 7))
+		in := intake(600)
+		outer := &message.Envelope{Number: 1, Context: message.Context{total.With(note)}}
+		p := f.Begin(f.ctx, in)
+		for i := range in.Found {
+			m := order(in, i+1, "a")
+			m.Envelope = &message.Envelope{Number: i + 2, Parent: outer, Context: slices.Clone(outer.Context)}
+			f.must(p.Add(m, out))
+		}
+		_, err := p.Commit()
+		f.must(err)
+		var size int
+		f.must(f.read(f.ctx).query("SELECT sum(length(bodies) + coalesce(length(heads), 0)) FROM piece").scan(&size))
+		if size > 3*len(note) {
+			f.Errorf("a value of %d bytes takes %d", len(note), size)
+		}
+		f.changed(599)(f.Terminate(f.ctx, Query{State: Queued, Match: func(m *message.Message) bool { return m.Sequence < 600 }}, operator))
+		_, err = f.Purge(f.ctx, 0)
+		f.must(err)
+		f.restart()
+		c, last := f.take("out", ClaimOptions{})
+		inherited, _ := last[0].Lookup(total.Name)
+		f.equal("inherited after its neighbours have gone", inherited.Value == note, true)
+		f.settle(c, Sent())
+		f.changed(1)(f.Purge(f.ctx, 0))
+		f.equal("pieces left", f.rowCount("piece"), 0)
 	})
 }

@@ -17,18 +17,20 @@ type Query struct {
 	// ReceivePort is the port that the message came through.
 	ReceivePort string
 
-	// One and the same delivery must meet these four. A Code implies Suspended.
+	// One and the same delivery must meet these four. A Code implies Suspended or Routed.
 	State    State
 	Side     Side
 	SendPort string
 	Code     message.Code
 
-	// Since and Until bound the time of publication, inclusively.
+	// Since and Until bound the time of arrival, inclusively.
 	Since, Until time.Time
 	// UnchangedSince leaves out the deliveries that took their present state after it.
 	UnchangedSince time.Time
 	// Source is the whole source, its base name, or a pattern for the base name.
 	Source string
+	// SentAs is likewise a file or URL that the message was delivered to.
+	SentAs string
 
 	// Match decides on the context, inherited values included. The body is not loaded.
 	Match func(*message.Message) bool
@@ -38,6 +40,8 @@ type Query struct {
 
 	// interchanges narrows the chunks that are read, but not the messages found in them.
 	interchanges []message.ID
+	// queues, if set, holds the only ones that are wanted.
+	queues map[queue]bool
 }
 
 // byDelivery reports whether the query asks anything of deliveries.
@@ -59,7 +63,7 @@ func (q *Query) acceptsTime(published time.Time) bool {
 
 func (q *Query) acceptsQueue(candidate queue) bool {
 	side, port := candidate.split()
-	return side != locationSide && (q.Side == "" || q.Side == side) &&
+	return side != locationSide && (q.queues == nil || q.queues[candidate]) && (q.Side == "" || q.Side == side) &&
 		(q.SendPort == "" || side == SendSide && port == q.SendPort) &&
 		(q.ReceivePort == "" || side == SendSide || port == q.ReceivePort)
 }
@@ -85,16 +89,18 @@ func (q *Query) acceptsHead(m *Stored, ids map[message.ID]bool) bool {
 	return (len(ids) == 0 || ids[m.ID()]) &&
 		(q.ReceivePort == "" || q.ReceivePort == m.ReceivePort) &&
 		q.acceptsTime(m.Received) &&
-		(q.Source == "" || q.acceptsSource(m.Source)) &&
-		(q.Match == nil || q.Match(&m.Message))
+		(q.Source == "" || namedBy(q.Source, m.Source)) &&
+		(q.Match == nil || q.Match(&m.Message) || m.Failed != nil && q.Match(m.Failed))
 }
 
-func (q *Query) sourceIsPattern() bool { return strings.ContainsAny(q.Source, "*?") }
-
-func (q *Query) acceptsSource(source string) bool {
-	if q.Source == source || q.Source == wording.BaseName(source) {
+// namedBy reports whether wanted is the whole of a path or URL, its base name, or a pattern for that.
+func namedBy(wanted, whole string) bool {
+	base := wording.BaseName(whole)
+	if wanted == whole || wanted == base {
 		return true
+	} else if !strings.ContainsAny(wanted, "*?") {
+		return false
 	}
-	matched, _ := path.Match(q.Source, wording.BaseName(source)) // a bad pattern matches nothing
-	return matched && q.sourceIsPattern()
+	matched, _ := path.Match(wanted, base) // a bad pattern matches nothing
+	return matched
 }

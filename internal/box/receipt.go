@@ -3,17 +3,34 @@ package box
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
 
 // Receipt returns the result of the publication that was committed with that receipt.
 func (s *Store) Receipt(ctx context.Context, receipt string) (r Result, found bool, err error) {
 	var content, failure []byte
-	err = s.read(ctx).query("SELECT interchange, found, published, suspended, content, failure FROM receipt WHERE digest = ?", digestOf(receipt)).
-		each(func() { r.Duplicate, r.Digest = true, string(content) }, (*key)(&r.Interchange), &r.Found, &r.Published, &r.Suspended, &content, &failure)
+	err = s.read(ctx).query("SELECT interchange, found, published, suspended, routed, content, failure FROM receipt WHERE digest = ?", digestOf(receipt)).
+		each(func() { r.Duplicate, r.Digest = true, string(content) }, (*key)(&r.Interchange), &r.Found, &r.Published, &r.Suspended, &r.Routed, &content, &failure)
 	if err == nil && failure != nil {
 		err = json.Unmarshal(failure, &r.Failure)
 	}
-	return r, r.Duplicate, err
+	if err == nil && r.Duplicate && s.dialect.shared {
+		err = s.awaitStandby(ctx, digestOf(receipt))
+	}
+	return r, r.Duplicate && err == nil, err
+}
+
+// awaitStandby returns once a receipt is as safe as a new commit would be. A
+// commit whose wait for the synchronous standby was cut short can be read all
+// the same. Only a later write waits for it again.
+func (s *Store) awaitStandby(ctx context.Context, digest key) error {
+	return s.write(ctx, func(t *tx) error {
+		n, err := t.exec("UPDATE receipt SET found = found WHERE digest = ?", digest)
+		if err == nil && n == 0 {
+			err = errors.New("the receipt has just been removed; try again")
+		}
+		return err
+	})
 }
 
 // Unpin says that a receipt's source is gone, so that retention may remove the
@@ -63,16 +80,16 @@ func (t *tx) keepReceipts(group []*submission) error {
 		if r.Failure != nil {
 			failure, _ = json.Marshal(r.Failure) // plain data cannot fail
 		}
-		values = append(values, digestOf(s.intake.Receipt), key(r.Interchange), r.Found, r.Published, r.Suspended, []byte(r.Digest), failure, kept)
+		values = append(values, digestOf(s.intake.Receipt), key(r.Interchange), r.Found, r.Published, r.Suspended, r.Routed, []byte(r.Digest), failure, kept)
 	}
 	if len(values) == 0 {
 		return nil
 	}
-	const width = 8
+	const width = 9
 	added := map[key]bool{}
 	err := inBatches(values, width, func(rows int, args []any) error {
 		var digest key
-		return t.query("INSERT INTO receipt (digest, interchange, found, published, suspended, content, failure, kept)"+
+		return t.query("INSERT INTO receipt (digest, interchange, found, published, suspended, routed, content, failure, kept)"+
 			valuesClause(rows, width)+"ON CONFLICT DO NOTHING RETURNING digest", args...).each(func() { added[digest] = true }, &digest)
 	})
 	if err != nil || len(added) == len(values)/width {

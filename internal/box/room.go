@@ -24,7 +24,10 @@ func (s *Store) grow(ctx context.Context, work func(*tx) error) error {
 }
 
 // checkRoom fails if the store should take no more messages.
-func (f sqliteFolder) checkRoom(t *tx) error {
+func (f *sqliteFolder) checkRoom(t *tx) error {
+	if err := f.checkFiles(); err != nil {
+		return t.dialect.explain(err)
+	}
 	free, err := freeSpace(f.path)
 	// Some file systems cannot say. A write that does not fit still fails.
 	if errors.Is(err, errors.ErrUnsupported) || err == nil && free >= reserve {

@@ -37,7 +37,7 @@ func (r runner) takeReading() (now reading, err error) {
 		switch {
 		case c.state == documentsReceived:
 			now.received += c.n
-		case c.state == Delivered:
+		case c.state == Delivered && c.code != errorMessages:
 			now.delivered += c.n
 		case c.state == Suspended:
 			now.suspended += c.n

@@ -100,7 +100,26 @@ ALTER TABLE staged_delivery ADD report {int} NOT NULL DEFAULT 0;
 CREATE TABLE unique_key (
 	digest {bytes} PRIMARY KEY, interchange {bytes} NOT NULL, published {int} NOT NULL, expires {int} NOT NULL) {clustered};
 CREATE INDEX unique_key_by_age ON unique_key (expires);
+
+ALTER TABLE receipt ADD routed {int} NOT NULL DEFAULT 0;
+
+-- The files or URLs that a row of deliveries went to, each time that it was sent.
+CREATE TABLE sent (
+	chunk {int} NOT NULL, queue TEXT NOT NULL, resends {int} NOT NULL, lowest {int} NOT NULL, destinations {bytes} NOT NULL,
+	PRIMARY KEY (chunk, queue, resends, lowest)) {clustered};
+
+-- Parts whose chunks retention has removed, until their pieces are gone too.
+CREATE TABLE discarded (owner {bytes} NOT NULL, part {int} NOT NULL, PRIMARY KEY (owner, part)) {clustered};
+
+-- The counts of an interchange's removed chunks, while it has others. Checked is 1 once it is known to.
+CREATE TABLE removed (interchange {bytes} PRIMARY KEY, totals TEXT NOT NULL, checked {int} NOT NULL) {clustered};
+CREATE INDEX removed_unchecked ON removed (interchange) WHERE checked = 0;
+
+-- Nodes that were taken over from lately.
+CREATE TABLE crash (id TEXT PRIMARY KEY, name TEXT NOT NULL, seen {int} NOT NULL, noticed {int} NOT NULL) {clustered}
 `}
+
+var errOlderEngine = errors.New("an older Postroom is running on it; stop that one first, as this one must bring the store's format up to date")
 
 // migrate only reads unless the store is missing or older.
 func (s *Store) migrate(ctx context.Context, why purpose) error {

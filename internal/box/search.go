@@ -61,10 +61,21 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 			page.Next, page.Unfinished = f.left.cursor(), !f.left.empty()
 			break
 		}
+		earlier := map[message.ID]bool{}
 		for _, position := range h.positions(f) {
 			interchange := h.chunk.messages[position].Interchange.ID
 			if h.id == startChunk && f.left.before(int64(position), startPosition) || paging.OnePerInterchange && seen[interchange] {
 				continue
+			}
+			if paging.OnePerInterchange && h.chunk.messages[position].replacement {
+				if !earlier[interchange] {
+					if earlier[interchange], err = s.listedEarlier(ctx, q, interchange, h.id-int64(h.chunk.part)); err != nil {
+						return Page{}, err
+					}
+				}
+				if earlier[interchange] {
+					continue
+				}
 			}
 			if len(page.Entries) == limit {
 				page.Next = cursor(h.id, position)
@@ -72,12 +83,27 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 			}
 			page.Entries, seen[interchange] = append(page.Entries, h.entry(position)), true
 		}
-		if paging.OnePerInterchange && seen[h.chunk.messages[0].Interchange.ID] {
+		if first := h.chunk.messages[0].Interchange.ID; paging.OnePerInterchange && (seen[first] || earlier[first]) {
 			f.skipPublication(h.chunk)
 		}
 	}
 	page.Damaged = f.damage
 	return page, nil
+}
+
+// listedEarlier reports whether an interchange has a match before that chunk.
+// It is then listed there, in its place of arrival, and on no other page.
+func (s *Store) listedEarlier(ctx context.Context, q Query, interchange message.ID, chunk int64) (bool, error) {
+	q.Interchange = interchange
+	f, err := s.find(ctx, q, true, false, 0)
+	if err != nil {
+		return false, err
+	}
+	for f.left.high = min(f.left.high, chunk-1); ; {
+		if h, err := f.next(); h == nil || len(h.positions(f)) > 0 {
+			return h != nil, err
+		}
+	}
 }
 
 func cursor(chunk int64, position int) string { return fmt.Sprintf("%d.%d", chunk, position) }
@@ -96,7 +122,7 @@ func (s span) cursor() string {
 // positions returns those to show, in the finder's direction.
 func (h *hit) positions(f *finder) []int {
 	shown := h.members
-	if f.query.State != Republished {
+	if !f.query.byDelivery() { // otherwise it is wanted for a delivery that still stands
 		shown = shown.without(h.membersWhere(func(r *row) bool { return r.state == Republished }))
 	}
 	positions := slices.Collect(shown.all())
@@ -126,9 +152,11 @@ func (s *Store) Get(ctx context.Context, id message.ID) (*Entry, error) {
 		}
 		for position := range h.members.all() {
 			later := h.entry(position)
+			if err := later.addDestinations(f.runner, position); err != nil {
+				return nil, err
+			}
 			if found != nil {
-				later.Deliveries = append(found.Deliveries, later.Deliveries...)
-				later.uncorrected = cmp.Or(found.uncorrected, later.uncorrected)
+				later.follow(found)
 			}
 			found = later
 		}

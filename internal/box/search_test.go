@@ -222,7 +222,7 @@ func TestIndexChangesNoResultAndReadsOnlyChunksThatMatch(t *testing.T) {
 		}
 		neverQueued := having(orderID.With("bad"))
 		neverQueued.State = Queued
-		seek, err := f.read(f.ctx).candidates(&neverQueued)
+		seek, err := f.read(f.ctx).candidates(&neverQueued, period{})
 		f.must(err)
 		first, err := seek(span{low: blockChunks - 7, high: blockChunks + 7})
 		f.must(err)
@@ -259,8 +259,8 @@ func TestAccountFollowsAnInterchange(t *testing.T) {
 			f.equal("the others", []any{accounts[1] == nil, accounts[2].Counts}, []any{true, Counts{Queued: 1}})
 			f.equal("account", accounts[0], &Account{
 				Interchange: in.Interchange, Received: f.get(bad.ID()).Received, ReceivePort: "in", Location: "in/drop", Source: "/drop/a.xml",
-				Found: size, Published: size - 1, Counts: Counts{Queued: size - 1, Delivered: size - 1, Suspended: 1},
-				SendPorts: map[string]Counts{erp: {Delivered: size - 1}, crm: {Queued: size - 1}},
+				Totals: Totals{Found: size, Published: size - 1, Counts: Counts{Queued: size - 1, Delivered: size - 1, Suspended: 1},
+					SendPorts: map[string]Counts{erp: {Delivered: size - 1}, crm: {Queued: size - 1}}},
 			})
 		}
 	})

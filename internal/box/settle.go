@@ -16,10 +16,17 @@ type Outcome struct {
 	failure     *message.Failure
 	after       time.Duration
 	publication *Publication
+	destination string
 }
 
 // Sent is success.
 func Sent() Outcome { return Outcome{state: Delivered, kind: "delivered"} }
+
+// SentTo is success at a file or URL, which operators can then see and search
+// for. It must hold no secret.
+func SentTo(destination string) Outcome {
+	return Outcome{state: Delivered, kind: "delivered", destination: destination}
+}
 
 // Retry counts a failed attempt, and has the delivery claimed again after a time.
 func Retry(f *message.Failure, after time.Duration) Outcome {
@@ -69,6 +76,7 @@ func (c *Claim) Mark(d *Delivery, o Outcome) {
 func (c *Claim) mark(row int, some members, o Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.noteDestination(row, some, o)
 	for i := range c.marks[row] {
 		m := &c.marks[row][i]
 		if m.members = m.members.without(some); m.same(o) {
@@ -85,7 +93,17 @@ func (c *Claim) MarkRest(o Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := range c.rows {
+		c.noteDestination(i, c.unmarked(i), o)
 		c.marks[i] = append(c.marks[i], mark{c.unmarked(i), o})
+	}
+}
+
+func (c *Claim) noteDestination(row int, some members, o Outcome) {
+	if o.destination == "" {
+		return
+	}
+	for position := range some.all() {
+		c.destinations[row] = append(c.destinations[row], destination{position, o.destination})
 	}
 }
 
@@ -175,8 +193,16 @@ func (c *Claim) record(ctx context.Context, all replacements) error {
 		if err := c.checkLease(t); err != nil {
 			return err
 		}
-		if err := t.replace(c.rows, c.outcomes(t)); err != nil || published == nil {
+		if err := t.replace(c.rows, c.outcomes(t)); err != nil {
 			return err
+		}
+		if err := c.saveDestinations(t); err != nil || published == nil {
+			return err
+		}
+		for _, s := range group {
+			if in := &s.intake; in.Replaces != nil && !in.keepsPlace() { // it has only now been split
+				t.tally[counter{queue: locationQueue(in.Location), state: documentsReceived}] += in.Found
+			}
 		}
 		return published.publish(t)
 	})

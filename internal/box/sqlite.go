@@ -5,38 +5,44 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/gofrs/flock"
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"github.com/postroom-io/postroom/internal/durable"
 )
 
-const databaseFile = "postroom.db"
+const (
+	databaseFile = "postroom.db"
+	logSuffix    = "-wal"
+)
 
-// sqliteFolder is a store in a folder: the database, its log and two lock files.
+// sqliteFolder is a store in a folder: the database, its log, the record of
+// what was acknowledged, and lock files.
 type sqliteFolder struct {
-	store *Store
-	path  string
+	store          *Store
+	path, database string
+	// inUse is the files that an engine has open.
+	inUse atomic.Pointer[map[string]fs.FileInfo]
 }
 
-func (s *Store) openSQLite(folder string, create bool) error {
-	path, err := filepath.Abs(folder)
+func (s *Store) openSQLite(ctx context.Context, folder string, why purpose) error {
+	f, err := s.findFolder(folder, why)
 	if err != nil {
 		return err
 	}
-	f := sqliteFolder{s, path}
-	if err := f.findDatabase(create); err != nil {
-		return err
+	if why != toRecover {
+		if err := f.refuseLoss(ctx); err != nil {
+			return err
+		}
 	}
 	// As in every distribution's SQLite, a commit then does not wait for the
 	// file's timestamp. It fails only where the system has no such call.
@@ -51,8 +57,12 @@ func (s *Store) openSQLite(folder string, create bool) error {
 	}
 	s.writers = newWriters(1)
 	s.heartbeats = s.writers
-	s.dialect = &dialect{
-		name: folder,
+	return nil
+}
+
+func (f *sqliteFolder) dialect(name string) *dialect {
+	return &dialect{
+		name: name,
 		words: strings.NewReplacer(
 			"{begin}", "BEGIN IMMEDIATE",
 			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
@@ -66,24 +76,46 @@ func (s *Store) openSQLite(folder string, create bool) error {
 			text, _ := json.Marshal(ids) // numbers cannot fail
 			return string(text)
 		},
-		diagnose:  diagnoseSQLite,
-		setUp:     f.setUp,
-		admit:     f.admit,
-		checkRoom: f.checkRoom,
-		shrink:    f.shrink,
+		diagnose:    diagnoseSQLite,
+		setUp:       f.setUp,
+		admit:       f.admit,
+		checkRoom:   f.checkRoom,
+		shrink:      f.shrink,
+		checkCommit: func(*sql.Conn) error { return nil },
 	}
-	return nil
+}
+
+func (f *sqliteFolder) file(name string) string { return filepath.Join(f.path, name) }
+
+// findFolder follows links, so that every way to one database leads to the same locks.
+func (s *Store) findFolder(folder string, why purpose) (_ *sqliteFolder, err error) {
+	f := &sqliteFolder{store: s}
+	s.dialect = f.dialect(folder)
+	if f.path, err = filepath.Abs(folder); err == nil {
+		err = f.findDatabase(why)
+	}
+	if err == nil {
+		f.database, err = filepath.EvalSymlinks(f.file(databaseFile))
+	}
+	f.path = filepath.Dir(f.database)
+	s.acknowledged = &acknowledgements{path: f.file(acknowledgedFile)}
+	return f, s.dialect.explain(err)
 }
 
 // findDatabase makes the file itself, because SQLite would let others read it.
 // It never opens an existing file: closing that would drop this process's locks.
-func (f sqliteFolder) findDatabase(create bool) error {
-	path := filepath.Join(f.path, databaseFile)
+func (f *sqliteFolder) findDatabase(why purpose) error {
+	path := f.file(databaseFile)
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if !create {
+	switch _, err := os.Stat(f.file(acknowledgedFile)); {
+	case err != nil && (why == toInspect || why == toRecover):
 		return ErrNoStore
+	case err == nil && why == toCopyInto: // the old database was moved aside to restore a backup
+		if err := os.Remove(f.file(acknowledgedFile)); err != nil {
+			return err
+		}
 	}
 	if err := durable.MakeFolder(f.path, 0o700); err != nil {
 		return err
@@ -97,21 +129,17 @@ func (f sqliteFolder) findDatabase(create bool) error {
 	return file.Close()
 }
 
-func (f sqliteFolder) pool(parameters string) (*sql.DB, error) {
-	path := filepath.ToSlash(filepath.Join(f.path, databaseFile))
+func (f *sqliteFolder) pool(parameters string) (*sql.DB, error) {
+	path := filepath.ToSlash(f.database)
 	if !strings.HasPrefix(path, "/") {
 		path = "/" + path // a Windows drive
 	}
 	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: parameters}).String())
 }
 
-func (f sqliteFolder) lock(name string) *flock.Flock {
-	return flock.New(filepath.Join(f.path, name), flock.SetPermissions(0o600))
-}
-
 // setUp takes a file lock, since SQLite does not wait to change the journal mode.
-func (f sqliteFolder) setUp(ctx context.Context, migrate func(*tx) error) error {
-	lock := f.lock("setup.lock")
+func (f *sqliteFolder) setUp(ctx context.Context, migrate func(*tx) error) error {
+	lock := f.lockFile("setup.lock")
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return f.store.dialect.explain(err)
 	}
@@ -120,20 +148,23 @@ func (f sqliteFolder) setUp(ctx context.Context, migrate func(*tx) error) error 
 	if err != nil {
 		return f.store.dialect.explain(err)
 	}
-	return f.store.write(ctx, migrate)
-}
-
-func (f sqliteFolder) admit() (release func() error, err error) {
-	lock := f.lock("engine.lock")
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("%w; stop that one first, as only a postgres:// store can be shared", ErrEngineRunning)
-	}
-	return lock.Close, f.store.dialect.explain(err)
+	return f.store.write(ctx, func(t *tx) error {
+		format, err := readFormat(t.runner)
+		if err != nil || format == len(migrations) {
+			return err
+		}
+		release, err := f.lockEngines()
+		if errors.Is(err, ErrEngineRunning) && format != 0 {
+			return t.dialect.explain(errOlderEngine)
+		} else if err != nil {
+			return err
+		}
+		return errors.Join(migrate(t), release())
+	})
 }
 
 // shrink truncates the file a few megabytes at a time, so that others can write.
-func (f sqliteFolder) shrink(ctx context.Context) error {
+func (f *sqliteFolder) shrink(ctx context.Context) error {
 	for before, free := math.MaxInt, math.MaxInt-1; 0 < free && free < before; {
 		before = free
 		err := f.store.write(ctx, func(t *tx) error {

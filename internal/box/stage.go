@@ -3,6 +3,7 @@ package box
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"io"
 	"slices"
 
@@ -108,8 +109,14 @@ func (s *stage) write(load []stagedPiece) error {
 		pieces = p.run.appendPiece(pieces, s.owner, p.part)
 		p.run.recycle()
 		for _, r := range p.rows {
-			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight)
+			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight, r.report)
 		}
+	}
+	select {
+	case s.node.store.staging <- struct{}{}:
+		defer func() { <-s.node.store.staging }()
+	case <-s.ctx.Done():
+		return context.Cause(s.ctx)
 	}
 	err := s.node.store.grow(s.ctx, func(t *tx) error {
 		// Once a sweep has begun, anything more would be left behind for ever.
@@ -126,7 +133,7 @@ func (s *stage) write(load []stagedPiece) error {
 				return err
 			}
 		}
-		return t.insert("INSERT INTO staged_delivery (owner, part, queue, lowest, members, state, code, weight)", 8, deliveries, "")
+		return t.insert("INSERT INTO staged_delivery (owner, part, queue, lowest, members, state, code, weight, report)", 9, deliveries, "")
 	})
 	return cmp.Or(context.Cause(s.ctx), err) // the first failure cancels the other writes
 }
@@ -157,15 +164,15 @@ func (t *tx) unstage(s *stage) error {
 }
 
 // reveal numbers the staged chunks from first, and queues their deliveries.
-func (t *tx) reveal(s *stage, first int64) error {
-	err := t.run(`INSERT INTO chunk (id, owner, part, parts, published)
-		SELECT part + ?, owner, part, CAST(? AS BIGINT), CAST(? AS BIGINT) FROM piece WHERE owner = ? AND number = 0`,
-		first, s.parts, int64(t.clock), s.owner)
+func (t *tx) reveal(s *stage, first int64, earliest, horizon sql.Null[int64]) error {
+	err := t.run(`INSERT INTO chunk (id, owner, part, parts, published, earliest, horizon)
+		SELECT part + ?, owner, part, CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT)
+		FROM piece WHERE owner = ? AND number = 0`, first, s.parts, int64(t.clock), earliest, horizon, s.owner)
 	if err != nil {
 		return err
 	}
-	err = t.run(`INSERT INTO delivery (chunk, queue, lowest, members, state, code, weight, changed)
-		SELECT part + ?, queue, lowest, members, state, code, weight, CAST(? AS BIGINT) FROM staged_delivery WHERE owner = ?`,
+	err = t.run(`INSERT INTO delivery (chunk, queue, lowest, members, state, code, weight, report, changed)
+		SELECT part + ?, queue, lowest, members, state, code, weight, report, CAST(? AS BIGINT) FROM staged_delivery WHERE owner = ?`,
 		first, int64(t.clock), s.owner)
 	if err != nil {
 		return err

@@ -14,6 +14,8 @@ import (
 type Status struct {
 	Now       time.Time
 	Suspended int
+	// ErrorMessages counts those among the send ports' delivered messages.
+	ErrorMessages int
 	// SendPorts and ReceivePorts hold the ports that have had a delivery. Their
 	// counts of finished deliveries are totals, which retention leaves alone.
 	SendPorts, ReceivePorts map[string]PortStatus
@@ -21,6 +23,8 @@ type Status struct {
 	// Causes groups what is suspended, largest first.
 	Causes []Cause
 	Nodes  []NodeStatus
+	// Crashes lists those of the last day, latest first.
+	Crashes []Crash
 }
 
 // Counts counts deliveries by state. Queued includes Retrying.
@@ -49,6 +53,16 @@ func (c *Counts) add(state State, n int) {
 	case Routed:
 		c.Routed += n
 	}
+}
+
+// Add adds other's counts.
+func (c *Counts) Add(other Counts) {
+	c.Queued += other.Queued
+	c.Retrying += other.Retrying
+	c.Delivered += other.Delivered
+	c.Suspended += other.Suspended
+	c.Terminated += other.Terminated
+	c.Routed += other.Routed
 }
 
 // PortStatus is the state of one port's deliveries.
@@ -115,7 +129,9 @@ func (s *Store) Status(ctx context.Context) (*Status, error) {
 		}
 	}
 	slices.SortFunc(status.Causes, largestFirst)
-	status.Nodes, err = r.nodes(now)
+	if status.Nodes, err = r.nodes(now); err == nil {
+		status.Crashes, err = r.crashes(now)
+	}
 	return status, err
 }
 
@@ -142,7 +158,12 @@ func (status *Status) add(r runner, c count) (err error) {
 		status.Suspended += c.n
 		status.Causes = append(status.Causes, Cause{side, name, c.code, c.n, c.changed.time()})
 	case c.state == Delivered:
-		port.LastDelivered = c.changed.time()
+		if last := c.changed.time(); last.After(port.LastDelivered) {
+			port.LastDelivered = last
+		}
+		if c.code == errorMessages {
+			status.ErrorMessages += c.n
+		}
 	case c.state.waiting() && port.Oldest.IsZero():
 		port.Oldest, err = r.oldestWaiting(c.queue)
 	}
@@ -164,10 +185,26 @@ func (r runner) nodes(now instant) (nodes []NodeStatus, err error) {
 	var started, seen instant
 	var troubles []byte
 	err = r.query("SELECT id, name, version, config, troubles, started, seen FROM node ORDER BY name, id").each(func() {
-		n.Started, n.Seen, n.Alive = started.time(), seen.time(), now.sub(seen) <= defaultTiming.dead
+		n.Started, n.Seen, n.Alive = started.time(), seen.time(), now.sub(seen).Abs() <= defaultTiming.dead
 		n.Troubles = nil
 		_ = json.Unmarshal(troubles, &n.Troubles) // the next heartbeat mends them
 		nodes = append(nodes, n)
 	}, &n.ID, &n.Name, &n.Version, &n.ConfigHash, &troubles, &started, &seen)
 	return nodes, err
+}
+
+// Crash is a node that did not stop cleanly, and has been taken over from.
+type Crash struct {
+	Name          string
+	Seen, Noticed time.Time
+}
+
+const crashLifetime = 24 * time.Hour
+
+func (r runner) crashes(now instant) (crashes []Crash, err error) {
+	var name string
+	var seen, noticed instant
+	err = r.query("SELECT name, seen, noticed FROM crash WHERE noticed > ? ORDER BY noticed DESC, id", int64(now.add(-crashLifetime))).
+		each(func() { crashes = append(crashes, Crash{name, seen.time(), noticed.time()}) }, &name, &seen, &noticed)
+	return crashes, err
 }

@@ -65,7 +65,8 @@ func (n *Node) buryDead(ctx context.Context) error {
 func (n *Node) mayJudge(databaseUptime time.Duration) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.session.live() && min(databaseUptime, time.Since(n.lastMissed)) > 2*n.timing.beat
+	// The uptime is negative once the clock has been set back.
+	return n.session.live() && min(databaseUptime.Abs(), time.Since(n.lastMissed)) > 2*n.timing.beat
 }
 
 func (n *Node) bury(ctx context.Context, id string, cutoff int64) error {
@@ -76,7 +77,14 @@ func (n *Node) bury(ctx context.Context, id string, cutoff int64) error {
 	}
 	var name *string
 	err := n.store.write(ctx, func(t *tx) error {
-		return t.query("DELETE FROM node WHERE id = ? AND seen < ? RETURNING name", id, cutoff).scan(&name)
+		var seen int64
+		if err := t.query("DELETE FROM node WHERE id = ? AND seen < ? RETURNING name, seen", id, cutoff).scan(&name, &seen); err != nil || name == nil {
+			return err
+		}
+		if err := t.run("DELETE FROM crash WHERE id = ? OR noticed < {now} - ?", id, crashLifetime.Milliseconds()); err != nil {
+			return err
+		}
+		return t.run("INSERT INTO crash (id, name, seen, noticed) VALUES (?, ?, ?, {now})", id, *name, seen)
 	})
 	if err == nil && name != nil {
 		n.log.Warn("taking over from an engine that did not stop cleanly", "node", *name)

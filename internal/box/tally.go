@@ -21,12 +21,19 @@ const (
 	documentsReceived    State = "documents"
 )
 
+// errorMessages is the code under which delivered error messages are counted.
+const errorMessages message.Code = "error-messages"
+
 // tally holds changes to counters.
 type tally map[counter]int
 
 // add counts the deliveries of a row, or with a sign of -1 takes them away.
 func (t tally) add(r *row, sign int) {
-	t[counter{r.queue, r.state.counted(), r.code}] += sign * r.members.len()
+	c := counter{r.queue, r.state.counted(), r.code}
+	if r.state == Delivered && r.report != 0 {
+		c.code = errorMessages
+	}
+	t[c] += sign * r.members.len()
 }
 
 // saveTally goes in a fixed order, so that two nodes cannot deadlock.

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -19,6 +20,8 @@ type tx struct {
 	woken map[queue]bool
 	// clock is the database's time, once something has read it.
 	clock instant
+	// lastChunk and lastAudit are the highest numbers that it has given out, if any.
+	lastChunk, lastAudit int64
 }
 
 // time gives one time for the whole transaction.
@@ -53,26 +56,29 @@ func (s *Store) writeOn(ctx context.Context, writers chan *writer, work func(*tx
 	t := &tx{runner: runner{ctx, w.statements}, store: s, tally: tally{}, woken: map[queue]bool{}}
 	err := work(t)
 	if err == nil {
-		err = t.commit()
+		err = t.commit(w.conn)
 	}
 	if err != nil {
-		w.rollBack(ctx)
+		if w.rollBack(ctx); s.dialect.diagnose(err) == readOnly {
+			w.close() // the address may lead to the primary next time
+		}
 		return err
 	}
+	s.acknowledged.note(t)
 	for q := range t.woken {
 		s.signals.wake(q)
 	}
 	return nil
 }
 
-func (t *tx) commit() error {
+func (t *tx) commit(conn *sql.Conn) error {
 	if err := t.saveTally(); err != nil {
 		return err
 	}
 	if err := t.notify(); err != nil {
 		return err
 	}
-	if err := t.run("COMMIT"); err != nil {
+	if err := cmp.Or(t.run("COMMIT"), t.dialect.checkCommit(conn)); err != nil {
 		return commitError{err}
 	}
 	return nil

@@ -98,7 +98,7 @@ func TestAResumedRepeatIsSuspendedAlone(t *testing.T) {
 		c, err := f.ClaimResumed(f.ctx, 10)
 		f.must(err)
 		for _, d := range f.deliveries(c) {
-			f.equal("stage", d.Failure.Stage, "map")
+			f.equal("stage", string(d.Failure.Stage), "map")
 			c.Mark(d, Republish(f.prepare(uniqueIntake("key"), []string{f.body(&d.Stored)}, "out")))
 		}
 		f.must(c.Settle(f.ctx))

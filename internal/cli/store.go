@@ -4,16 +4,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/builtin"
+	"github.com/postroom-io/postroom/internal/config"
 )
 
 func newStoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "store",
-		Short: "Move a store between SQLite and PostgreSQL",
+		Short: "Move a store between SQLite and PostgreSQL, or recover one",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newStoreCopyCommand())
+	cmd.AddCommand(newStoreCopyCommand(), newStoreRecoverCommand())
 	return cmd
 }
 
@@ -41,4 +43,46 @@ Other users can see a command line, so give a password in PGPASSWORD or ~/.pgpas
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func newStoreRecoverCommand() *cobra.Command {
+	var o operation
+	cmd := &cobra.Command{
+		Use:   "recover",
+		Short: "Go on with a SQLite store that has lost acknowledged work",
+		Long: `Go on with a SQLite store that is refused because its log was damaged or deleted.
+
+It says what is gone, so that you can have it sent again, and writes that in the
+audit log. The damaged log is kept in the store's folder.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			o.cmd, o.out = cmd, cmd.OutOrStdout()
+			if o.app, err = config.Load(o.configPath, builtin.Parts); o.app == nil || o.app.Store == "" {
+				return err
+			}
+			return o.recoverStore()
+		},
+	}
+	addConfigFlag(cmd, &o.configPath)
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (o *operation) recoverStore() error {
+	loss, err := box.Recover(o.cmd.Context(), o.app.Store, actor())
+	switch {
+	case err != nil:
+		return err
+	case o.asJSON:
+		return writeJSON(o.out, map[string]*box.Loss{"lost": loss})
+	case loss == nil:
+		o.say("Nothing that was acknowledged is missing, so nothing was changed.")
+		return nil
+	}
+	o.notes(loss.Sentences())
+	if loss.Log != "" {
+		o.say("The damaged log is kept as %s.", loss.Log)
+	}
+	o.notes([]string{"The store is in order again; start the engine with `postroom run`."})
+	return nil
 }

@@ -99,7 +99,7 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	if !result.Trial.Clean() {
 		target += " --force"
 	}
-	_, err = o.store.Correct(ctx, e.ID(), sendPort, toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target})
+	_, err = o.store.Correct(ctx, e.Narrowed(box.Query{SendPort: sendPort}), toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target})
 	if errors.Is(err, box.ErrNotSuspended) {
 		return nil, refuse(ErrConflict, "%s has just been resumed or terminated by someone else", e.ID())
 	} else if err != nil {

@@ -149,14 +149,22 @@ func (p *Postgres) DropDatabase(t testing.TB, url string) {
 
 func (p *Postgres) administer(t testing.TB, statement string) {
 	t.Helper()
+	RunSQL(t, p.url("postgres"), statement)
+}
+
+// RunSQL runs each script in turn on one connection to the database at url.
+func RunSQL(t testing.TB, url string, scripts ...string) {
+	t.Helper()
 	ctx := context.Background()
-	conn, err := pgx.Connect(ctx, p.url("postgres"))
+	conn, err := pgx.Connect(ctx, url)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, statement); err != nil {
-		t.Fatal(err)
+	for _, script := range scripts {
+		if _, err := conn.Exec(ctx, script); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 
