@@ -147,7 +147,13 @@ func (e *Env) MaxBytes() int { return e.limits.Bytes }
 
 // Hold counts memory until the next Release, and fails the run if there is too much.
 func (e *Env) Hold(bytes int) {
-	if e.held += bytes; e.held+len(e.scratch)+len(e.nodes)*nodeSize > e.limits.Bytes {
+	e.held += bytes
+	e.CheckRoom(0)
+}
+
+// CheckRoom fails the run if there is no room for that much memory beside what is held.
+func (e *Env) CheckRoom(bytes int) {
+	if e.held+bytes+len(e.scratch)+len(e.nodes)*nodeSize > e.limits.Bytes {
 		e.failHeld()
 	}
 }
@@ -214,13 +220,10 @@ func (e *Env) keepScratch(start int) string {
 	return e.Keep(made)
 }
 
-// firstOrder leaves room for the documents that outlast a run.
-const firstOrder = 1000
-
-// NextOrder returns an Order for a document of this run.
+// NextOrder returns an Order for a document of this run. Those that outlast runs count down from -1.
 func (e *Env) NextOrder() int {
 	e.documents++
-	return firstOrder + e.documents
+	return e.documents
 }
 
 // State returns what create made for that key in this run.

@@ -244,7 +244,7 @@ func unionExpr(a, b *Expr) *Expr {
 			}
 		}
 		e.nodes = append(append(e.nodes, x...), y...)
-		e.Hold(0)
+		e.CheckRoom(0)
 		return e.nodes[start:]
 	})
 }

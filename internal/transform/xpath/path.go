@@ -147,7 +147,7 @@ func (p path) from(e *Env, base int, nodes []Node, one bool) []Node {
 	if start > base {
 		e.nodes = append(e.nodes[:base], nodes...)
 	}
-	e.Hold(0)
+	e.CheckRoom(0)
 	return e.nodes[base:]
 }
 

@@ -14,7 +14,7 @@ func Concat(args []*Expr) *Expr {
 		for _, arg := range args {
 			s := arg.String(e, n)
 			e.scratch = append(e.scratch, s...)
-			e.Hold(0)
+			e.CheckRoom(0)
 		}
 		return e.keepScratch(start)
 	})
