@@ -59,7 +59,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	addGroup(root, "Set up an application:", newInitCommand(), newImportCommand(), newCheckCommand(), newConfigSchemaCommand())
-	addGroup(root, "Work on files, with no store:", newSplitCommand(), newPackCommand(), newValidateCommand())
+	addGroup(root, "Work on files, with no store:", newSplitCommand(), newMapCommand(), newPackCommand(), newValidateCommand())
 	addGroup(root, "Run the engine:", newRunCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
 	addGroup(root, "Find and repair messages:",
 		newMessagesCommand(), newShowCommand(), newInterchangeCommand(), newResumeCommand(), newTerminateCommand(), newAuditCommand())

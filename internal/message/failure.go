@@ -30,6 +30,7 @@ const (
 	EncodeFailed    Code = "encode-failed"
 	ControlTotal    Code = "control-total"
 	Duplicate       Code = "duplicate"
+	MapFailed       Code = "map-failed"
 	NoSubscriber    Code = "no-subscriber"
 	AssemblyFailed  Code = "assembly-failed"
 	SendFailed      Code = "send-failed"
@@ -42,7 +43,7 @@ const (
 var Codes = []Code{
 	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
-	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
+	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
 }
 
 // Stage names a step on a message's way.

@@ -1,8 +1,10 @@
 package xpath
 
 import (
+	"errors"
 	"math"
 	"strconv"
+	"strings"
 )
 
 // Kind is the type of a value.
@@ -118,7 +120,8 @@ func appendNumber(dst []byte, f float64) []byte {
 	return strconv.AppendFloat(dst, f, 'f', -1, 64)
 }
 
-// ParseNumber converts as number() does.
+// ParseNumber converts as number() does. As in .NET, a plus sign and an
+// exponent are allowed, which BizTalk's functoids can give.
 func ParseNumber(s string) float64 {
 	s = TrimSpace(s)
 	var mantissa int64
@@ -134,6 +137,9 @@ func ParseNumber(s string) float64 {
 			point = true
 		case c == '-' && i == 0:
 			sign = -1
+		case c == '+' && i == 0:
+		case c|0x20 == 'e' && digits > 0:
+			return parseLong(s)
 		default:
 			return math.NaN()
 		}
@@ -144,7 +150,14 @@ func ParseNumber(s string) float64 {
 	case digits <= 15: // both operands are exact, so the quotient is rounded correctly
 		return sign * float64(mantissa) / scale
 	}
-	f, _ := strconv.ParseFloat(s, 64) // out of range gives an infinity, as it should
+	return parseLong(s)
+}
+
+func parseLong(s string) float64 {
+	f, err := strconv.ParseFloat(s, 64) // out of range gives an infinity, as it should
+	if errors.Is(err, strconv.ErrSyntax) || strings.Contains(s, "_") {
+		return math.NaN()
+	}
 	return f
 }
 

@@ -150,7 +150,7 @@ func (c *compiler) element(el *element) instruction {
 }
 
 // textContent compiles the content of an attribute, comment or processing
-// instruction. Nodes in it other than text are left out.
+// instruction. As in .NET, any node in it but text is an error.
 func (c *compiler) textContent(el *element) func(*xpath.Env, xpath.Node) string {
 	if text := c.plainText(el); text != nil {
 		return text.String
@@ -161,13 +161,12 @@ func (c *compiler) textContent(el *element) func(*xpath.Env, xpath.Node) string 
 		if runOf(e).place = place; v.Nodes() == nil {
 			return v.String()
 		}
-		var text []byte
 		for child := v.Nodes()[0].FirstChild(); child.Exists(); child = child.NextSibling() {
-			if child.Kind() == xpath.Text {
-				text = append(text, child.String()...)
+			if child.Kind() != xpath.Text {
+				e.Failf("%s can hold only text; use xsl:value-of in it", el.what())
 			}
 		}
-		return e.Keep(text)
+		return v.String()
 	}
 }
 
@@ -212,6 +211,7 @@ func (c *compiler) copy(el *element) instruction {
 	return func(r *run, n xpath.Node) {
 		switch n.Kind() {
 		case xpath.Root:
+			r.useAttributeSets(sets, n)
 			r.execute(content, n)
 		case xpath.Element:
 			r.out.startCopy(n)

@@ -84,10 +84,15 @@ type picture struct {
 type subpicture struct {
 	prefix, suffix string
 	// scale is the power of ten for a percent or per-mille sign.
-	scale                           int
-	minWhole, minPlaces, maxPlaces  int
-	groups                          grouping
-	hasDigits, pointIsAlwaysWritten bool
+	scale int
+	// These count the picture's digits on each side of the point: the zeros, and all.
+	minWhole, maxWhole, minPlaces, maxPlaces int
+	// signed says that this is the positive one with a minus sign before it.
+	signed bool
+	groups grouping
+	// among holds other text that stands among the digits, as in 000-0000. The
+	// key is n where it follows the digit for ten to the n.
+	among map[int]string
 }
 
 func (f *decimalFormat) parse(text string) (*picture, error) {
@@ -95,8 +100,8 @@ func (f *decimalFormat) parse(text string) (*picture, error) {
 	positive, negative, hasNegative := strings.Cut(text, string(f.separator))
 	problem := f.parseSubpicture(&p.positive, positive)
 	p.negative = p.positive
-	p.negative.prefix = string(f.minus) + p.positive.prefix
-	if hasNegative && negative != "" {
+	p.negative.prefix, p.negative.signed = string(f.minus)+p.positive.prefix, true
+	if hasNegative {
 		p.negative = subpicture{}
 		problem = cmp.Or(problem, f.parseSubpicture(&p.negative, negative))
 	}
@@ -108,67 +113,59 @@ func (f *decimalFormat) parse(text string) (*picture, error) {
 
 // parseSubpicture returns what is wrong with the text, or "".
 func (f *decimalFormat) parseSubpicture(p *subpicture, text string) (problem string) {
-	if text == "" {
-		return "is empty"
-	}
 	var inFraction, quoted bool
-	sinceGroup := -1
+	whole, lastGroup := 0, -1
+	texts := []string{""} // before the first digit, and after each
 	for _, r := range text {
-		isDigit := r == f.zero || r == f.digit
 		switch {
 		case r == '\'':
 			quoted = !quoted
-		case !quoted && r == f.separator:
-			return "has more than two parts"
-		case quoted || !isDigit && r != f.point && (r != f.group || p.suffix != ""):
-			if !quoted && r == f.percent {
-				p.scale = 2
+		case quoted || r != f.zero && r != f.digit && r != f.point && r != f.group && r != f.separator:
+			if texts[len(texts)-1] += string(r); !quoted && r == f.percent {
+				p.scale += 2
 			} else if !quoted && r == f.perMille {
-				p.scale = 3
+				p.scale += 3
 			}
-			if p.hasDigits || inFraction {
-				p.suffix += string(r)
-			} else {
-				p.prefix += string(r)
-			}
+		case r == f.separator:
+			return "has more than two parts"
 		case r == f.point && inFraction:
 			return "has two decimal separators"
 		case r == f.point:
-			inFraction, p.pointIsAlwaysWritten = true, true
+			inFraction = true
 		case r == f.group:
 			if !inFraction {
-				sinceGroup = 0
+				lastGroup = whole
 			}
-		case p.suffix != "":
-			return "has other characters among its digits"
+		case inFraction && r == f.zero && p.minPlaces < p.maxPlaces:
+			return "has a zero after an optional digit"
 		case inFraction:
-			if r == f.zero && p.minPlaces < p.maxPlaces {
-				return "has a zero after an optional digit"
-			} else if r == f.zero {
+			if p.maxPlaces, texts = p.maxPlaces+1, append(texts, ""); r == f.zero {
 				p.minPlaces++
 			}
-			p.maxPlaces++
-			p.hasDigits, p.pointIsAlwaysWritten = true, false
+		case r == f.digit && p.minWhole > 0:
+			return "has an optional digit after a zero"
 		default:
-			if r == f.digit && p.minWhole > 0 {
-				return "has an optional digit after a zero"
-			} else if r == f.zero {
+			if whole, texts = whole+1, append(texts, ""); r == f.zero {
 				p.minWhole++
-			}
-			if p.hasDigits = true; sinceGroup >= 0 {
-				sinceGroup++
 			}
 		}
 	}
-	p.groups = grouping{string(f.group), sinceGroup}
+	if len(texts) == 1 {
+		return "has no digit"
+	}
+	if lastGroup > 0 {
+		p.groups = grouping{string(f.group), whole - lastGroup}
+	}
+	p.maxWhole, p.prefix, p.suffix, p.among = whole, texts[0], texts[len(texts)-1], map[int]string{}
+	for i, text := range texts[1 : len(texts)-1] {
+		if text != "" {
+			p.among[whole-1-i] = text
+		}
+	}
 	return ""
 }
 
 func (p *picture) format(dst []byte, number float64) []byte {
-	sub := &p.positive
-	if number < 0 {
-		sub = &p.negative
-	}
 	switch {
 	case math.IsNaN(number):
 		return append(dst, p.nan...)
@@ -177,14 +174,32 @@ func (p *picture) format(dst []byte, number float64) []byte {
 	case math.IsInf(number, 1):
 		return append(dst, p.infinity...)
 	}
+	sub := &p.positive
+	if number < 0 {
+		sub = &p.negative
+	}
 	whole, places := roundedDigits(make([]byte, 0, 48), math.Abs(number), sub.scale, sub.maxPlaces)
-	if len(whole)+len(places) == 0 {
+	if len(whole)+len(places) == 0 && sub.signed { // there is no minus zero
 		sub = &p.positive
 	}
-	dst = sub.groups.appendDigits(append(dst, sub.prefix...), whole, sub.minWhole, p.zero)
-	if len(places) > 0 || sub.minPlaces > 0 || sub.pointIsAlwaysWritten {
-		dst = grouping{}.appendDigits(utf8.AppendRune(dst, p.point), places, 0, p.zero)
-		dst = grouping{}.appendDigits(dst, nil, sub.minPlaces-len(places), p.zero)
+	dst = append(dst, sub.prefix...)
+	high, low := max(len(whole), sub.minWhole), -max(len(places), sub.minPlaces)
+	for power := max(high, sub.maxWhole) - 1; power >= -sub.maxPlaces; power-- {
+		if low <= power && power < high {
+			digit := byte('0')
+			if power < 0 && -power <= len(places) {
+				digit = places[-power-1]
+			} else if power >= 0 && power < len(whole) {
+				digit = whole[len(whole)-1-power]
+			}
+			if power == -1 {
+				dst = utf8.AppendRune(dst, p.point)
+			}
+			dst = sub.groups.appendDigit(dst, p.zero+rune(digit-'0'), power)
+		}
+		if len(sub.among) > 0 {
+			dst = append(dst, sub.among[power]...)
+		}
 	}
 	return append(dst, sub.suffix...)
 }

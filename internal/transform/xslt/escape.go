@@ -29,7 +29,8 @@ func newEscapes(special string) (table escapes) {
 	return table
 }
 
-var inText, inValue = newEscapes("&<>\r"), newEscapes("&<>\"\t\n\r")
+// As in .NET, a carriage return in text is written as the line break that it is meant for.
+var inText, inValue = newEscapes("&<>"), newEscapes("&<>\"\t\n\r")
 
 func (s *serializer) checkChar(r rune) {
 	if !xmlscan.IsChar(r) {

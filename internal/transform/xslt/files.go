@@ -28,6 +28,7 @@ type files struct {
 // resolve returns the file that href names in the file base.
 func (f *files) resolve(base, href string) (string, error) {
 	path, _, _ := strings.Cut(strings.ReplaceAll(xpath.TrimSpace(href), `\`, "/"), "#")
+	path = strings.TrimPrefix(path, "file:")
 	if unescaped, err := url.PathUnescape(path); err == nil {
 		path = unescaped
 	}

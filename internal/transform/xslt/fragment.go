@@ -71,7 +71,7 @@ func (f *fragmentSink) instruction(target, data string) {
 	f.checkSize()
 }
 
-// nodeSet is msxsl:node-set(). A string, number or boolean becomes a text node.
+// nodeSet is msxsl:node-set(). A string, number or boolean is taken as a fragment with that text.
 func nodeSet(_ scope, args []*xpath.Expr) *xpath.Expr {
 	return xpath.NodesExpr(func(e *xpath.Env, n xpath.Node) []xpath.Node {
 		v := args[0].Value(e, n)
@@ -81,10 +81,6 @@ func nodeSet(_ scope, args []*xpath.Expr) *xpath.Expr {
 		b := &runOf(e).textTrees
 		b.Reset(0)
 		b.Text(v.String(), false)
-		root := b.Tree(e).Nodes()
-		if text := root[0].FirstChild(); v.Kind() != xpath.Fragment && text.Exists() {
-			return e.Push(text)
-		}
-		return root
+		return b.Tree(e).Nodes()
 	})
 }

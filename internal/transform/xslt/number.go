@@ -1,9 +1,9 @@
 package xslt
 
 import (
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -64,10 +64,7 @@ func (k *counter) counts(r *run, n, origin xpath.Node) bool {
 
 func (k *counter) numbers(r *run, origin xpath.Node) (numbers []float64) {
 	if k.level == "any" {
-		if total := k.countBack(r, origin, origin, 0); total > 0 {
-			numbers = append(numbers, float64(total))
-		}
-		return numbers
+		return []float64{float64(k.countBack(r, origin, origin, 0))}
 	}
 	var counted []xpath.Node
 	for n := origin; n.Exists() && !k.from.matches(r, n); n = n.Parent() {
@@ -137,6 +134,9 @@ func parseNumbering(format string) (f numbering, _ error) {
 }
 
 func (f numbering) format(numbers []float64, groups grouping) []byte {
+	if len(numbers) == 0 {
+		return nil
+	}
 	text := []byte(f.separators[0])
 	for i, number := range numbers {
 		at := min(i, len(f.tokens)-1)
@@ -153,7 +153,6 @@ func (f numbering) format(numbers []float64, groups grouping) []byte {
 var alphabets = map[string][]rune{
 	"a": []rune("abcdefghijklmnopqrstuvwxyz"),
 	"A": []rune("ABCDEFGHIJKLMNOPQRSTUVWXYZ"),
-	"α": []rune("αβγδεζηθικλμνξοπρςστυφχψω"),
 }
 
 var romanNumerals = []struct {
@@ -169,6 +168,7 @@ const (
 
 func appendNumeral(dst []byte, number float64, token string, groups grouping) []byte {
 	switch alphabet := alphabets[token]; {
+	case number == 0:
 	case alphabet != nil && number <= maxAlphabetic:
 		var letters []rune
 		for n := int(number); n > 0; n = (n - 1) / len(alphabet) {
@@ -191,7 +191,11 @@ func appendNumeral(dst []byte, number float64, token string, groups grouping) []
 	if unicode.IsDigit(one) && unicode.IsDigit(one-1) && !unicode.IsDigit(one-2) && strings.Trim(token[:len(token)-size], string(one-1)) == "" {
 		zero, width = one-1, utf8.RuneCountInString(token)
 	}
-	return groups.appendDigits(dst, strconv.AppendFloat(nil, number, 'f', 0, 64), width, zero)
+	digits := fmt.Sprintf("%0*.0f", width, number)
+	for i, digit := range digits {
+		dst = groups.appendDigit(dst, zero+digit-'0', len(digits)-1-i)
+	}
+	return dst
 }
 
 // grouping separates thousands, or the like. It does nothing unless size is positive.
@@ -200,16 +204,10 @@ type grouping struct {
 	size      int
 }
 
-// appendDigits appends ASCII digits, padded to a width, in the script of zero.
-func (g grouping) appendDigits(dst, digits []byte, width int, zero rune) []byte {
-	for left := max(width, len(digits)); left > 0; left-- {
-		digit := zero
-		if left <= len(digits) {
-			digit += rune(digits[len(digits)-left] - '0')
-		}
-		if dst = utf8.AppendRune(dst, digit); g.size > 0 && left > 1 && (left-1)%g.size == 0 {
-			dst = append(dst, g.separator...)
-		}
+// appendDigit appends the digit for a power of ten, and any separator that follows it.
+func (g grouping) appendDigit(dst []byte, digit rune, power int) []byte {
+	if dst = utf8.AppendRune(dst, digit); g.size > 0 && power > 0 && power%g.size == 0 {
+		dst = append(dst, g.separator...)
 	}
 	return dst
 }

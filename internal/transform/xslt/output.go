@@ -66,7 +66,7 @@ func (o *outputOptions) setCharset(el *element) {
 	default:
 		var known bool
 		if o.encoding, known = xmlscan.LookupCharset(o.charset); !known {
-			el.failf("the encoding %s is not known; write UTF-8, or another registered name", wording.Quote(o.charset))
+			o.charset, o.encoding = "utf-8", nil // as in .NET; the XML declaration tells the truth
 		}
 	}
 }

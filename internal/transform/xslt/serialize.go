@@ -88,9 +88,7 @@ func (s *serializer) flush() {
 }
 
 func (s *serializer) finish() {
-	if len(s.buf) > 0 || s.options.method == "xml" {
-		s.flush()
-	}
+	s.flush()
 	if s.encoder != nil {
 		s.env.Fail(s.encoder.Close())
 	}
@@ -271,7 +269,7 @@ func (s *serializer) addMarkup(start, text, end string) {
 	if s.isText {
 		return
 	}
-	if s.options.method != "" {
+	if s.options.method != "" || s.options.indent == "yes" {
 		s.begin(false)
 	}
 	s.beforeMarkup(false)
