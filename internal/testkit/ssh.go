@@ -16,6 +16,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,15 +46,16 @@ type SSH struct {
 	frozen atomic.Bool
 }
 
-// StartSSH starts a server that is stopped and removed when the test ends.
-func StartSSH(t testing.TB) *SSH {
+// StartSSH starts a server that is stopped and removed when the test ends. Any
+// settings are lines of sshd_config, and come before the usual ones.
+func StartSSH(t testing.TB, settings ...string) *SSH {
 	t.Helper()
 	if _, err := os.Stat(sshdPath); err != nil || runtime.GOOS == "windows" {
 		Missing(t, "the OpenSSH server")
 	}
 	home := t.TempDir()
 	s := &SSH{Host: "127.0.0.1", User: must(user.Current()).Username, Folder: filepath.Join(home, "files")}
-	if err := s.configure(home); err != nil {
+	if err := s.configure(home, settings); err != nil {
 		t.Fatal(err)
 	}
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -73,14 +75,14 @@ func StartSSH(t testing.TB) *SSH {
 	return s
 }
 
-func (s *SSH) configure(home string) error {
+func (s *SSH) configure(home string, settings []string) error {
 	s.Key, s.config = filepath.Join(home, "user"), filepath.Join(home, "config")
 	userKey := writeKey(s.Key, ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize]))
 	s.HostKeys = []ssh.PublicKey{
 		writeKey(filepath.Join(home, "ed25519"), ed25519.NewKeyFromSeed([]byte(rand.Text() + rand.Text())[:ed25519.SeedSize])),
 		writeKey(filepath.Join(home, "ecdsa"), must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))),
 	}
-	config := fmt.Sprintf(`HostKey %[1]s/ed25519
+	config := strings.Join(settings, "\n") + "\n" + fmt.Sprintf(`HostKey %[1]s/ed25519
 HostKey %[1]s/ecdsa
 AuthorizedKeysFile %[1]s/authorized
 StrictModes no

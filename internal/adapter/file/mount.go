@@ -34,8 +34,8 @@ type mountGuard struct {
 	mu sync.Mutex
 	// seen is the mount point under which the folder was last found, or "".
 	seen string
-	// found is set once the folder has been there, so that seen tells all.
-	found bool
+	// found is the folder as it was last reached, or nil.
+	found fs.FileInfo
 }
 
 func newMountGuard(path, application string, env adapter.Env) *mountGuard {
@@ -46,7 +46,7 @@ func newMountGuard(path, application string, env adapter.Env) *mountGuard {
 		g.seen = string(seen)
 	}
 	table, _ := os.ReadFile("/etc/fstab") // nor has every system
-	g.listed = listedAbove(resolved(path), string(table))
+	g.listed = slices.DeleteFunc(listedAbove(resolved(path), string(table)), g.holdsApplication)
 	return g
 }
 
@@ -67,8 +67,13 @@ func listedAbove(path, table string) (points []string) {
 func (g *mountGuard) Reach() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if i := slices.IndexFunc(g.listed, func(point string) bool { return !isMountPoint(point) }); i >= 0 && !within(resolved(g.application), resolved(g.listed[i])) {
-		return fmt.Errorf("%s is out of reach, because %s is in /etc/fstab and is not mounted; mount it", g.path, g.listed[i])
+	if now, err := os.Stat(g.path); err == nil && os.SameFile(g.found, now) {
+		return nil
+	}
+	for _, point := range g.listed {
+		if !isMountPoint(point) {
+			return fmt.Errorf("%s is out of reach, because %s is in /etc/fstab and is not mounted; mount it", g.path, point)
+		}
 	}
 	if g.seen != "" && !isMountPoint(g.seen) {
 		if _, err := os.Stat(g.record); g.record == "" || !errors.Is(err, fs.ErrNotExist) {
@@ -76,13 +81,19 @@ func (g *mountGuard) Reach() error {
 		}
 		g.seen = ""
 	}
-	if _, err := os.Stat(g.path); errors.Is(err, fs.ErrNotExist) {
-		if err := g.create(); err != nil {
-			return err
-		}
+	if err := g.create(); err != nil {
+		return err
 	}
-	g.found = true
+	found, err := os.Stat(g.path)
+	if err != nil {
+		return err
+	}
 	g.remember()
+	// Checked last, so that what was found is not the bare folder of a share that has just gone.
+	if g.seen != "" && !isMountPoint(g.seen) {
+		return g.unmounted()
+	}
+	g.found = found
 	return nil
 }
 
@@ -94,14 +105,14 @@ func (g *mountGuard) unmounted() error {
 	return fmt.Errorf("%s is out of reach, because %s is no longer mounted; mount it, or %s if it has gone for good", g.path, g.seen, remedy)
 }
 
-// create makes the folder, unless that would be below an empty one, which is
+// create makes a missing folder, unless that would be below an empty one, which is
 // all that shows of a share that has never been mounted. One level is made in
 // the application's folder and the temporary one, where `mkdir out` is likelier.
 func (g *mountGuard) create() error {
 	creating.Lock()
 	defer creating.Unlock()
 	base := existingPart(g.path)
-	ordinary := g.found || base == g.application || base == g.path ||
+	ordinary := g.found != nil || base == g.application || base == g.path ||
 		base == filepath.Dir(g.path) && (within(base, g.application) || within(base, os.TempDir()))
 	if showsMountPoints && !ordinary && isEmpty(base) && !isMountPoint(base) {
 		return fmt.Errorf("%s is missing, and %s is empty, as the mount point of a share is; mount the share, or create the folder yourself", g.path, base)
@@ -109,16 +120,21 @@ func (g *mountGuard) create() error {
 	return durable.MakeFolder(g.path, 0o777)
 }
 
-// remember notes the nearest mount point above the folder. One that also holds
-// the application cannot go unnoticed, and need not be there if both are moved.
+// holdsApplication is true of a mount that cannot go unnoticed, and that need
+// not be there once the application has been moved.
+func (g *mountGuard) holdsApplication(point string) bool {
+	return within(resolved(g.application), resolved(point))
+}
+
+// remember notes the nearest mount point above the folder.
 func (g *mountGuard) remember() {
-	point, application := resolved(g.path), resolved(g.application)
+	point := resolved(g.path)
 	for ; !isMountPoint(point); point = filepath.Dir(point) {
 		if point == filepath.Dir(point) {
 			return
 		}
 	}
-	if point == g.seen || within(application, point) {
+	if point == g.seen || g.holdsApplication(point) {
 		return
 	}
 	if g.seen = point; g.record == "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -107,6 +108,8 @@ func (p pollOnly) Receive(ctx context.Context, sink adapter.Sink) error {
 type share struct{ folder.FS }
 
 func (share) Writers(string) folder.Writers { return folder.WritersUnknown }
+
+func (share) Age(fs.FileInfo) time.Duration { return 0 }
 
 func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 	t.Parallel()

@@ -56,6 +56,8 @@ func parseClaim(name string) claimName {
 	return claimName{original: name}
 }
 
+func isClaimed(name string) bool { return parseClaim(name).receipt != "" }
+
 // claim renames the file, and makes sure that it got the one that was read.
 func (w *watch) claim(c *candidate, original string, head []byte) error {
 	switch now, err := w.FS.Stat(c.name); {
@@ -99,13 +101,14 @@ func (w *watch) claim(c *candidate, original string, head []byte) error {
 	return w.names.wait(w.FS)
 }
 
-// verify compares the claimed file's size and first bytes with what was read.
+// verify compares the claimed file's size and first bytes with what was read. A
+// writer may also have opened it since, and not written yet.
 func (w *watch) verify(c *candidate, head []byte) (fs.FileInfo, error) {
 	now, err := w.FS.Stat(c.name)
 	if err != nil {
 		return nil, w.explain(c, "cannot examine it", err)
 	}
-	if now.Size() != c.seen.Size() || !now.Mode().IsRegular() {
+	if now.Size() != c.seen.Size() || !now.Mode().IsRegular() || w.FS.Writers(c.name) == OpenForWriting {
 		return nil, adapter.ErrChanged
 	}
 	again, err := readPart(w.FS, c.name, 0, int64(len(head)))

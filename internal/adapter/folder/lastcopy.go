@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -26,7 +27,7 @@ func (w *watch) storeLastCopy(ctx context.Context, c *candidate, item *adapter.I
 		answer, err := w.sink(ctx, item)
 		if err == nil && answer.Stored() {
 			if err := w.removeMarker(parseClaim(c.name).original); err != nil {
-				w.Env.Log.Warn("a file was received", "file", item.Source, "error", err)
+				w.Env.Log.Warn("a file was received, and its marker stays", "file", item.Source, "error", err)
 			}
 			return answer, nil
 		}
@@ -43,6 +44,9 @@ func (w *watch) storeLastCopy(ctx context.Context, c *candidate, item *adapter.I
 	}
 }
 
+// errNotStored marks the failure to store a file that has left its folder.
+var errNotStored = errors.New("its server deleted it when it was read, and it could not be stored")
+
 func (w *watch) rescue(item *adapter.Item, cause error) error {
 	file, err := os.CreateTemp(w.Env.StateDir, "rescued-*")
 	if err == nil {
@@ -50,10 +54,7 @@ func (w *watch) rescue(item *adapter.Item, cause error) error {
 		err = cmp.Or(err, file.Sync(), file.Close())
 	}
 	if err != nil {
-		w.Env.Log.Error("the server has deleted a file that could be neither stored nor saved; have it sent again", "file", item.Source, "error", errors.Join(cause, err))
-	} else {
-		w.Env.Log.Error("the server has deleted a file that could not be stored; receive the saved copy with `postroom run --until-idle COPY`",
-			"file", item.Source, "copy", file.Name(), "error", cause)
+		return fmt.Errorf("%s: %w (%w) or saved (%w); have it sent again", item.Source, errNotStored, cause, err)
 	}
-	return cause
+	return fmt.Errorf("%s: %w (%w); it is saved as %s, so put that in the folder under its old name", item.Source, errNotStored, cause, file.Name())
 }

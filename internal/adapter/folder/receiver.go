@@ -58,8 +58,8 @@ func (r *Receiver) Receive(ctx context.Context, sink adapter.Sink, changes <-cha
 		select {
 		case <-ctx.Done():
 		case change := <-changes:
-			// A claim that is given back says nothing of the file's writer.
-			w.notice(change.Name, change.Renamed && parseClaim(change.From).receipt == "")
+			// A claim that is made or given back says nothing of the file's writer.
+			w.notice(change.Name, change.Renamed && !isClaimed(change.From) && !isClaimed(change.Name))
 		case c := <-w.due:
 			w.enqueue(c)
 		case c := <-w.visited:

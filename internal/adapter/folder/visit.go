@@ -63,6 +63,10 @@ func (w *watch) visit(ctx context.Context, c *candidate, renamed bool) step {
 	}
 	next, err := w.advance(ctx, c, renamed)
 	switch {
+	case errors.Is(err, errNotStored):
+		w.Env.Log.Error("cannot take a file", "error", err)
+		c.trouble = err
+		return step{wait: time.Duration(w.Settings.Poll), hopeless: true}
 	case errors.Is(err, adapter.ErrChanged):
 		return step{wait: soonest}
 	case errors.Is(err, adapter.ErrOverloaded), ctx.Err() != nil && err != nil:
@@ -106,7 +110,7 @@ func (w *watch) advance(ctx context.Context, c *candidate, renamed bool) (step, 
 		return step{wait: poll, hopeless: true}, errors.Unwrap(c.trouble)
 	}
 	c.finished = c.finished || renamed
-	if w.LeaveReadOnly && info.Mode().Perm()&0o222 == 0 && parseClaim(c.name).receipt == "" {
+	if w.LeaveReadOnly && info.Mode().Perm()&0o222 == 0 && !isClaimed(c.name) {
 		return step{wait: poll, hopeless: true}, errors.New("it is read-only; make it writable to have it received and deleted")
 	}
 

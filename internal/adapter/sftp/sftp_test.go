@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,7 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
@@ -42,7 +39,11 @@ func reach(s *testkit.SSH) Server {
 
 func newSender(t testing.TB, server Server, settings folder.SendSettings) adapter.Sender {
 	t.Helper()
-	config := &SendConfig{Server: server, SendSettings: settings}
+	return senderFor(t, &SendConfig{Server: server, SendSettings: settings})
+}
+
+func senderFor(t testing.TB, config *SendConfig) adapter.Sender {
+	t.Helper()
 	at.Prepare(t, config)
 	sender, err := config.NewSender(at.Env(t))
 	check(t, err)
@@ -255,56 +256,18 @@ func TestKeyFiles(t *testing.T) {
 	}
 }
 
-// OpenSSH checks passwords against the system's accounts, so this test brings
-// a server of its own, which also lacks OpenSSH's extensions.
+// OpenSSH checks passwords against the system's accounts, so this test needs another server.
 func TestPasswordsOnAPlainServer(t *testing.T) {
 	t.Parallel()
-	check(t, sftp.SetSFTPExtensions())
-	hostKey, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, 32)))
-	check(t, err)
-	config := &ssh.ServerConfig{PasswordCallback: func(_ ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-		if string(password) != "right-password" {
-			return nil, errors.New("wrong")
-		}
-		return &ssh.Permissions{}, nil
-	}}
-	config.AddHostKey(hostKey)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	dir := t.TempDir()
-	at.Write(t, dir, "right-password", "<old/>")
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go serveSFTP(conn, config, dir)
-		}
-	}()
+	plain := &plainServer{}
+	server := plain.start(t)
+	at.Write(t, plain.dir, "right-password", "<old/>")
 	for password, want := range map[string]adapter.Status{"right-password": adapter.Done, "wrong-password": adapter.Retry} {
-		server := Server{
-			Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Username: "u",
-			Password: adapter.NewSecret(password), HostKey: ssh.FingerprintSHA256(hostKey.PublicKey()),
-		}
-		results := newSender(t, server, folder.SendSettings{Folder: ".", Name: password, Mode: folder.Overwrite}).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)
+		server.Password = adapter.NewSecret(password)
+		sender, batch := newSender(t, server, folder.SendSettings{Folder: ".", Name: password, Mode: folder.Overwrite}), []adapter.Outbound{at.Message("<a/>")}
+		results := sender.Send(t.Context(), batch, false)
+		sender.Settled(t.Context(), batch, results)
 		at.Expect(t, results, want)
 	}
-	if files := at.Files(t, dir); files["right-password"] != "<a/>" || files["wrong-password"] != "" {
-		t.Errorf("the folder holds %q", files)
-	}
-}
-
-func serveSFTP(conn net.Conn, config *ssh.ServerConfig, dir string) {
-	defer conn.Close()
-	_, channels, requests, err := ssh.NewServerConn(conn, config)
-	if err != nil {
-		return
-	}
-	go ssh.DiscardRequests(requests)
-	channel, channelRequests, err := (<-channels).Accept()
-	if err != nil {
-		return
-	}
-	_ = (<-channelRequests).Reply(true, nil)
-	if server, err := sftp.NewServer(channel, sftp.WithServerWorkingDirectory(dir)); err == nil {
-		_ = server.Serve()
-	}
+	at.FolderHolds(t, plain.dir, map[string]string{"right-password": "<a/>"})
 }
