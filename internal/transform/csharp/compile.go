@@ -55,6 +55,7 @@ type compiler struct {
 	breakable *jumps    // of the innermost loop or switch
 	caught    *variable // the exception of the innermost catch
 	inFinally bool
+	dead      bool // the code cannot be reached, so its jumps do not count
 }
 
 func (s *Script) compile(declarations []*declaration) {

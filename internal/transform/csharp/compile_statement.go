@@ -56,11 +56,13 @@ func (c *compiler) statements(n *node) (_ statement, completes bool) {
 		parts = []*node{n}
 	}
 	var lines []line
-	completes = true
+	completes, dead := true, c.dead
 	for _, part := range parts {
+		c.dead = dead || !completes
 		run, goesOn := c.statement(part)
 		lines, completes = append(lines, line{part.at, run}), completes && goesOn
 	}
+	c.dead = dead
 	return sequence(lines), completes
 }
 
@@ -268,10 +270,10 @@ func (c *compiler) jump(n *node) statement {
 	operand := n.parts[0]
 	switch {
 	case n.text == "break" && c.breakable != nil:
-		c.breakable.breaks = true
+		c.breakable.breaks = c.breakable.breaks || !c.dead
 		return func(*Run) flow { return flowBreak }
 	case n.text == "continue" && c.loop != nil:
-		c.loop.continues = true
+		c.loop.continues = c.loop.continues || !c.dead
 		return func(*Run) flow { return flowContinue }
 	case n.text == "throw" && operand != nil:
 		return throwStatement(c.implicit(n.at, c.expression(operand), exceptionType).eval)

@@ -13,6 +13,8 @@ func widens(from, to *dataType) bool {
 		return to != objectType || from.base != viewType
 	case from == nullType:
 		return to.class == referenceClass
+	case from.rank > 0 && from.rank == to.rank:
+		return from.element.class == referenceClass && from.element.derivesFrom(to.element)
 	case from.class != integerClass || !to.isNumber():
 		return from == floatType && to == doubleType
 	}
@@ -49,6 +51,8 @@ func (c *compiler) explicit(at position, e expression, to *dataType) expression 
 		return c.fold(at, to, func(r *Run) value { return r.cast(operand(r), from, to) }, e)
 	case from == nullType && to.class == referenceClass:
 		return constant(to, value{})
+	case from.rank > 0 && to.rank > 0:
+		refuse(at, "using %s as %s is not supported", from, to)
 	case widens(from, to):
 		return expression{typ: to, eval: func(r *Run) value { return from.box(operand(r)) }}
 	case !widens(to, from):

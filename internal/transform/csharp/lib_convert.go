@@ -21,7 +21,7 @@ func defineConvert() {
 				return r.changeType(a[0], from, to, a[1])
 			}}, to, from)
 		}
-		if to == byteType || to == shortType || to == intType || to == longType {
+		if to.class == integerClass && to != charType {
 			convertType.define(table{
 				"static T To" + name + "(string, int)": func(r *Run, a []value) value {
 					if r.base(a[1]) == 10 || a[0].s == "" || a[0].s[0] == '-' || a[0].s[0] == '+' || len(a[0].s) > 1 && a[0].s[1]|0x20 == 'x' {

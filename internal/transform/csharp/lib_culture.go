@@ -17,7 +17,7 @@ var (
 
 func checkCulture(name string) error {
 	if _, found := dotnet.FindCulture(name); !found {
-		return dotnet.Refuse("the culture %.40q, which is not one of %s,", name, dotnet.CultureNames)
+		return dotnet.Refuse("the culture %.40q; use one of "+dotnet.CultureNames, name)
 	}
 	return nil
 }

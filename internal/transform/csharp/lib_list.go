@@ -18,7 +18,7 @@ func listOf(element *dataType) *dataType {
 // ordered gives items whose order matters.
 func (r *Run) ordered(o *object) []value {
 	if o.unordered && len(o.items) > 1 {
-		r.check(dotnet.Refuse("reading the keys or values of a table in the order that .NET happens to keep them (sort them first)"))
+		r.check(dotnet.Refuse("reading the keys or values of a table in the order that .NET happens to keep them; sort them first"))
 	}
 	return o.items
 }

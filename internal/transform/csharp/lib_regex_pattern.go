@@ -33,7 +33,7 @@ var regexOptions = map[int]regexp2.RegexOptions{1: regexp2.IgnoreCase, 2: regexp
 var (
 	// patternToken finds escapes, and in its group what regexp2 reads differently from .NET: its extensions, Unicode
 	// blocks and scripts, possessive quantifiers, POSIX classes, conditionals, and numbered and balancing groups.
-	patternToken = regexp.MustCompile(`\\[pP]\{[LMNPSZC][a-z]?\}|(\\[pPQERXKhH]|\\[xu]\{|[*+?]\+|\{\d+,?\d*\}\+|\[:|\(\?[(P]|\(\?[<'](?:\d|\w*-))|\\.|\[\^?\]?(?:[^\]\\\[]|\\[^pPQERXKhHxu])*\]`)
+	patternToken = regexp.MustCompile(`\\[pP]\{[LMNPSZC][a-z]?\}|(\\[pPQERXKhH]|\\[xu]\{|[*+?]\+|\{\d+,?\d*\}\+|\[:\^?\w+:\]|\(\?[(P]|\(\?[<'](?:\d|\w*-))|\\.|\[\^?\]?(?:[^\]\\\[]|\\[^pPQERXKhHxu])*\]`)
 	inlineCase   = regexp.MustCompile(`\(\?[a-zA-Z]*[iI]`)
 )
 

@@ -208,7 +208,7 @@ func trim(start, end bool) native {
 // checkCasing refuses the few letters whose case depends on the version of Windows, in any but the invariant culture.
 func (r *Run) checkCasing(s string, culture value) string {
 	if r.culture(culture) != dotnet.Invariant && strings.ContainsAny(s, "İıſςǅǈǋǲ\u2126\u212A\u212B") {
-		r.check(dotnet.Refuse("changing the case of %.40q by culture (use ToUpperInvariant or ToLowerInvariant)", s))
+		r.check(dotnet.Refuse("changing the case of %.40q by culture; use ToUpperInvariant or ToLowerInvariant", s))
 	}
 	return s
 }

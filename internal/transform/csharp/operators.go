@@ -224,7 +224,7 @@ func (r *Run) sameObject(x, y value) bool {
 	case !r.equals(x, y):
 		return false
 	case x.p.typ != stringType || x.s != "":
-		r.check(dotnet.Refuse("== on two equal values held as objects, which compares their addresses (use Equals, or a cast),"))
+		r.check(dotnet.Refuse("== on two equal values held as objects, which compares their addresses,; use Equals, or a cast"))
 	}
 	return true
 }

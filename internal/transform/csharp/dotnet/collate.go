@@ -67,7 +67,7 @@ func Compare(a, b string, ignoreCase bool, c *Culture) (int, error) {
 	if order, known := compareKeys(keyOf(a), keyOf(b), ignoreCase); known {
 		return order, nil
 	}
-	return 0, Refuse("comparing %.40q with %.40q by culture (use StringComparison.Ordinal)", a, b)
+	return 0, Refuse("comparing %.40q with %.40q by culture; use StringComparison.Ordinal", a, b)
 }
 
 func compareKeys(a, b sortKey, ignoreCase bool) (order int, known bool) {
@@ -105,7 +105,7 @@ func CheckSearch(s, sought string) error {
 		strings.HasSuffix(seen, wanted) == strings.HasSuffix(s, sought) {
 		return nil
 	}
-	return Refuse("searching %.40q for %.40q by culture (use StringComparison.Ordinal)", s, sought)
+	return Refuse("searching %.40q for %.40q by culture; use StringComparison.Ordinal", s, sought)
 }
 
 func asSearched(s string) string {

@@ -25,6 +25,11 @@ func notADate(s string) error {
 	return &Exception{"FormatException", "String was not recognized as a valid DateTime.", quote(s) + " is not a date of the expected form"}
 }
 
+// unreadableFormat also covers malformed formats, for only some of which TryParseExact throws.
+func unreadableFormat(format string) error {
+	return Refuse("reading a date in the format %s", quote(format))
+}
+
 const unset = -1
 
 // dateReader holds the text that is left, and the parts of a date that have been read.
@@ -108,7 +113,7 @@ func ParseExact(s, format string, c *Culture, styles DateStyles, now time.Time) 
 	}
 	rest, c, err := expandFormat(format, c)
 	if err != nil {
-		return 0, err
+		return 0, unreadableFormat(format)
 	}
 	r := newDateReader(s)
 	if styles&LeadingWhite != 0 {
@@ -117,15 +122,16 @@ func ParseExact(s, format string, c *Culture, styles DateStyles, now time.Time) 
 	if styles&TrailingWhite != 0 {
 		r.rest, rest = TrimEnd(r.rest), TrimEnd(rest)
 	}
-	if format == "U" || strings.Contains(rest, "GMT") || styles&InnerWhite != 0 && len(strings.Fields(r.rest)) > 1 && strings.ContainsAny(rest, `'"\`) {
-		return 0, Refuse("reading a date in the format %s", quote(format))
+	if format == "U" || strings.Contains(rest, "GMT") || styles&InnerWhite != 0 && len(strings.Fields(r.rest)) > 1 && strings.ContainsAny(rest, `'"\K`) {
+		return 0, unreadableFormat(format)
 	}
 	for rest != "" {
 		t, after, ok := nextDateToken(rest, c)
-		if !ok {
-			return 0, badDateFormat(format)
+		repeated := t.letter == 'y' && r.year != unset || (r.hasOffset || r.isUTC) && strings.IndexByte("zZK", t.letter) >= 0
+		if !ok || repeated || t.letter == 'g' {
+			return 0, unreadableFormat(format)
 		}
-		if t.letter == 'g' || t.isName() && t.names(c) == nil {
+		if t.isName() && t.names(c) == nil {
 			return 0, c.lacks("the date format " + quote(format))
 		}
 		if styles&InnerWhite != 0 {

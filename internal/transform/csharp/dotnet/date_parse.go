@@ -20,7 +20,7 @@ func ParseDateTime(s string, c *Culture, styles DateStyles, now time.Time) (Date
 	if certainlyNoDate(Trim(s), c) {
 		return 0, Throw("FormatException", "", "%s is not a date", quote(s))
 	}
-	return 0, Refuse("guessing what date %s is (use DateTime.ParseExact)", quote(s))
+	return 0, Refuse("guessing the form of the date %s; in C#, name the form with DateTime.ParseExact", quote(s))
 }
 
 func certainlyNoDate(s string, c *Culture) bool {
@@ -65,15 +65,29 @@ func (r *dateReader) readLoosely(c *Culture) bool {
 			return false
 		}
 	}
+	isISO := len(start.rest)-len(r.rest) == len(time.DateOnly) && start.rest[4] == '-' && isDigit(start.rest[5])
 	switch {
 	case r.rest == "":
 		return true
 	case r.day == unset:
 		return false
-	case r.take("T"), r.spaces():
+	case r.spaces():
 		return r.readTime(c) && r.readZone()
+	case isISO && r.weekday == unset && r.take("T"):
+		return hasTwoDigitFields(r.rest) && r.readTime(c) && r.pm == unset && r.rest != "GMT" && r.readZone()
 	}
-	return len(start.rest)-len(r.rest) == len(time.DateOnly) && start.rest[4] == '-' && r.readZone() // as in xs:date
+	return isISO && r.readZone() // as in xs:date
+}
+
+func hasTwoDigitFields(clock string) bool {
+	for i := 0; ; i += 3 {
+		if len(clock) < i+2 || !isDigit(clock[i]) || !isDigit(clock[i+1]) {
+			return false
+		}
+		if i == 6 || !strings.HasPrefix(clock[i+2:], ":") {
+			return true
+		}
+	}
 }
 
 func (r *dateReader) takeEnglishName(long, short []string) int {
@@ -141,7 +155,7 @@ func (r *dateReader) readNamedDate() bool {
 		r.year = fullYear(year)
 	}
 	// With a short year, .NET tries the numbers the other way round if they make no date.
-	return size == 4 || size == 2 && r.day >= 1 && r.day <= DaysInMonth(r.year, r.month) && !strings.HasPrefix(r.rest, ":")
+	return size == 4 && year >= 1000 || size == 2 && r.day >= 1 && r.day <= DaysInMonth(r.year, r.month) && !strings.HasPrefix(r.rest, ":")
 }
 
 func (r *dateReader) readTime(c *Culture) bool {
@@ -169,7 +183,7 @@ func (r *dateReader) readTime(c *Culture) bool {
 	if r.spaces(); !c.nonEnglish {
 		r.pm = r.takeName([]string{c.am, c.pm})
 	}
-	return r.pm == unset || r.hour <= 12 || r.pm == 1
+	return r.pm == unset || (r.hour <= 12 || r.pm == 1) && (r.rest == "" || r.spaces())
 }
 
 func (r *dateReader) readZone() bool {

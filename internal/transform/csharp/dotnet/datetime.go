@@ -135,10 +135,13 @@ func (d DateTime) UTCOffset(zone *time.Location) int64 {
 	return standard
 }
 
-// offsetAt takes the zone's rules of 1970 for earlier years, as Windows keeps no old history.
+// offsetAt judges an old date by a year around 2000 in which it falls on the same weekday. Windows keeps no older
+// history, and applies its earliest rules to all earlier years.
 func offsetAt(instant time.Time, zone *time.Location) int64 {
-	if year := instant.Year(); year < 1970 {
-		instant = instant.AddDate(1970-year, 0, 0)
+	if old := instant; old.Year() < 1997 {
+		for instant = old.AddDate(1997-old.Year(), 0, 0); instant.Weekday() != old.Weekday(); {
+			instant = old.AddDate(instant.Year()+1-old.Year(), 0, 0)
+		}
 	}
 	_, seconds := instant.In(zone).Zone()
 	return int64(seconds) * Second

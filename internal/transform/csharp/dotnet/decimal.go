@@ -75,9 +75,15 @@ func DecimalFromFloat(f float64, precision int) (*Decimal, error) {
 	if scale < maxScale && scaled < math.Pow10(precision-1) {
 		scaled, scale = scaled*10, scale+1
 	}
-	x := apd.New(int64(math.Copysign(math.RoundToEven(scaled), f)), int32(-scale))
-	x.Reduce(x)
-	return fit(x)
+	whole := int64(math.Copysign(math.RoundToEven(scaled), f))
+	if whole == 0 {
+		return new(Decimal), nil
+	}
+	// It drops one zero too few after a carry, which makes 0.10 of 0.3 / 3.
+	for dropped := 0; dropped < precision-1 && whole%10 == 0; dropped++ {
+		whole, scale = whole/10, scale-1
+	}
+	return fit(apd.New(whole, int32(-scale)))
 }
 
 // ParseDecimal is Decimal.Parse. Its usual styles are Number.
@@ -111,6 +117,9 @@ func (x *Decimal) Apply(operator byte, y *Decimal) (*Decimal, error) {
 		_, err = exact.Sub(&result, &x.d, &y.d)
 	case operator == '*':
 		_, err = exact.Mul(&result, &x.d, &y.d)
+		if wide := max(x.d.Coeff.BitLen(), y.d.Coeff.BitLen()) > 32; wide && result.IsZero() || !wide && result.Exponent < -maxScale-19 {
+			return new(Decimal), nil // only these zeros lose their scale
+		}
 	case y.d.IsZero():
 		return nil, DivideByZero
 	case operator == '/':

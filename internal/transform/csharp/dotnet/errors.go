@@ -4,7 +4,10 @@
 // well accept, but whose result this package cannot vouch for.
 package dotnet
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Exception is what .NET would throw.
 type Exception struct {
@@ -29,12 +32,20 @@ func Throw(exceptionType, message, detail string, args ...any) *Exception {
 }
 
 // Unsupported must fail the document. Treating it as "not a date", say, could give a wrong result.
-type Unsupported struct{ What string }
+type Unsupported struct{ What, Advice string }
 
-func (e *Unsupported) Error() string { return e.What + " is not supported" }
+func (e *Unsupported) Error() string {
+	if e.Advice == "" {
+		return e.What + " is not supported"
+	}
+	return e.What + " is not supported: " + e.Advice
+}
 
-// Refuse makes an Unsupported from a formatted noun phrase.
-func Refuse(what string, args ...any) error { return &Unsupported{What: fmt.Sprintf(what, args...)} }
+// Refuse makes an Unsupported from a formatted noun phrase, which "; " and advice may follow.
+func Refuse(format string, args ...any) error {
+	what, advice, _ := strings.Cut(format, "; ")
+	return &Unsupported{What: fmt.Sprintf(what, args...), Advice: advice}
+}
 
 // Overflow is the exception for a value that does not fit the named .NET type.
 func Overflow(typeName string) *Exception {

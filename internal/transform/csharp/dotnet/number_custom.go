@@ -50,6 +50,7 @@ type layout struct {
 	scale               int // the power of ten that % and trailing commas apply
 	grouped             bool
 	exponents           int
+	afterExponent       bool // more than text follows an exponent
 }
 
 func layoutOf(part string) layout {
@@ -57,7 +58,9 @@ func layoutOf(part string) layout {
 	commaAt, commas := -1, 0
 	for part != "" {
 		var kind byte
-		switch kind, _, part = formatToken(part); kind {
+		kind, _, part = formatToken(part)
+		l.afterExponent = l.afterExponent || l.exponents > 0 && kind != '\''
+		switch kind {
 		case '0':
 			if l.firstZero < 0 {
 				l.firstZero = l.places
@@ -115,7 +118,7 @@ func formatCustom(n digits, format string, c *Culture) (string, error) {
 	if l.grouped && c.groupSeparator == "" {
 		return "", c.lacks("grouping digits")
 	}
-	if l.exponents > 1 || strings.Contains(part, "‰") {
+	if l.exponents > 0 && (l.afterExponent || l.firstZero != 0 || l.beforePoint == 0) || strings.Contains(part, "‰") {
 		return "", Refuse("the number format %q", format)
 	}
 	return string(l.write(n.sign(make([]byte, 0, 32)), n, part, c)), nil
@@ -123,12 +126,8 @@ func formatCustom(n digits, format string, c *Culture) (string, error) {
 
 func (l layout) write(b []byte, n digits, part string, c *Culture) []byte {
 	exponent := 0
-	if l.exponents > 0 {
-		if len(n.d) > 0 {
-			exponent, n.point = n.point-l.beforePoint, l.beforePoint
-		} else {
-			n.point = l.beforePoint
-		}
+	if l.exponents > 0 && len(n.d) > 0 {
+		exponent, n.point = n.point-l.beforePoint, l.beforePoint
 	}
 	// A position counts down to 1 for the units, and is 0 for the tenths.
 	highest, lowest := max(n.point, 0), min(n.point-len(n.d)+1, 1)

@@ -133,7 +133,7 @@ func readFormat(text string) numberFormat {
 	switch {
 	case text == "":
 		f.text, f.letter = "G", 'G'
-	case text[0]|0x20-'a' < 26 && len(text) <= 3 && strings.Trim(text[1:], "0123456789") == "":
+	case text[0]|0x20-'a' < 26 && len(strings.TrimLeft(text[1:], "0")) <= 2 && strings.Trim(text[1:], "0123456789") == "":
 		f.letter = text[0] &^ 0x20
 		if len(text) > 1 {
 			f.precision, _ = strconv.Atoi(text[1:])
