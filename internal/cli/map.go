@@ -16,14 +16,16 @@ import (
 	"github.com/postroom-io/postroom/internal/spool"
 	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/transform"
+	"github.com/postroom-io/postroom/internal/transform/btm"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 func newMapCommand() *cobra.Command {
 	var (
-		m     mapper
-		flags mapFlags
+		m        mapper
+		flags    mapFlags
+		showXSLT bool
 	)
 	cmd := &cobra.Command{
 		Use:   "map [--out DIR] MAP INPUT...",
@@ -37,6 +39,9 @@ or a file could not be read or written.`,
 		Example: "  postroom map OrderToErp.btm order.xml\n  postroom map --out mapped orders.xslt in/*.xml\n  postroom map --xslt OrderToErp.btm",
 		Args:    expect(cobra.MinimumNArgs(1), "name the map, and then the files to run it on"),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if showXSLT {
+				return printXSLT(cmd, args, flags.options.Schemas)
+			}
 			if err := m.limits.Check(); err != nil {
 				return err
 			}
@@ -53,6 +58,7 @@ or a file could not be read or written.`,
 	flags.add(cmd)
 	cmd.Flags().StringVarP(&m.out, "out", "o", "", "write each result to this `folder`, under its input's name")
 	cmd.Flags().BoolVar(&m.overwrite, "overwrite", false, "replace files in --out")
+	cmd.Flags().BoolVar(&showXSLT, "xslt", false, "print the stylesheet that a .btm compiles to")
 	cmd.Flags().BoolVar(&m.keepSpace, "keep-space", false, "keep input text that is only white space")
 	cmd.Flags().TimeVar(&m.now, "now", time.Time{}, []string{time.RFC3339}, "the map's clock and zone, such as 2026-03-01T09:30:00+01:00")
 	cmd.Flags().Func("id", "the message `ID` from which the map's GUIDs derive (default a new one)", func(text string) error {
@@ -60,6 +66,24 @@ or a file could not be read or written.`,
 	})
 	addDocumentLimitFlags(cmd, &m.limits)
 	return cmd
+}
+
+func printXSLT(cmd *cobra.Command, args, schemas []string) error {
+	if len(args) > 1 || !transform.IsGrid(args[0]) {
+		return errors.New("--xslt takes one .btm file, and no input")
+	}
+	grid, err := btm.Compile(args[0], btm.Options{Schemas: schemas})
+	if err != nil {
+		return err
+	}
+	stylesheet := grid.XSLT
+	if grid.File != "" {
+		if stylesheet, err = os.ReadFile(grid.File); err != nil {
+			return err
+		}
+	}
+	_, err = cmd.OutOrStdout().Write(stylesheet)
+	return err
 }
 
 // mapper is one run of the map command.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/postroom-io/postroom/internal/transform/btm"
 	"github.com/postroom-io/postroom/internal/transform/csharp"
 	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/transform/xslt"
@@ -81,6 +82,11 @@ func (x *extensions) find(name xmlscan.Name, args int) (xpath.Function, error) {
 			return nil, err
 		}
 		missing = err.Error()
+	}
+	if name.Space() == btm.Namespace {
+		if f, err := btm.Bind(name.Local(), args, x.options.Culture); !errors.Is(err, btm.ErrNoFunction) {
+			return f, err
+		}
 	}
 	return nil, missingError{missing}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/transform/btm"
 	"github.com/postroom-io/postroom/internal/transform/csharp"
 	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
 	"github.com/postroom-io/postroom/internal/transform/xpath"
@@ -43,6 +44,7 @@ type Map struct {
 	Source, Target xmlscan.Name
 
 	sheet *xslt.Stylesheet
+	grid  *btm.Map // nil for a stylesheet
 }
 
 // Error is why a map was refused, or failed.
@@ -76,7 +78,17 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 	}
 	extensions := &extensions{options: options}
 	compile := xslt.Options{Root: options.Root, Language: options.Culture, Extensions: extensions.start}
-	if options.Root == "" {
+	if IsGrid(file) {
+		if m.grid, err = btm.Compile(file, btm.Options{Schemas: options.Schemas}); err != nil {
+			if refusal, ok := errors.AsType[*btm.Error](err); ok {
+				read = distinct(read, refusal.Files)
+			}
+			return nil, read, m.explain(err)
+		}
+		read, extensions.classes = append(read, m.grid.Files...), m.grid.Classes
+		file, compile.Source, compile.Root = cmp.Or(m.grid.File, file), m.grid.XSLT, cmp.Or(options.Root, m.grid.Root)
+		m.Source, m.Target = m.grid.Source, m.grid.Target
+	} else if options.Root == "" {
 		compile.Root = projectFolder(filepath.Dir(file))
 	}
 	sheet, sheets, err := xslt.Compile(file, compile)
@@ -90,12 +102,17 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 // explain gives the errors of the compilers one form, with the place as the map's author knows it.
 func (m *Map) explain(err error) error {
 	var e Error
-	if script, ok := errors.AsType[*csharp.Error](err); ok {
+	if grid, ok := errors.AsType[*btm.Error](err); ok {
+		return &Error{File: grid.File, Place: grid.Place, Message: grid.Message}
+	} else if script, ok := errors.AsType[*csharp.Error](err); ok {
 		e = Error{File: script.File, Line: script.Line, Message: script.Message}
 	} else if sheet, ok := errors.AsType[*xslt.Error](err); ok {
 		e = Error{File: sheet.File, Line: sheet.Line, Message: sheet.Err.Error()}
 	} else {
 		return err
+	}
+	if m.grid != nil && e.File == filepath.Clean(m.File) {
+		e.Line, e.Place = 0, cmp.Or(m.grid.Origin(e.Line), fmt.Sprintf("line %d of its XSLT", e.Line))
 	}
 	return &e
 }

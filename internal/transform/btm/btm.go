@@ -66,6 +66,8 @@ type Error struct {
 	Place string
 	// Message says what is wrong and what to do.
 	Message string
+	// Files are those that had been read, a change to which may mend it.
+	Files []string
 }
 
 func (e *Error) Error() string {
@@ -88,21 +90,22 @@ func Compile(path string, options Options) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := compile(file, newLibrary(path, options))
+	files := newLibrary(path, options)
+	m, err := compile(file, files)
 	if err != nil {
 		refusal, ok := errors.AsType[*Error](err)
 		if !ok {
 			refusal = &Error{Message: err.Error()}
 		}
-		refusal.File = path
+		refusal.File, refusal.Files = path, files.read
 		return nil, refusal
 	}
+	m.Files = files.read
 	return m, nil
 }
 
 func compile(file *mapFile, files *library) (*Map, error) {
 	m := &Map{Root: files.root(), Classes: map[string]string{}}
-	defer func() { m.Files = files.read }()
 	source, sourceErr := files.open(file.source)
 	if sourceErr == nil {
 		m.Source = source.root.name

@@ -78,11 +78,11 @@ func sine(f float64) (float64, bool)             { return math.Sin(f), true }
 func tangent(f float64) (float64, bool)          { return math.Tan(f), true }
 func exponential(f float64) (float64, bool)      { return math.Exp(f), true }
 func naturalLogarithm(f float64) (float64, bool) { return math.Log(f), f > 0 }
-func commonLogarithm(f float64) (float64, bool)  { return math.Log10(f), f > 0 }
+func commonLogarithm(f float64) (float64, bool)  { return dotnet.Log10(f), f > 0 }
 func powerOfTen(f float64) (float64, bool)       { return power(10, f) }
 
 func power(a, b float64) (float64, bool) {
-	result := math.Pow(a, b)
+	result := dotnet.Pow(a, b)
 	return result, !math.IsNaN(result)
 }
 
