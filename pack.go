@@ -22,6 +22,9 @@ type PackOptions struct {
 	Count string
 	// Set gives fixed values, by property or by path.
 	Set map[string]string
+	// IgnoreMaxOccurs puts more documents in an envelope than its schema allows,
+	// as BizTalk does. Otherwise the first that does not fit is an error.
+	IgnoreMaxOccurs bool
 	// Validate checks each document against its own schema.
 	Validate bool
 	// AllowUnrecognized lets XML that has no schema pass.
@@ -50,7 +53,7 @@ func NewPacker(schemas *Schemas, options PackOptions) (*Packer, error) {
 		return nil, errors.New("an envelope is built from its schema; call LoadSchemas")
 	}
 	assembler, err := xmlpack.New(schemas.catalog, xmlpack.Settings{
-		Envelopes: options.Envelopes, OmitDeclaration: options.OmitDeclaration,
+		Envelopes: options.Envelopes, IgnoreMaxOccurs: options.IgnoreMaxOccurs, OmitDeclaration: options.OmitDeclaration,
 		Writing: stage.Writing{
 			Lossless: true, Count: options.Count, Set: options.Set, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
 			Charset: options.Charset, ByteOrderMark: options.ByteOrderMark, Limits: options.Limits.forPipeline(),

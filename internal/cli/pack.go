@@ -54,6 +54,7 @@ is refused or left out.`,
 	flags.BoolVar(&f.json, "json", false, "print the report as JSON; needs --out")
 	flags.BoolVar(&f.recoverable, "recoverable", false, "leave each bad document out, and pack the rest")
 	flags.BoolVar(&f.allowEmpty, "allow-empty", false, "write an empty envelope if the input has no documents")
+	flags.BoolVar(&f.settings.IgnoreMaxOccurs, "ignore-max-occurs", false, "put more documents in an envelope than its schema's maxOccurs allows")
 	flags.BoolVar(&f.settings.Validate, "validate", false, "check each document against its own schema")
 	flags.BoolVar(&f.settings.AllowUnrecognized, "allow-unrecognized", false, "let XML that has no schema pass")
 	flags.StringVar(&f.settings.Charset, "charset", "", "write in the character set of this `name` (default UTF-8)")
@@ -180,9 +181,6 @@ func (p *packer) pack(sources []string) error {
 	}
 	for _, name := range p.batch.Miscounts() {
 		say(p.cmd.ErrOrStderr(), "warning: the envelope's %[1]s is not the number of documents packed; give --count %[1]s if it should be", name)
-	}
-	if warning := p.batch.RoomWarning(); warning != "" {
-		say(p.cmd.ErrOrStderr(), "warning: %s", warning)
 	}
 	err := p.batch.Close()
 	if failure, ok := errors.AsType[*message.Failure](err); ok {

@@ -119,18 +119,11 @@ func (a *Assembler) Batching() (stage.Batching, error) {
 	if !a.HasEnvelope() {
 		return stage.Batching{}, errors.New("a batch needs an envelope to go in; add pipeline: {envelopes: [NAME]}")
 	}
-	batching := stage.Batching{Capacity: a.Capacity()}
-	if warning := a.RoomWarning(); warning != "" {
-		batching.Warnings = append(batching.Warnings, warning)
-	}
+	batching := stage.Batching{Capacity: a.capacity(), Shared: a.shared()}
 	for _, f := range a.forms[0].fields {
-		switch {
-		case !f.decisive || f.property.Namespace() == message.DistinguishedNamespace:
-		case a.options.Count == "" && LooksLikeCount(f.property):
+		if f.decisive && a.options.Count == "" && looksLikeCount(f.property) {
 			batching.Warnings = append(batching.Warnings, fmt.Sprintf(
-				"the envelope's %[1]s is copied from the first document; to count the batch's documents, give the pipeline count: %[1]s", f.property.Label()))
-		default:
-			batching.Shared = append(batching.Shared, f.property)
+				"the envelope's %[1]s is copied from its documents; if it should count them, give the pipeline count: %[1]s", f.property.Label()))
 		}
 	}
 	return batching, nil
@@ -274,6 +267,9 @@ func (a *Assembler) layOut(overrides []*override) error {
 		}
 		if err := f.layOut(a.catalog, overrides, outer); err != nil {
 			return err
+		}
+		if a.options.IgnoreMaxOccurs {
+			f.room = unlimitedRoom
 		}
 		outer = f
 	}

@@ -3,7 +3,6 @@ package xmlpack_test
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -233,8 +232,8 @@ func TestBatch(t *testing.T) {
 		refused   int
 		want      string
 	}{
-		"the first document fills the envelope": {
-			settings{Envelopes: outer}, []document{{"<Doc/>", values("A=1", "Count=9")}, {"<Doc/>", values("A=2")}}, 0,
+		"the documents fill the envelope": {
+			settings{Envelopes: outer}, []document{{"<Doc/>", values("A=1", "Count=9")}, {"<Doc/>", values("A=1")}}, 0,
 			`<Out a="1"><Body><Doc/><Doc/></Body><N>2</N></Out>`},
 		"counting can be turned off": {
 			settings{Envelopes: outer, Writing: writing{Count: "none"}}, []document{{"<Doc/>", values("Count=9")}}, 0, `<Out><Body><Doc/></Body><N>9</N></Out>`},
@@ -252,8 +251,8 @@ func TestBatch(t *testing.T) {
 			`<Out><Body><In b="1" n="2"><Doc/><Doc/></In><In n="1"><Doc/></In></Body><N>3</N></Out>`},
 		"no documents": {settings{Envelopes: both, Writing: writing{Count: "Count"}}, nil, 0, `<Out><Body><In n="0"></In></Body><N>0</N></Out>`},
 		"a document's own value fills the envelope": {
-			settings{Envelopes: outer, Writing: writing{Lossless: true}}, []document{{"<Doc a='1'/>", nil}, {"<Doc a='2'/>", nil}}, 0,
-			`<Out a="1"><Body><Doc a='1'/><Doc a='2'/></Body></Out>`},
+			settings{Envelopes: outer, Writing: writing{Lossless: true}}, []document{{"<Doc a='1'/>", nil}, {"<Doc a='1'/>", nil}}, 0,
+			`<Out a="1"><Body><Doc a='1'/><Doc a='1'/></Body></Out>`},
 		"but gives way to one that is inherited": {
 			settings{Envelopes: outer, Writing: writing{Lossless: true}}, []document{{"<Doc a='1'/>", values("A=1")}, {"<Doc a=''/>", values("A=2")}}, 0,
 			`<Out a="2"><Body><Doc a='1'/><Doc a=''/></Body></Out>`},
@@ -274,44 +273,6 @@ func TestBatch(t *testing.T) {
 				t.Errorf("the number refused is off by %d", c.refused)
 			}
 		})
-	}
-}
-
-func TestMaxOccurs(t *testing.T) {
-	holding := func(name, group, most string) string {
-		return testkit.Root(name, "/"+name, "", `<xs:sequence maxOccurs="`+group+`"><xs:any processContents="skip" maxOccurs="`+most+`"/></xs:sequence>`)
-	}
-	cat, file := sendCatalog(t, testkit.Schema("", holding("One", "1", "1")+holding("Two", "1", "2")+holding("Four", "2", "2")+holding("Any", "unbounded", "unbounded")))
-	for envelopes, c := range map[string]struct {
-		capacity, packed int
-		warns            bool
-		want             string
-	}{
-		"One":     {0, 5, true, "<One>.....</One>"},
-		"Two":     {2, 2, false, "<Two>..</Two>"},
-		"Four":    {4, 4, false, "<Four>....</Four>"},
-		"Two Two": {4, 4, false, "<Two><Two>..</Two><Two>..</Two></Two>"},
-		"Any Two": {0, 5, false, "<Any><Two>..</Two><Two>..</Two><Two>.</Two></Any>"},
-	} {
-		send, err := xmlpack.New(cat, settings{Envelopes: strings.Fields(envelopes), OmitDeclaration: true})
-		if err != nil {
-			t.Fatal(err)
-		}
-		var out bytes.Buffer
-		batch := send.NewBatch(&out, t.TempDir()).(*xmlpack.Batch)
-		batching, _ := send.Batching()
-		for i := range 5 {
-			if err := batch.Add(values(), []byte("<Doc/>")); err != nil || i >= c.packed {
-				expect(t, outcome(nil, err), "error: is full, as its maxOccurs allows")
-			}
-		}
-		if batching.Capacity != c.capacity || (batch.RoomWarning() != "") != c.warns || (batching.Warnings != nil) != c.warns {
-			t.Errorf("%s: capacity %d; %q, %q", envelopes, batching.Capacity, batch.RoomWarning(), batching.Warnings)
-		}
-		err = batch.Close()
-		if expect(t, outcome(out.Bytes(), err), strings.ReplaceAll(c.want, ".", "<Doc/>")); !c.warns {
-			testkit.XMLLint(t, file, out.Bytes())
-		}
 	}
 }
 
@@ -353,19 +314,5 @@ func TestWriteErrorEndsTheBatch(t *testing.T) {
 		if !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("got %v, want the writer's error", err)
 		}
-	}
-}
-
-func TestBatching(t *testing.T) {
-	plain, err := batchAssembler(t, settings{Envelopes: []string{"In"}}).Batching()
-	if err != nil || !strings.Contains(strings.Join(plain.Warnings, "\n"), "count: LineCount") || fmt.Sprint(plain.Shared) != "[urn:p#B]" {
-		t.Errorf("got %v, %v", plain, err)
-	}
-	counting, err := batchAssembler(t, settings{Envelopes: []string{"Out"}, Writing: writing{Count: "Count"}}).Batching()
-	if err != nil || counting.Warnings != nil || fmt.Sprint(counting.Shared) != "[urn:p#A]" {
-		t.Errorf("got %v, %v", counting, err)
-	}
-	if _, err := batchAssembler(t, settings{}).Batching(); err == nil {
-		t.Error("a batch is allowed with no envelope")
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/spool"
 	"github.com/postroom-io/postroom/internal/stage"
-	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Batch writes documents into one outermost envelope as they come, in memory
@@ -27,8 +26,6 @@ type Batch struct {
 	// open holds the envelopes being written, outermost first.
 	open  []*filling
 	count int
-	// crowded is an envelope that holds more than its schema allows.
-	crowded *form
 	// err is the first fault after which the output cannot be completed.
 	err error
 }
@@ -38,8 +35,8 @@ type Batch struct {
 type filling struct {
 	form   *form
 	values []fieldValue
-	// count is of the documents at any depth, and children of what is directly within.
-	count, children int
+	count  int // of the documents at any depth
+	occupancy
 	// out is the envelope around it, or the batch's output.
 	out     io.Writer
 	waiting *spool.Buffer
@@ -79,10 +76,8 @@ func (b *Batch) Add(properties message.Properties, body []byte) error {
 	if err != nil {
 		return err
 	}
-	if kept = b.withRoom(kept); kept == 0 && b.count > 0 {
-		full := b.open[0].form
-		return message.Failf(message.AssemblyFailed, "%s is full, as its maxOccurs allows %d; pack fewer documents at a time, or raise that in %s",
-			full.envelope.Name, full.room.most, full.envelope.File)
+	if kept, err = b.withRoom(kept); err != nil {
+		return err
 	}
 	if b.count == 0 || kept < len(b.open) {
 		fresh, err := b.newFillings(kept, 1)
@@ -112,43 +107,6 @@ func (b *Batch) prepare(properties message.Properties, body []byte) ([]byte, err
 	return b.charset.fit(b.document.text)
 }
 
-// offer returns the current document's value for a field.
-func (b *Batch) offer(f *field) (value fieldValue, isOwn bool) {
-	p, isOwn := b.document.own.Lookup(f.property)
-	if isOwn {
-		return fieldValue{text: p.Value, found: true, provisional: f.decisive && b.assembler.options.Lossless}, true
-	}
-	p, value.found = b.document.properties.Lookup(f.property)
-	value.text = p.Value
-	return value, false
-}
-
-// agreeing counts the open envelopes that the current document can join
-// without inheriting values other than those it has.
-func (b *Batch) agreeing() (int, error) {
-	for level, open := range b.open {
-		if level == 0 && !b.assembler.options.Lossless {
-			continue
-		}
-		for i, f := range open.form.fields {
-			if !f.decisive || open.values[i].provisional {
-				continue
-			}
-			offered, _ := b.document.properties.Lookup(f.property)
-			switch {
-			case offered.Value == open.values[i].text || b.document.owns(f.property):
-			case level > 0:
-				return level, nil
-			default:
-				return 0, message.Failf(message.AssemblyFailed,
-					"the document has %s for %s, but earlier ones gave the envelope %s; pack them apart, or give the envelope its own value with set or count",
-					wording.Quote(offered.Value), f.path, wording.Quote(open.values[i].text))
-			}
-		}
-	}
-	return len(b.open), nil
-}
-
 // newFillings readies the envelopes from a level inwards, and makes sure that
 // they could be written with that many documents.
 func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
@@ -163,19 +121,6 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 		fresh = append(fresh, f)
 	}
 	return fresh, nil
-}
-
-func (b *Batch) firstValue(f *field) fieldValue {
-	if f.override != nil {
-		return fieldValue{text: f.override.expand(b.document.properties), found: true, counts: f.override.isCount}
-	}
-	value, _ := b.offer(f)
-	if !value.found && f.countsIfEmpty {
-		return fieldValue{found: true, spare: true, counts: true}
-	}
-	// What an inner envelope has too would, from here, reach documents that lack it.
-	value.spare = b.assembler.options.Lossless && !f.decisive
-	return value
 }
 
 func (f *filling) markup(charset *charset, count int) (head, tail []byte, err error) {
@@ -234,9 +179,7 @@ func (b *Batch) next() (io.Writer, error) {
 		return b.encoded, nil
 	}
 	f := b.open[len(b.open)-1]
-	if f.children++; f.children > f.form.room.most {
-		b.crowded = f.form
-	}
+	f.occupy(b.childAt(len(b.open) - 1))
 	_, err := f.Write(f.separator)
 	return f, err
 }
@@ -246,21 +189,6 @@ func (f *filling) Write(p []byte) (int, error) {
 		return f.waiting.Write(p)
 	}
 	return f.out.Write(p)
-}
-
-// settle lets the current document fix the values that it will inherit, and
-// reports whether the markup before the documents is now final.
-func (b *Batch) settle(f *filling) (final bool) {
-	final = true
-	for i, field := range f.form.fields {
-		if f.values[i].provisional {
-			if offered, isOwn := b.offer(field); !isOwn {
-				f.values[i] = offered
-			}
-		}
-		final = final && !f.values[i].provisional && (!f.values[i].counts || !field.ahead)
-	}
-	return final
 }
 
 // release writes the markup before an envelope's documents, and those that waited for it.

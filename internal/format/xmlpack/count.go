@@ -36,9 +36,9 @@ func (a *Assembler) countsDocuments(property message.Name) bool {
 		})
 }
 
-// LooksLikeCount reports whether a property may be a count of documents. It is
+// looksLikeCount reports whether a property may be a count of documents. It is
 // a guess, fit only for a warning.
-func LooksLikeCount(property message.Name) bool {
+func looksLikeCount(property message.Name) bool {
 	return strings.HasSuffix(property.Local(), "Count") || strings.EqualFold(property.Local(), "count")
 }
 
@@ -50,7 +50,7 @@ func (b *Batch) Miscounts() (names []string) {
 	}
 	for _, outermost := range b.open[:min(1, len(b.open))] {
 		for i, f := range outermost.form.fields {
-			if text := outermost.values[i].text; f.decisive && LooksLikeCount(f.property) && text != "" && text != strconv.Itoa(b.count) {
+			if text := outermost.values[i].text; f.decisive && looksLikeCount(f.property) && text != "" && text != strconv.Itoa(b.count) {
 				names = append(names, f.property.Label())
 			}
 		}

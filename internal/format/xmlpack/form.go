@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -35,8 +36,9 @@ type surroundings struct {
 // field is a value that an envelope can hold.
 type field struct {
 	// property is the zero Name for an override that gives a path.
-	property message.Name
-	path     catalog.Path
+	property  message.Name
+	valueType datatype.Type
+	path      catalog.Path
 	// override is nil where the value comes from the documents.
 	override *override
 	// placed is set if the form has a node for it, and ahead if that comes before the documents.
@@ -77,9 +79,9 @@ type part struct {
 }
 
 func newForm(t *catalog.Type) *form {
-	f := &form{envelope: t, room: room{xsd.Unbounded, true}}
+	f := &form{envelope: t, room: unlimitedRoom}
 	for _, p := range t.Promotions {
-		f.fields = append(f.fields, &field{property: p.Name, path: p.Path})
+		f.fields = append(f.fields, &field{property: p.Name, valueType: p.Type, path: p.Path})
 	}
 	return f
 }
@@ -169,13 +171,13 @@ func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []
 			p.declared = append(p.declared, leaf.Element.Name)
 		}
 	})
+	if p.isBody && content.Content != nil {
+		b.room = newRoom(content.Content, func(leaf *xsd.Particle) bool { return !holdsDocuments || b.isForDocuments(leaf) })
+	}
 	switch {
 	case p.isBody && !holdsDocuments: // whatever it declares stands for the documents
 		e.children = append(e.children, b.documents())
 	case content.Content != nil:
-		if p.isBody {
-			b.room = b.roomIn(content.Content)
-		}
 		e.children = append(e.children, b.particle(content.Content, p))
 	}
 	return e

@@ -17,9 +17,11 @@ import (
 type fieldValue struct {
 	text  string
 	found bool
-	// provisional marks a document's own value. It stands only until a document
-	// comes that will inherit from this field.
+	// provisional marks a value that is a document's own, or an inner envelope's.
+	// It stands only until a document comes that will inherit from this field.
 	provisional bool
+	// disputed marks a provisional value that is not true of all the documents, and so is never written.
+	disputed bool
 	// spare marks a value that is written only where the schema requires the node.
 	spare bool
 	// counts marks the number of documents, whose text is known only at the end.
@@ -52,13 +54,13 @@ func (r *renderer) fail(format string, args ...any) {
 	}
 }
 
-func (r *renderer) value(p *part) (text string, found bool) {
+func (r *renderer) value(p *part) fieldValue {
 	for _, i := range p.fields {
-		if r.values[i].found {
-			return r.values[i].text, true
+		if r.values[i].found || r.values[i].disputed {
+			return r.values[i]
 		}
 	}
-	return "", false
+	return fieldValue{}
 }
 
 // wanted reports whether a part has something to hold.
@@ -156,7 +158,11 @@ func (r *renderer) attribute(a *part, number int) {
 
 // text returns a node's value, and fails rather than write an invalid envelope.
 func (r *renderer) text(node *part) string {
-	text, found := r.value(node)
+	value := r.value(node)
+	text := value.text
+	if value.disputed && (node.constant == nil || !node.constant.Fixed) {
+		r.fail("the envelope's %[1]s is required, and the documents have different values for it; pack them apart, or give it one with --set %[1]s=VALUE", node.path)
+	}
 	if node.constant != nil && (text == "" || node.constant.Fixed) {
 		return node.constant.Text
 	}
@@ -169,7 +175,7 @@ func (r *renderer) text(node *part) string {
 	text = inNodeType(text, node.simple)
 	switch err := node.simple.Check(text); {
 	case err == nil:
-	case found:
+	case value.found:
 		r.fail("the envelope's %s cannot hold the value: %v", node.path, err)
 	default:
 		r.fail("%s", missingValue(node).Message)

@@ -10,6 +10,7 @@ type Settings struct {
 	Assemble         bool     `yaml:"assemble,omitempty" doc:"Run the XML Assembler with its defaults, as BizTalk's XMLTransmit does."`
 	Envelopes        []string `yaml:"envelopes,omitempty" doc:"The envelopes to build, outermost first."`
 	stage.Writing    `yaml:",inline"`
+	IgnoreMaxOccurs  bool   `yaml:"ignore_max_occurs,omitempty" doc:"Put more documents in an envelope than its schema's maxOccurs allows, as BizTalk does."`
 	OmitDeclaration  bool   `yaml:"omit_declaration,omitempty" doc:"Leave the XML declaration out."`
 	Instructions     string `yaml:"instructions,omitempty" doc:"Processing instructions to put before the outermost element."`
 	DropInstructions bool   `yaml:"drop_instructions,omitempty" doc:"Remove the processing instructions that stand before each document."`
@@ -17,7 +18,7 @@ type Settings struct {
 
 // AreForXMLAlone reports whether any setting is given that means nothing in another format.
 func (s *Settings) AreForXMLAlone() bool {
-	return s.Assemble || len(s.Envelopes) > 0 || s.OmitDeclaration || s.Instructions != "" || s.DropInstructions
+	return s.Assemble || len(s.Envelopes) > 0 || s.IgnoreMaxOccurs || s.OmitDeclaration || s.Instructions != "" || s.DropInstructions
 }
 
 // Assembles reports whether the settings ask for more than validation.
