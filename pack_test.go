@@ -160,6 +160,25 @@ func TestPackStopsAtABadDocumentAndSaysWhich(t *testing.T) {
 	}
 }
 
+func TestPackObeysMaxOccursUnlessToldNotTo(t *testing.T) {
+	schemas, err := postroom.LoadSchemas(testkit.Folder(t, map[string]string{
+		"One.xsd": testkit.Schema("", testkit.Root("One", "/One", "", `<xs:sequence><xs:any processContents="skip"/></xs:sequence>`)),
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, ignore := range []bool{false, true} {
+		packer, err := postroom.NewPacker(schemas, postroom.PackOptions{IgnoreMaxOccurs: ignore, AllowUnrecognized: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = packer.Pack(t.Context(), io.Discard, each([]postroom.Document{{Body: []byte("<a/>")}, {Body: []byte("<a/>")}}))
+		if ignore && err != nil || !ignore && !strings.Contains(fmt.Sprint(err), "maxOccurs allows 1") {
+			t.Errorf("with IgnoreMaxOccurs %v, got %v", ignore, err)
+		}
+	}
+}
+
 func ExamplePacker_Pack() {
 	schemas, err := postroom.LoadSchemas("testdata/orders")
 	if err != nil {

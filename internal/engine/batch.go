@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -23,24 +25,42 @@ func batchRule(port *config.SendPort, flush bool) *box.BatchRule {
 		rule.Age = 0
 	}
 	if port.Batch.ByInterchange || len(port.BatchBy) > 0 {
-		rule.Key = func(m *message.Message) string { return batchKey(port, m) }
+		rule.Key = (&batchGrouper{port: port}).key
 	}
 	return rule
 }
 
-func batchKey(port *config.SendPort, m *message.Message) string {
-	var key []byte
-	if port.Batch.ByInterchange {
-		key = append(key, m.Interchange.ID[:]...)
+// batchGrouper gives messages that may share a batch the same key. It works one
+// out only when the values change, as a header's can be large.
+type batchGrouper struct {
+	port *config.SendPort
+	// previous holds the values that digest is of. One that is missing is the zero Property.
+	values, previous []message.Property
+	digest           string
+}
+
+func (g *batchGrouper) key(m *message.Message) string {
+	g.values = g.values[:0]
+	for _, name := range g.port.BatchBy {
+		property, _ := m.Lookup(name)
+		g.values = append(g.values, property)
 	}
-	for _, name := range port.BatchBy {
-		if property, found := m.Lookup(name); found {
-			key = property.AppendKey(key)
-		} else {
-			key = append(key, '-')
+	if !slices.Equal(g.values, g.previous) {
+		var text []byte
+		for _, property := range g.values {
+			if property == (message.Property{}) {
+				text = append(text, '-')
+			} else {
+				text = property.AppendKey(text)
+			}
 		}
+		digest := sha256.Sum256(text)
+		g.values, g.previous, g.digest = g.previous, g.values, string(digest[:])
 	}
-	return string(key)
+	if g.port.Batch.ByInterchange {
+		return string(m.Interchange.ID[:]) + g.digest
+	}
+	return g.digest
 }
 
 // packedBatch is a claim's documents in one envelope.

@@ -9,8 +9,12 @@ import (
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
-// maxKinds bounds the types without a schema that one spool lists and counts.
-const maxKinds = 4096
+// WorthKeeping reports whether one more type that has no schema should be
+// remembered beside those kept. Senders choose their number and their length.
+func WorthKeeping(kept int, messageType string) bool {
+	const mostKept, longest = 4096, 4096
+	return kept < mostKept && len(messageType) <= longest
+}
 
 // Kind is what the documents or envelopes of one type share. It must not
 // change once a spool has seen it.
@@ -209,7 +213,7 @@ func (s *Spool) number(kind *Kind) int {
 	if !listed && len(s.kinds) > 0 && s.numbers == nil { // most inputs have one kind, and need no map
 		s.numbers = map[*Kind]int{s.kinds[0]: 1}
 	}
-	if !listed && (len(s.kinds) < maxKinds || kind.Properties != nil || kind.Context != nil) {
+	if !listed && (WorthKeeping(len(s.kinds), kind.Type) || kind.Properties != nil || kind.Context != nil) {
 		s.kinds, s.good = append(s.kinds, kind), append(s.good, 0)
 		if number = len(s.kinds); s.numbers != nil {
 			s.numbers[kind] = number

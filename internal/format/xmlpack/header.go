@@ -64,9 +64,8 @@ func (b *Batch) same(f *field, held, offered string) bool {
 	if held == offered || b.assembler.options.Lossless {
 		return held == offered
 	}
-	x, xValid := f.valueType.ParseString(held)
-	y, yValid := f.valueType.ParseString(offered)
-	return xValid && yValid && bytes.Equal(x.AppendKey(nil), y.AppendKey(nil))
+	typed := message.Definition{Type: f.valueType}
+	return bytes.Equal(typed.With(held).AppendKey(nil), typed.With(offered).AppendKey(nil))
 }
 
 // agreeing counts the open envelopes whose values are the current document's

@@ -178,6 +178,25 @@ func TestInheritedNamespacesCannotFillTheDisk(t *testing.T) {
 	}
 }
 
+func TestLongTypeNamesAreNotKept(t *testing.T) {
+	long := strings.Repeat("n", 5000)
+	result, err := process(t, receiveCatalog(t), receiveSettings{Reading: reading{AllowUnrecognized: true}},
+		stage.Input{Source: text("<In><Odd/><" + long + "/><Row/></In>")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var types []string
+	for m, err := range result.Messages() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		types = append(types, m.Type)
+	}
+	if got := fmt.Sprint(result.Types()); got != "[{Odd 1} {Row 1}]" || strings.Join(types, " ") != "Odd "+long+" Row" {
+		t.Errorf("counted %.100s, and gave %.20q", got, types)
+	}
+}
+
 // Scanners, walks and validators are pooled, and an input can stop them anywhere.
 func TestOneInputLeavesNothingToTheNext(t *testing.T) {
 	p, err := xmlsplit.New(receiveCatalog(t), receiveSettings{ValidateEnvelope: true, Reading: reading{Recoverable: true, Validate: true}})

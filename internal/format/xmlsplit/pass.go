@@ -13,9 +13,6 @@ import (
 	"github.com/postroom-io/postroom/internal/xsd"
 )
 
-// maxKinds bounds the element names that one pass keeps a plan for.
-const maxKinds = 4096
-
 // pass is the state of one pass over one interchange.
 type pass struct {
 	*Disassembler
@@ -139,7 +136,7 @@ func (w *walk) failOutside(envelope *catalog.Type) {
 func (p *pass) kind(name xmlscan.Name) *kind {
 	k := p.kinds[name]
 	if k == nil {
-		if k = (&kind{plan: p.plan(planKey{root: name})}); len(p.kinds) < maxKinds || k.deployed != nil {
+		if k = (&kind{plan: p.plan(planKey{root: name})}); k.deployed != nil || stage.WorthKeeping(len(p.kinds), k.Type) {
 			p.kinds[name] = k
 		}
 	}
