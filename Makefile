@@ -13,8 +13,9 @@ build:
 test:
 	go test ./...
 
+# The binary that these tests drive is built with the detector too.
 race:
-	go test -race ./...
+	go test -race ./internal/engine ./internal/route ./internal/pipeline ./internal/builtin ./internal/adapter/...
 
 fuzz:
 	go test -tags purego ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m

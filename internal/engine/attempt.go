@@ -127,12 +127,16 @@ func (a *attempt) launch(c *call, prepare func(*call) (judge func())) {
 		c.close()
 		return
 	}
-	prepared := a.port.contender.beginPreparing()
+	leaveMachine := sync.OnceFunc(a.port.contender.beginCall())
 	a.calls.Go(func() {
 		defer func() { <-c.transport.calls }()
 		defer c.close()
+		defer leaveMachine()
 		judge := prepare(c)
-		if prepared(); !a.claim.Held() {
+		if !c.transport.local {
+			leaveMachine()
+		}
+		if !a.claim.Held() {
 			return
 		}
 		if len(c.outbound) > 0 {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -12,6 +13,9 @@ const longestWait = 2 * time.Second
 // priorities has ports stand back while more urgent ones keep this machine busy.
 // A port that only waits for another machine does not: waiting for it would help nobody.
 type priorities struct {
+	// longestWait replaces the constant, if it is set.
+	longestWait time.Duration
+
 	mu    sync.Mutex
 	ports map[string]*contender
 	// eased is closed once a port may have stopped being busy. It is nil while nobody waits.
@@ -22,9 +26,9 @@ type priorities struct {
 type contender struct {
 	all      *priorities
 	priority int
-	// claiming is set while its loop works, and preparing counts its calls that are in the pipeline.
-	claiming  bool
-	preparing int
+	// claiming is set while its loop works, and calls counts those that are at work on this machine.
+	claiming bool
+	calls    int
 	// idle is set while it waits for messages, and asked until it has looked at
 	// its queue for a less urgent port. A token in look has it do so.
 	idle, asked bool
@@ -71,10 +75,10 @@ func (c *contender) elsewhere(wait func()) {
 	wait()
 }
 
-// beginPreparing marks the start of a call's pipeline, whose end is a call of done.
-func (c *contender) beginPreparing() (done func()) {
-	c.all.change(func() { c.preparing++ })
-	return func() { c.all.change(func() { c.preparing-- }) }
+// beginCall marks the start of a call's work on this machine, and done its end.
+func (c *contender) beginCall() (done func()) {
+	c.all.change(func() { c.calls++ })
+	return func() { c.all.change(func() { c.calls-- }) }
 }
 
 // askMoreUrgent has those ports look at their queues. The publication that woke
@@ -99,7 +103,7 @@ func (c *contender) giveWay(ctx context.Context) {
 	if eased == nil {
 		return
 	}
-	turn := time.NewTimer(longestWait)
+	turn := time.NewTimer(cmp.Or(c.all.longestWait, longestWait))
 	defer turn.Stop()
 	for ; eased != nil; eased = c.outranked() {
 		select {
@@ -117,7 +121,7 @@ func (c *contender) outranked() <-chan struct{} {
 	c.all.mu.Lock()
 	defer c.all.mu.Unlock()
 	for _, other := range c.all.ports {
-		if other.priority < c.priority && (other.claiming || other.preparing > 0) {
+		if other.priority < c.priority && (other.claiming || other.calls > 0) {
 			if c.all.eased == nil {
 				c.all.eased = make(chan struct{})
 			}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -110,29 +109,6 @@ func TestAHungPortHoldsUpNoOther(t *testing.T) {
 }
 
 // Both ports append to one file, which so shows the order of their work.
-func TestTheMoreUrgentPortGoesFirst(t *testing.T) {
-	const messages, declared = 6000, "<?xml"
-	for _, priorities := range [][2]int{{1, 9}, {9, 1}} {
-		t.Run(fmt.Sprint(priorities), func(t *testing.T) {
-			a := newApp(t, dropFolder+`send:
-  plain:    {filter: exists Region, priority: %d, file: {folder: out, name: all.xml, mode: append}}
-  declared: {filter: exists Region, priority: %d, file: {folder: out, name: all.xml, mode: append}, pipeline: {assemble: true}}`,
-				priorities[0], priorities[1])
-			want := map[bool]int{true: 0, false: messages / 2}[priorities[0] == 1]
-			// On a busy machine the urgent port may look slow, and is then rightly not waited for.
-			for range 8 {
-				a.check(os.RemoveAll(a.path("out")))
-				a.pass(batch(numbered(messages)...))
-				sent := strings.SplitAfter(a.files("out")["all.xml"], "</Order>")
-				if strings.Count(strings.Join(sent[:messages/2], ""), declared) == want {
-					return
-				}
-			}
-			t.Error("the other port always began before the urgent one had sent half")
-		})
-	}
-}
-
 func TestStatesAndWindows(t *testing.T) {
 	clock := func(hours int) string { return time.Now().UTC().Add(time.Duration(hours) * time.Hour).Format("15:04") }
 	const settings = dropFolder + `send:

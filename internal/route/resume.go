@@ -45,6 +45,9 @@ func (d *dispatch) resume(ctx context.Context, s Suspended) (err error) {
 	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) {
 		m := s.Message
 		m.Failure, m.Body, m.Stream = nil, nil, s.Source.Section()
+		if location, _ := d.receiver.locationOf(s); location != nil { // routing alone needs none
+			m.Context = withConstants(&m, location)
+		}
 		return d.resumeDocument(ctx, s, &m, false)
 	}
 	if d.location, d.outcome.Failure = d.receiver.locationOf(s); d.location == nil {
@@ -170,12 +173,19 @@ func (s Suspended) inItsPlace(m *message.Message, location *config.Location) *me
 	if charset, found := s.Context.Lookup(message.SourceCharset.Name); found && s.isDocument() {
 		placed.Context = placed.Context.Set(charset) // that of its entry, and not of the UTF-8 that was cut from it
 	}
+	placed.Context = withConstants(&placed, location)
+	return &placed
+}
+
+// withConstants returns a document's own context, with the constants that its location has been given since it arrived.
+func withConstants(m *message.Message, location *config.Location) message.Context {
+	own := slices.Clip(m.Context)
 	for _, constant := range location.Receive.Context {
-		if _, found := placed.Lookup(constant.Name); !found {
-			placed.Context = append(placed.Context, constant)
+		if _, found := m.Lookup(constant.Name); !found {
+			own = append(own, constant)
 		}
 	}
-	return &placed
+	return own
 }
 
 // refuseEnvelope keeps the envelope that a document came in from being given as

@@ -3,11 +3,14 @@
 package testkit
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +25,12 @@ func Binary(t testing.TB) string {
 	}
 	return path
 }
+
+// withRaceDetector is set where the tests have it. The binary then has it too.
+var withRaceDetector = func() bool {
+	info, _ := debug.ReadBuildInfo()
+	return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}()
 
 // build installs into the module's ignored bin folder, where the go command
 // skips the link if the binary is up to date. On failure it returns the output.
@@ -38,7 +47,10 @@ var build = sync.OnceValues(func() (string, error) {
 		}
 	}
 	folder := filepath.Join(module, "bin", "test")
-	install := exec.Command("go", "install", "github.com/postroom-io/postroom/cmd/postroom")
+	if withRaceDetector {
+		folder += "-race"
+	}
+	install := exec.Command("go", "install", fmt.Sprint("-race=", withRaceDetector), "github.com/postroom-io/postroom/cmd/postroom")
 	install.Env = append(os.Environ(), "GOBIN="+folder)
 	if output, err := install.CombinedOutput(); err != nil {
 		return string(output), err

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"net"
 	"os"
 	"os/exec"
 	"regexp"
@@ -53,7 +54,11 @@ func StartEngine(t testing.TB, cmd *exec.Cmd) *Engine {
 		close(e.ended)
 	}()
 	t.Cleanup(func() {
-		if e.Kill(); t.Failed() {
+		// A killed process cannot report a race by its status.
+		if e.Kill(); strings.Contains(e.Log(), "WARNING: DATA RACE") {
+			t.Error("the engine has a data race")
+		}
+		if t.Failed() {
 			t.Logf("the engine's log:\n%s", e.Log())
 		}
 	})
@@ -136,4 +141,15 @@ func (l *Log) String() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.text.String()
+}
+
+// FreeAddress returns an address on loopback at which nothing listens, for a server that must be told one.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
 }
