@@ -16,8 +16,8 @@ type Sender interface {
 	// Settled says that a batch's results are committed, so the sender can
 	// drop what it kept in order to recognise a repeat. It opens no body.
 	Settled(ctx context.Context, batch []Outbound, results []Result)
-	// Appetite says how to keep the sender busy.
-	Appetite() Appetite
+	// Capacity says how to keep the sender busy.
+	Capacity() Capacity
 	Close() error
 }
 
@@ -28,8 +28,8 @@ type Tidier interface {
 	Tidy(ctx context.Context)
 }
 
-// Appetite is the load at which a sender works best.
-type Appetite struct {
+// Capacity is the load at which a sender works best.
+type Capacity struct {
 	// Batch is the most messages worth passing to one Send.
 	Batch int
 	// Calls is the number of Sends worth running at once on an unordered port.

@@ -68,7 +68,7 @@ func (a *attempt) sendEach() error {
 		if a.outdated(d) {
 			return nil
 		}
-		if t := a.port.transportOf(d); t != next.transport || len(next.deliveries) >= t.appetite.Batch {
+		if t := a.port.transportOf(d); t != next.transport || len(next.deliveries) >= t.capacity.Batch {
 			if !a.dispatch(next) {
 				return nil
 			}

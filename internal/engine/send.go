@@ -30,7 +30,7 @@ type transport struct {
 	address  string
 	local    bool
 	sender   adapter.Sender
-	appetite adapter.Appetite
+	capacity adapter.Capacity
 	// calls holds a token for each Send in progress.
 	calls chan struct{}
 }
@@ -97,16 +97,16 @@ func (p *sendPort) open(settings *config.Transport, ordered bool) (*transport, e
 	if t.sender, err = t.config.NewSender(p.engine.env(subject{KindSend, p.name})); err != nil {
 		return nil, err
 	}
-	t.address, t.local, t.appetite = t.config.Address(), t.config.Traits().Local, t.sender.Appetite()
+	t.address, t.local, t.capacity = t.config.Address(), t.config.Traits().Local, t.sender.Capacity()
 	if ordered {
-		t.appetite.Calls = 1
+		t.capacity.Calls = 1
 	}
-	t.calls = make(chan struct{}, t.appetite.Calls)
+	t.calls = make(chan struct{}, t.capacity.Calls)
 	return t, nil
 }
 
 func (p *sendPort) smallestClaim() int {
-	return max(p.primary.appetite.Batch, p.primary.appetite.Calls/2)
+	return max(p.primary.capacity.Batch, p.primary.capacity.Calls/2)
 }
 
 // settings returns those in force, or nil if they need the port to be started afresh.

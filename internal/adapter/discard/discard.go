@@ -35,6 +35,6 @@ func (sender) Send(_ context.Context, batch []adapter.Outbound, _ bool) []adapte
 
 func (sender) Settled(context.Context, []adapter.Outbound, []adapter.Result) {}
 
-func (sender) Appetite() adapter.Appetite { return adapter.Appetite{Batch: 1024, Calls: 2} }
+func (sender) Capacity() adapter.Capacity { return adapter.Capacity{Batch: 1024, Calls: 2} }
 
 func (sender) Close() error { return nil }

@@ -21,11 +21,11 @@ import (
 func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 	files := newDisk(c.Folder, c.application, env)
 	_ = files.Reach() // a failure shows in the results of Send
-	appetite := adapter.Appetite{Batch: 1024, Calls: 2}
+	capacity := adapter.Capacity{Batch: 1024, Calls: 2}
 	if c.Mode != folder.CreateNew { // the order of writing shows in the result
-		appetite.Calls = 1
+		capacity.Calls = 1
 	}
-	return folder.NewSender(files, c.SendSettings, env, appetite), nil
+	return folder.NewSender(files, c.SendSettings, env, capacity), nil
 }
 
 // NewReceiver implements adapter.ReceiveConfig. The result is an adapter.Drainer.

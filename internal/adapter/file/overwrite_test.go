@@ -69,7 +69,7 @@ func TestAmongSeveralNodesTidyRemovesOnlyWhatItHasSeenBefore(t *testing.T) {
 	t.Parallel()
 	config, env := sendConfig(t, "%Region%.xml", ""), at.Env(t)
 	env.Alone = false
-	tidier, other := folder.NewSender(onDisk(config.Folder), config.SendSettings, env, adapter.Appetite{}), senderOn(t, config, onDisk(config.Folder))
+	tidier, other := folder.NewSender(onDisk(config.Folder), config.SendSettings, env, adapter.Capacity{}), senderOn(t, config, onDisk(config.Folder))
 	batch := messages(2)
 	for i, want := range []int{2, 3} { // the files, and the latest note
 		other.Send(t.Context(), batch[i:i+1], false)

@@ -28,7 +28,7 @@ func sendConfig(t testing.TB, name string, mode folder.Mode) *SendConfig {
 func onDisk(path string) disk { return newDisk(path, path, adapter.Env{}) }
 
 func senderOn(t testing.TB, config *SendConfig, files folder.FS) adapter.Sender {
-	return folder.NewSender(files, config.SendSettings, at.Env(t), adapter.Appetite{})
+	return folder.NewSender(files, config.SendSettings, at.Env(t), adapter.Capacity{})
 }
 
 func newSender(t testing.TB, name string, mode folder.Mode) (adapter.Sender, string) {
@@ -234,7 +234,7 @@ func TestTidySparesOthersFiles(t *testing.T) {
 	otherPort, otherNode := at.Env(t), at.Env(t)
 	otherPort.Name, otherNode.Alone = "other", false
 	for i, env := range []adapter.Env{otherPort, otherNode, at.Env(t)} {
-		folder.NewSender(onDisk(config.Folder), config.SendSettings, env, adapter.Appetite{}).Tidy(t.Context())
+		folder.NewSender(onDisk(config.Folder), config.SendSettings, env, adapter.Capacity{}).Tidy(t.Context())
 		if files := at.Files(t, config.Folder); len(files) != []int{2, 2, 1}[i] {
 			t.Fatalf("after sender %d the folder holds %q", i, files)
 		}

@@ -27,7 +27,7 @@ type Sender struct {
 	fs       FS
 	settings SendSettings
 	env      adapter.Env
-	appetite adapter.Appetite
+	capacity adapter.Capacity
 	// prefix starts the names of this port's working files.
 	prefix string
 
@@ -42,9 +42,9 @@ type Sender struct {
 }
 
 // NewSender returns a sender for settings that have been checked.
-func NewSender(folder FS, settings SendSettings, env adapter.Env, appetite adapter.Appetite) *Sender {
+func NewSender(folder FS, settings SendSettings, env adapter.Env, capacity adapter.Capacity) *Sender {
 	prefix := ownPrefix + shortHash(env.Name) + "-"
-	return &Sender{fs: folder, settings: settings, env: env, appetite: appetite, prefix: prefix}
+	return &Sender{fs: folder, settings: settings, env: env, capacity: capacity, prefix: prefix}
 }
 
 // delivery is one message on its way into the folder.
@@ -238,8 +238,8 @@ func (w stoppable) Write(p []byte) (int, error) {
 	return w.Writer.Write(p)
 }
 
-// Appetite implements adapter.Sender.
-func (s *Sender) Appetite() adapter.Appetite { return s.appetite }
+// Capacity implements adapter.Sender.
+func (s *Sender) Capacity() adapter.Capacity { return s.capacity }
 
 // Close implements adapter.Sender.
 func (s *Sender) Close() error { return s.fs.Close() }

@@ -173,10 +173,10 @@ func retryAfter(header http.Header) time.Duration {
 
 func (*sender) Settled(context.Context, []adapter.Outbound, []adapter.Result) {}
 
-// Appetite asks for one message at a time, so that a request which hangs holds
+// Capacity asks for one message at a time, so that a request which hangs holds
 // up no other, and for enough calls that the slots stay full while results are settled.
-func (s *sender) Appetite() adapter.Appetite {
-	return adapter.Appetite{Batch: 1, Calls: 2 * s.config.Concurrency}
+func (s *sender) Capacity() adapter.Capacity {
+	return adapter.Capacity{Batch: 1, Calls: 2 * s.config.Concurrency}
 }
 
 func (s *sender) Close() error {

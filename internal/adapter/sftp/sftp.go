@@ -23,13 +23,13 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	appetite := adapter.Appetite{Batch: 32, Calls: 4}
+	capacity := adapter.Capacity{Batch: 32, Calls: 4}
 	if c.Mode != folder.CreateNew { // the order of writing shows in the result
-		appetite.Calls = 1
+		capacity.Calls = 1
 	}
 	files := newRemote(&c.Server, c.Folder, auth, env)
 	files.workDir = cmp.Or(c.TempFolder, c.Folder)
-	renaming := folder.NewSender(files, c.SendSettings, env, appetite)
+	renaming := folder.NewSender(files, c.SendSettings, env, capacity)
 	if c.Direct {
 		return sender{&folder.DirectSender{Sender: renaming, Replace: files.replace, Create: files.createNew}, files}, nil
 	}

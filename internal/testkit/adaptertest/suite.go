@@ -89,14 +89,14 @@ func SendSuite(t *testing.T, open func(t *testing.T) Destination) {
 		})
 	}
 	run("describes itself", func(t *testing.T, s sending) {
-		if load := s.sender.Appetite(); load.Batch < 1 || load.Calls < 1 || s.Config.Transport() == "" || s.Config.Address() == "" {
+		if load := s.sender.Capacity(); load.Batch < 1 || load.Calls < 1 || s.Config.Transport() == "" || s.Config.Address() == "" {
 			t.Errorf("%+v, %q at %q", load, s.Config.Transport(), s.Config.Address())
 		}
 	})
 	run("delivers each message once, from several calls at a time", func(t *testing.T, s sending) {
 		documents, marks := marked(upTo(60)...)
 		var calls sync.WaitGroup
-		for part := range slices.Chunk(documents, len(documents)/min(s.sender.Appetite().Calls, 3)) {
+		for part := range slices.Chunk(documents, len(documents)/min(s.sender.Capacity().Calls, 3)) {
 			calls.Go(func() {
 				for _, result := range s.send(messages(part), false) {
 					if result.Status != adapter.Done {
@@ -173,7 +173,7 @@ func messages(documents []string) (batch []adapter.Outbound) {
 // send makes calls of the size that the sender likes, as the engine does.
 func (s sending) send(batch []adapter.Outbound, ordered bool) []adapter.Result {
 	results := make([]adapter.Result, 0, len(batch))
-	for part := range slices.Chunk(batch, s.sender.Appetite().Batch) {
+	for part := range slices.Chunk(batch, s.sender.Capacity().Batch) {
 		got := s.sender.Send(s.t.Context(), part, ordered)
 		if len(got) != len(part) {
 			s.t.Errorf("%d results for %d messages", len(got), len(part))
