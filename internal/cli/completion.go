@@ -26,7 +26,7 @@ func addCompletions(cmd *cobra.Command) {
 		"out":       folder,
 	}
 	switch cmd.Name() {
-	case "split", "validate", "run", "import":
+	case "split", "map", "validate", "run", "import":
 		cmd.ValidArgsFunction = anyFile
 	case "pack":
 		cmd.ValidArgsFunction, flags["out"] = anyFile, anyFile

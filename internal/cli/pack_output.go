@@ -53,7 +53,7 @@ func (o *wholeOutput) publish(overwrite bool) error {
 		return fmt.Errorf("writing %s: %w", o.path, err)
 	}
 	if _, err := os.Lstat(o.path); err == nil && !overwrite {
-		return fmt.Errorf("%s appeared while packing, and is left as it is", o.path)
+		return fmt.Errorf("%s appeared meanwhile, and is left as it is", o.path)
 	}
 	return os.Rename(o.temporary.Name(), o.path)
 }

@@ -72,11 +72,13 @@ func (e *Env) compare(r relation, a, b *Value) bool {
 	case b.kind == NodeSet:
 		return e.compareSets(r, a.nodes, b.nodes)
 	case a.kind == NodeSet && (b.kind == Number || !r.isEquality()):
-		return e.anyNumber(r, a.nodes, b.Number())
+		return e.anyNumber(r, a.nodes, e.numberOf(*b))
 	case a.kind == NodeSet:
 		return e.anyString(r, a.nodes, b.text)
+	case a.kind == Number && b.kind == Number:
+		return r.holds(a.number, b.number)
 	case a.kind == Number || b.kind == Number || !r.isEquality():
-		return r.holds(a.Number(), b.Number())
+		return r.holds(e.numberOf(*a), e.numberOf(*b))
 	}
 	return (e.read(a.text) == b.text) == (r == equal)
 }

@@ -27,7 +27,7 @@ type Limits struct {
 
 // DefaultLimits returns the limits for an input of that size.
 func DefaultLimits(size int) Limits {
-	return Limits{Steps: 50_000_000 + 2000*int64(size), Bytes: int(min(64<<20+32*int64(size), math.MaxInt32))}
+	return Limits{Steps: 50_000_000 + 1000*int64(size), Bytes: int(min(64<<20+32*int64(size), math.MaxInt32))}
 }
 
 const (

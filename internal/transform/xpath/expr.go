@@ -77,6 +77,14 @@ func (e *Env) failNotNodes(kind Kind) { e.Failf("%s", notNodes(kind)) }
 // number is ParseNumber at a cost in steps.
 func (e *Env) number(s string) float64 { return ParseNumber(e.read(s)) }
 
+// numberOf is Value.Number at a cost in steps.
+func (e *Env) numberOf(v Value) float64 {
+	if v.kind == Number || v.kind == Boolean {
+		return v.number
+	}
+	return e.number(v.String())
+}
+
 // read counts the work of going through s.
 func (e *Env) read(s string) string {
 	e.Step(len(s) / (4 * bytesPerStep))
@@ -154,20 +162,29 @@ func ValueExpr(kind Kind, f func(*Env, Node) Value) *Expr {
 	})
 	x.Kind, x.Value = kind, f
 	x.String = func(e *Env, n Node) string { return f(e, n).String() }
-	x.Number = func(e *Env, n Node) float64 { return f(e, n).Number() }
+	x.Number = func(e *Env, n Node) float64 { return e.numberOf(f(e, n)) }
 	x.Boolean = func(e *Env, n Node) bool { return f(e, n).Boolean() }
 	return x
 }
 
 // SlotExpr reads a variable of the current frame, whose values are of that kind.
 func SlotExpr(slot int, kind Kind) *Expr {
-	switch kind {
-	case String:
-		return StringExpr(func(e *Env, _ Node) string { return e.Slots[e.Frame+slot].text })
-	case Number:
-		return NumberExpr(func(e *Env, _ Node) float64 { return e.Slots[e.Frame+slot].number })
+	x := ValueExpr(kind, func(e *Env, _ Node) Value { return e.Slots[e.Frame+slot] })
+	// These two are the most used, and are much faster for not copying the value.
+	text, number := x.String, x.Number
+	x.String = func(e *Env, n Node) string {
+		if v := &e.Slots[e.Frame+slot]; v.kind == String {
+			return v.text
+		}
+		return text(e, n)
 	}
-	return ValueExpr(kind, func(e *Env, _ Node) Value { return e.Slots[e.Frame+slot] })
+	x.Number = func(e *Env, n Node) float64 {
+		if v := &e.Slots[e.Frame+slot]; v.kind == Number {
+			return v.number
+		}
+		return number(e, n)
+	}
+	return x
 }
 
 // Literal makes an expression of a string, number or boolean.

@@ -28,7 +28,7 @@ type compiler struct {
 	// locals are the variables in scope, by slot, and frameSize is the most there have been.
 	locals    []local
 	frameSize int
-	// guarded is set where function-available() may keep a call from running.
+	// guarded is set where a test such as function-available() may keep what we lack from running.
 	guarded bool
 }
 

@@ -3,6 +3,7 @@ package xslt
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/transform/xpath"
@@ -50,7 +51,7 @@ func (c *compiler) namespaces(el *element) (bindings []xmlscan.Binding) {
 		b := n.Binding()
 		if alias, found := c.aliases[b.URI]; found {
 			b = alias
-		} else if b.URI == xslSpace || el.lists("exclude-result-prefixes", b.URI) || el.lists("extension-element-prefixes", b.URI) {
+		} else if b.URI == xslSpace || slices.Contains(el.excluded, b.URI) || slices.Contains(el.extensions, b.URI) {
 			continue
 		}
 		if b.URI != "" && b.Prefix != "xml" {

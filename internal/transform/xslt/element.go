@@ -20,17 +20,23 @@ type element struct {
 	children []*element
 	// lenient is XSLT's forwards-compatible mode.
 	lenient bool
+	// excluded and extensions are the namespaces of exclude-result-prefixes and extension-element-prefixes.
+	excluded, extensions []string
 }
 
 // newElement leaves out comments, instructions and white space that means nothing.
 func newElement(n xpath.Node, parent *element, preserved bool) *element {
-	el := &element{Node: n, parent: parent, lenient: parent != nil && parent.lenient}
+	el := &element{Node: n, parent: parent}
+	if parent != nil {
+		el.lenient, el.excluded, el.extensions = parent.lenient, parent.excluded, parent.extensions
+	}
 	if n.Name().Space() == xslSpace {
 		el.xsl = n.Name().Local()
 	}
 	if version, given := el.setting("version"); given {
 		el.lenient = xpath.ParseNumber(version) != 1
 	}
+	el.excluded, el.extensions = el.listed("exclude-result-prefixes", el.excluded), el.listed("extension-element-prefixes", el.extensions)
 	if space := n.Attribute(xpath.XMLSpace); space.Exists() {
 		preserved = space.String() == "preserve"
 	}
@@ -121,17 +127,13 @@ func (el *element) setting(local string) (value string, given bool) {
 	return a.String(), a.Exists()
 }
 
-// lists reports whether a setting of el, or of an element around it, has a prefix for that namespace.
-func (el *element) lists(setting, space string) bool {
-	for ; el != nil; el = el.parent {
-		prefixes, _ := el.setting(setting)
-		for _, prefix := range xpath.Fields(prefixes) {
-			if el.namespaceOf(prefix) == space {
-				return true
-			}
-		}
+// listed adds the namespaces whose prefixes a setting lists.
+func (el *element) listed(setting string, inherited []string) []string {
+	prefixes, _ := el.setting(setting)
+	for _, prefix := range xpath.Fields(prefixes) {
+		inherited = append(slices.Clip(inherited), el.namespaceOf(prefix))
 	}
-	return false
+	return inherited
 }
 
 // namespaceOf resolves a prefix, or #default.

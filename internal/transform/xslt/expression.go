@@ -36,7 +36,10 @@ func failing(err error) *xpath.Expr {
 	})
 }
 
-func testsAvailability(source string) bool { return strings.Contains(source, "function-available") }
+// testsAvailability reports whether an expression asks what this processor has.
+func testsAvailability(source string) bool {
+	return strings.Contains(source, "-available") || strings.Contains(source, "system-property")
+}
 
 func (c *compiler) expr(el *element, source string) *xpath.Expr {
 	guarded := c.guarded

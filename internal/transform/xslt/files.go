@@ -26,23 +26,19 @@ type files struct {
 }
 
 // resolve returns the file that href names in the file base.
-func (f *files) resolve(base, href string) (string, error) {
+func resolve(base, href string) (string, error) {
 	path, _, _ := strings.Cut(strings.ReplaceAll(xpath.TrimSpace(href), `\`, "/"), "#")
 	path = strings.TrimPrefix(path, "file:")
 	if unescaped, err := url.PathUnescape(path); err == nil {
 		path = unescaped
 	}
-	folder := f.root
-	if base != "" {
-		folder = filepath.Dir(base)
-	}
 	switch {
-	case path == "" && base != "":
+	case path == "":
 		return base, nil
 	case strings.Contains(path, ":") || strings.HasPrefix(path, "/"):
-		return "", fmt.Errorf("%s is not a relative path; put the file below %s, and name it from there", wording.Quote(href), f.root)
+		return "", fmt.Errorf("%s is not a relative path; put the file near the map, and name it from there", wording.Quote(href))
 	}
-	return filepath.Join(folder, path), nil
+	return filepath.Join(filepath.Dir(base), path), nil
 }
 
 // spelled corrects the letter case of a path that was written on Windows.
@@ -59,7 +55,7 @@ func (f *files) open(file string) (io.ReadCloser, error) {
 	absolute, fileErr := filepath.Abs(spelled(file))
 	relative, err := filepath.Rel(root, absolute)
 	if errors.Join(rootErr, fileErr, err) != nil || !filepath.IsLocal(relative) {
-		return nil, fmt.Errorf("%s is outside %s, the only folder that this map may read; move it there", file, f.root)
+		return nil, fmt.Errorf("%s is outside %s, the only folder that this map may read; move it there", file, root)
 	}
 	opened, err := os.OpenInRoot(root, relative) // which also refuses a link that leads out
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {

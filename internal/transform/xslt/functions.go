@@ -1,6 +1,7 @@
 package xslt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -148,7 +149,7 @@ func document(s scope, args []*xpath.Expr) *xpath.Expr {
 				if hrefs.Kind() == xpath.NodeSet && len(args) == 1 {
 					from = hrefs.Nodes()[i].Document().File
 				}
-				add(runOf(e).document(from, href).Root())
+				add(runOf(e).document(cmp.Or(from, sheetFile), href).Root())
 			}
 		})
 	})
@@ -156,7 +157,7 @@ func document(s scope, args []*xpath.Expr) *xpath.Expr {
 
 // preload reads a document once for all runs. If it cannot, the run that needs it will say why.
 func (c *compiler) preload(base, href string) {
-	file, err := c.files.resolve(base, href)
+	file, err := resolve(base, href)
 	if err != nil || c.sheet.documents[file] != nil {
 		return
 	}
@@ -172,7 +173,7 @@ func (c *compiler) preload(base, href string) {
 const readSteps = 10_000
 
 func (r *run) document(base, href string) *xpath.Document {
-	file, err := r.sheet.files.resolve(base, href)
+	file, err := resolve(base, href)
 	r.Fail(err)
 	switch source := r.root.Document(); {
 	case r.sheet.documents[file] != nil:

@@ -1,6 +1,7 @@
 package xslt
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -91,7 +92,7 @@ func (c *compiler) instruction(el *element) instruction {
 		return compile(c, el.checked())
 	case el.xsl != "" && !el.lenient:
 		el.misplaced()
-	case el.xsl == "" && !el.lists("extension-element-prefixes", el.Name().Space()):
+	case el.xsl == "" && !slices.Contains(el.extensions, el.Name().Space()):
 		return c.literal(el)
 	}
 	return c.fallback(el)
@@ -106,12 +107,14 @@ func (c *compiler) fallback(el *element) instruction {
 			content, found = append(content, c.body(child.children)...), true
 		}
 	}
-	return func(r *run, n xpath.Node) {
-		if !found {
-			r.Failf("%s is not an instruction of XSLT 1.0; replace it, or give it an xsl:fallback", el.what())
-		}
-		r.execute(content, n)
+	if found {
+		return func(r *run, n xpath.Node) { r.execute(content, n) }
 	}
+	err := fmt.Errorf("%s is not an instruction of XSLT 1.0; replace it, or give it an xsl:fallback", el.what())
+	if !c.guarded {
+		el.check(err)
+	}
+	return func(r *run, _ xpath.Node) { r.Fail(err) }
 }
 
 func (c *compiler) forEach(el *element) instruction {

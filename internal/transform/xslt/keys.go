@@ -28,6 +28,9 @@ type index struct {
 	complete bool
 }
 
+// entrySize is about the memory that a node takes in an index.
+const entrySize = 32
+
 func (c *compiler) declareKey(el *element) func() {
 	name := el.name(el.required("name"))
 	k := cmp.Or(c.keys[name], new(key))
@@ -74,13 +77,18 @@ func (r *run) index(k *key, doc *xpath.Document) map[string][]xpath.Node {
 	}
 	made, outer, place := &index{nodes: map[string][]xpath.Node{}}, r.focus(), r.place
 	r.indexes[indexKey{k, doc}] = made
+	entries := 0
 	for n := doc.Root(); n.Exists(); n = n.Next() {
 		r.current, r.Position, r.Size = n, 1, 1
 		for _, d := range k.definitions {
 			if r.place = d.place; d.match.matches(r, n) {
 				mark := r.Mark()
-				made.add(n, d.use.Value(&r.Env, n))
+				values := d.use.Value(&r.Env, n).Strings()
+				made.add(n, values)
 				r.Release(mark)
+				r.Step(len(values))
+				entries += len(values)
+				r.CheckRoom(entries * entrySize)
 			}
 		}
 	}
@@ -89,8 +97,8 @@ func (r *run) index(k *key, doc *xpath.Document) map[string][]xpath.Node {
 	return made.nodes
 }
 
-func (x *index) add(n xpath.Node, values xpath.Value) {
-	for _, text := range values.Strings() {
+func (x *index) add(n xpath.Node, values []string) {
+	for _, text := range values {
 		if nodes := x.nodes[text]; len(nodes) == 0 || nodes[len(nodes)-1] != n {
 			x.nodes[text] = append(nodes, n)
 		}

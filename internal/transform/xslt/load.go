@@ -104,7 +104,7 @@ func (l *loader) topLevel(root *element, chain []string) (elements []*element) {
 
 // follow reads the stylesheet that an xsl:include or xsl:import names.
 func (l *loader) follow(el *element, chain []string) *element {
-	file, err := l.files.resolve(el.Document().File, el.required("href"))
+	file, err := resolve(el.Document().File, el.required("href"))
 	el.check(err)
 	if slices.Contains(chain, file) {
 		el.failf("%s includes or imports itself; remove this %s", file, el.what())

@@ -19,8 +19,11 @@ import (
 // that calls itself from within xsl:if takes two levels each time.
 const maxDepth = 200_000
 
-// maxPooled is the size of the largest input, or values, whose memory is kept for the next run.
-const maxPooled = 1 << 20
+// A run's memory is kept for the next one, unless its input or its stacks were larger than these.
+const (
+	maxPooledInput = 1 << 20
+	maxPooledStack = 4096
+)
 
 // Input is a document to transform, and how.
 type Input struct {
@@ -28,7 +31,7 @@ type Input struct {
 	Body   []byte
 	Reader io.Reader
 	Size   int
-	// File is what document() resolves the document's own references against. It may be "".
+	// File is what document() resolves the document's own references against. The default is the stylesheet.
 	File string
 	// KeepSpace keeps text that is only white space, unless xsl:strip-space says otherwise.
 	KeepSpace bool
@@ -109,26 +112,30 @@ func (s *Stylesheet) Transform(ctx context.Context, w io.Writer, in *Input) erro
 		r.Host = r
 	}
 	doc, size, err := r.read(in)
-	if err != nil {
-		return err
+	if err == nil {
+		r.reset(ctx, w, in, size)
+		err = r.transform(ctx, doc, in.File)
 	}
-	r.reset(ctx, w, in, size)
-	r.root, doc.File, doc.Order = doc.Root(), in.File, r.NextOrder()
-	err = r.Catch(func() {
-		r.applyEach(s.start, r.Push(r.root), nil)
+	if size <= maxPooledInput && max(cap(r.Slots), cap(r.output.open), len(r.fragments)) <= maxPooledStack {
+		r.serializer.w, r.onMessage = nil, nil
+		s.runs.Put(r)
+	}
+	return err
+}
+
+func (r *run) transform(ctx context.Context, doc *xpath.Document, file string) error {
+	r.root, doc.File, doc.Order = doc.Root(), file, r.NextOrder()
+	err := r.Catch(func() {
+		r.applyEach(r.sheet.start, r.Push(r.root), nil)
 		r.serializer.finish()
 	})
 	switch {
 	case err == nil:
-		if size <= maxPooled && len(r.fragments) < maxPooled/sinkSize {
-			r.serializer.w, r.onMessage = nil, nil
-			s.runs.Put(r)
-		}
 		return nil
-	case r.serializer.writeErr != nil || ctx.Err() != nil && errors.Is(err, ctx.Err()):
+	case r.serializer.writeErr != nil || errors.Is(err, ctx.Err()):
 		return cmp.Or(r.serializer.writeErr, ctx.Err())
 	}
-	return &Error{s.places[r.place], err}
+	return &Error{r.sheet.places[r.place], err}
 }
 
 // read builds the input's tree, and returns the input's size.
@@ -153,7 +160,7 @@ func (r *run) reset(ctx context.Context, w io.Writer, in *Input, size int) {
 	defaults := xpath.DefaultLimits(size)
 	r.Reset(ctx, xpath.Limits{Steps: cmp.Or(in.Limits.Steps, defaults.Steps), Bytes: cmp.Or(in.Limits.Bytes, defaults.Bytes)})
 	r.Now, r.Seed, r.onMessage = in.Now, in.Seed, in.OnMessage
-	r.place, r.out = 0, &r.output
+	r.place, r.depth, r.building, r.arguments, r.out = 0, 0, 0, r.arguments[:0], &r.output
 	clear(r.globals)
 	clear(r.indexes)
 	clear(r.documents)

@@ -22,6 +22,7 @@ type serializer struct {
 	w       io.Writer
 	buf     []byte
 	written int
+	flushed bool
 	// writeErr is the failure of w, which is no fault of the stylesheet.
 	writeErr error
 
@@ -84,7 +85,7 @@ func (s *serializer) flush() {
 	} else if _, err := s.encoder.Write(s.buf); err != nil {
 		s.env.Failf("the output has a character that %s lacks, where no reference can stand for it; choose another encoding in xsl:output", s.charset)
 	}
-	s.buf = s.buf[:0]
+	s.buf, s.flushed = s.buf[:0], true
 }
 
 func (s *serializer) finish() {
@@ -108,7 +109,9 @@ func (s *serializer) begin(rootIsHTML bool) {
 	if o.standalone != "" {
 		declaration = append(append(declaration, `" standalone="`...), o.standalone...)
 	}
-	declaration = append(declaration, `"?>`...)
+	if declaration = append(declaration, `"?>`...); s.indent && s.open[0].hasChildren {
+		declaration = append(declaration, '\n')
+	}
 	s.buf = slices.Insert(s.buf, 0, declaration...)
 }
 
@@ -123,7 +126,7 @@ func (s *serializer) addName(name qname) {
 
 // breakLine starts a line at the depth of the innermost open element's content.
 func (s *serializer) breakLine() {
-	if s.written+len(s.buf) > 0 {
+	if s.flushed || len(s.buf) > 0 {
 		s.add("\n")
 	}
 	for range len(s.open) - 1 {
@@ -269,7 +272,7 @@ func (s *serializer) addMarkup(start, text, end string) {
 	if s.isText {
 		return
 	}
-	if s.options.method != "" || s.options.indent == "yes" {
+	if s.options.method != "" {
 		s.begin(false)
 	}
 	s.beforeMarkup(false)

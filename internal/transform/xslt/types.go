@@ -1,7 +1,7 @@
 package xslt
 
 import (
-	"slices"
+	"strings"
 
 	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -10,48 +10,50 @@ import (
 // tellTypes sets Source and Target where the templates for the document's top
 // have the plain form that BizTalk gives them.
 func (c *compiler) tellTypes() {
-	var sources []xmlscan.Name
-	var ofRoot, ofElement *element
+	var made *element // all that the template for the root writes
+	var others []*element
+	hasRoot := false
 	for _, d := range c.declarations {
-		if d.parent == nil {
-			ofRoot = &element{children: []*element{d.element}}
-		} else if d.xsl == "template" && d.has("match") && !d.has("mode") {
-			if xpath.TrimSpace(d.attr("match")) == "/" {
-				ofRoot = d.element
-			} else if name, plain := rootElementIn(d.element, "match"); plain {
-				sources, ofElement = append(sources, name), d.element
-			}
+		switch {
+		case d.parent == nil:
+			made, hasRoot = d.element, true
+		case d.xsl != "template" || !d.has("match") || d.has("mode"):
+		case xpath.TrimSpace(d.attr("match")) == "/":
+			made, hasRoot = soleOutput(d.element), true
+		default:
+			others = append(others, d.element)
 		}
 	}
-	if sources = slices.Compact(sources); len(sources) == 1 {
-		c.sheet.Source = sources[0]
-	} else {
-		ofElement = nil
+	applies := made != nil && made.xsl == "apply-templates" && !made.has("mode")
+	switch {
+	case applies && made.has("select"):
+		c.sheet.Source = rootElementIn(made, "select")
+	case (applies || !hasRoot) && len(others) == 1:
+		c.sheet.Source = rootElementIn(others[0], "match")
 	}
-	made := soleOutput(ofRoot)
-	if ofRoot == nil || made != nil && made.xsl == "apply-templates" && !made.has("mode") {
-		made = soleOutput(ofElement)
+	if c.sheet.Source != (xmlscan.Name{}) {
+		for _, template := range others {
+			if rootElementIn(template, "match") == c.sheet.Source {
+				made = soleOutput(template)
+			}
+		}
 	}
 	if made != nil && made.xsl == "" && made.text == "" && c.sheet.output.method != "text" {
 		c.sheet.Target = c.aliased(qname{made.Name(), made.Prefix()}).Name
 	}
 }
 
-// rootElementIn reads an attribute of the form /name.
-func rootElementIn(el *element, attribute string) (name xmlscan.Name, plain bool) {
-	path := xpath.TrimSpace(el.attr(attribute))
-	if path == "" || path[0] != '/' {
-		return name, false
+// rootElementIn reads an attribute of the form /name. It returns zero for any other.
+func rootElementIn(el *element, attribute string) (name xmlscan.Name) {
+	text, absolute := strings.CutPrefix(xpath.TrimSpace(el.attr(attribute)), "/")
+	if resolved, err := el.resolve(text, false); absolute && err == nil {
+		name = resolved.Name
 	}
-	resolved, err := el.resolve(path[1:], false)
-	return resolved.Name, err == nil
+	return name
 }
 
 // soleOutput returns the one child of a template that can write anything, or nil.
 func soleOutput(template *element) (sole *element) {
-	if template == nil {
-		return nil
-	}
 	for _, child := range template.children {
 		if child.xsl != "variable" && child.xsl != "param" && child.xsl != "comment" {
 			if sole != nil {
