@@ -224,6 +224,13 @@ func (v *variable) address(r *Run) *value {
 }
 
 func (v *variable) store(source evaluator) evaluator {
+	if slot := v.slot; v.place == inFrame {
+		return func(r *Run) value {
+			result := source(r)
+			r.locals[slot] = result
+			return result
+		}
+	}
 	return func(r *Run) value {
 		result := source(r)
 		*v.address(r) = result

@@ -71,8 +71,11 @@ func (c *compiler) statement(n *node) (_ statement, completes bool) {
 	switch n.kind {
 	case expressionNode:
 		e := n.parts[0]
-		if e.kind != callNode && e.kind != assignNode && e.kind != postfixNode && e.kind != newNode && e.text != "++" && e.text != "--" {
+		if e.kind != callNode && e.kind != assignNode && e.kind != postfixNode && e.kind != newNode && (e.kind != unaryNode || e.text != "++" && e.text != "--") {
 			refuse(n.at, "this expression does nothing, so it cannot be a statement")
+		}
+		if e.kind == postfixNode {
+			e.kind = unaryNode // the old value is not needed
 		}
 		return discard(c.expressionOrVoid(e).eval), true
 	case variablesNode:

@@ -11,7 +11,7 @@ import (
 
 var guidType = newType("System.Guid", structClass)
 
-func defineGuid() {
+func defineGUID() {
 	guidType.format = func(r *Run, v value, format string, _ value) string {
 		text := cmp.Or(v.s, uuid.Nil.String())
 		switch strings.ToUpper(format) {

@@ -8,26 +8,36 @@ import (
 
 var mathType = newType("System.Math", referenceClass)
 
+// powerSteps is what a power or a logarithm costs, as those are worked out in decimal.
+const powerSteps = 1000
+
 func defineMath() {
 	mathType.defineConstant("PI", doubleType, floatValue(math.Pi))
 	mathType.defineConstant("E", doubleType, floatValue(math.E))
 	for name, f := range map[string]func(float64) float64{
-		"Floor": math.Floor, "Ceiling": math.Ceil, "Truncate": math.Trunc, "Sqrt": math.Sqrt, "Exp": math.Exp,
-		"Log": math.Log, "Log10": dotnet.Log10, "Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Atan": math.Atan,
+		"Floor": math.Floor, "Ceiling": math.Ceil, "Truncate": math.Trunc, "Sqrt": math.Sqrt,
+		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Atan": math.Atan,
 	} {
 		mathType.define(table{"static double " + name + "(double)": func(_ *Run, a []value) value { return floatValue(f(a[0].float())) }})
 	}
+	for name, f := range map[string]func(float64) float64{"Exp": dotnet.Exp, "Log": dotnet.Log, "Log10": dotnet.Log10} {
+		mathType.define(table{"static double " + name + "(double)": func(r *Run, a []value) value {
+			r.spend(powerSteps)
+			return floatValue(f(a[0].float()))
+		}})
+	}
 	mathType.define(table{
 		"static double Pow(double, double)": func(r *Run, a []value) value {
-			r.spend(50)
+			r.spend(powerSteps)
 			return floatValue(dotnet.Pow(a[0].float(), a[1].float()))
 		},
-		"static double Log(double, double)": func(_ *Run, a []value) value {
+		"static double Log(double, double)": func(r *Run, a []value) value {
+			r.spend(2 * powerSteps)
 			x, base := a[0].float(), a[1].float()
 			if base == 1 || x != 1 && (base == 0 || math.IsInf(base, 1)) {
 				return floatValue(math.NaN())
 			}
-			return floatValue(math.Log(x) / math.Log(base))
+			return floatValue(dotnet.Log(x) / dotnet.Log(base))
 		},
 		"static double Round(double, int=, MidpointRounding=)": func(r *Run, a []value) value {
 			return floatValue(must(dotnet.RoundDouble(a[0].float(), a[1].int(), r.option(a[2], 2) == 1)).in(r))

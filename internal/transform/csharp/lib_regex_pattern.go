@@ -34,6 +34,7 @@ var (
 	// patternToken finds escapes, and in its group what regexp2 reads differently from .NET: its extensions, Unicode
 	// blocks and scripts, possessive quantifiers, POSIX classes, conditionals, and numbered and balancing groups.
 	patternToken = regexp.MustCompile(`\\[pP]\{[LMNPSZC][a-z]?\}|(\\[pPQERXKhH]|\\[xu]\{|[*+?]\+|\{\d+,?\d*\}\+|\[:\^?\w+:\]|\(\?[(P]|\(\?[<'](?:\d|\w*-))|\\.|\[\^?\]?(?:[^\]\\\[]|\\[^pPQERXKhHxu])*\]`)
+	casedClass   = regexp.MustCompile(`\\[pP]\{L[ult]`)
 	inlineCase   = regexp.MustCompile(`\(\?[a-zA-Z]*[iI]`)
 )
 
@@ -86,7 +87,7 @@ func compilePattern(text string, options int) (*pattern, error) {
 			return nil, dotnet.Refuse("%s in the regular expression %.60q", token[1], text)
 		}
 	}
-	if p.ignoresCase && (strings.ContainsAny(text, oddlyCased) || strings.Contains(strings.ToLower(text), `\p{l`) && strings.Count(text, `{L}`) != strings.Count(text, `{L`)) {
+	if p.ignoresCase && (strings.ContainsAny(text, oddlyCased) || casedClass.MatchString(text)) {
 		return nil, dotnet.Refuse("ignoring case in the regular expression %.60q", text)
 	}
 	var flags regexp2.RegexOptions

@@ -63,7 +63,7 @@ func defineLibrary() {
 	defineStringBuilder()
 	defineDateTime()
 	defineTimeSpan()
-	defineGuid()
+	defineGUID()
 	defineArray()
 	defineList(arrayListType, objectType)
 	defineTable(hashtableType, objectType, objectType)

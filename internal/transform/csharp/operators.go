@@ -1,9 +1,9 @@
 package csharp
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
 )
@@ -92,7 +92,7 @@ func (c *compiler) binary(at position, op string, left, right expression) expres
 	case number != nil:
 		a, b := both(number)
 		typ, eval = number, arithmetic(op, number, a, b)
-	case strings.Contains("&|^", op) && (typ == boolType || typ.class == enumClass):
+	case (op == "&" || op == "|" || op == "^") && (typ == boolType || typ.class == enumClass):
 		a, b := both(typ)
 		eval = integerOperator(op, intType, a, b)
 	case op == "-" && typ.class == enumClass && right.typ == typ:
@@ -112,7 +112,7 @@ func arithmetic(op string, t *dataType, a, b evaluator) evaluator {
 	switch {
 	case t.class == integerClass:
 		return integerOperator(op, t, a, b)
-	case !strings.Contains("+-*/%", op):
+	case precedence[op] < precedence["+"]:
 		return nil
 	case t == decimalType:
 		return func(r *Run) value {
@@ -188,6 +188,8 @@ func (c *compiler) comparison(at position, op string, left, right expression) ev
 			}
 			return value{n: results[1+t.compare(x, y)]}
 		}
+	case t == right.typ && t.class == integerClass:
+		return func(r *Run) value { return value{n: results[1+cmp.Compare(a(r).n, b(r).n)]} }
 	case t == right.typ && t.compare != nil:
 		return func(r *Run) value { return value{n: results[1+t.compare(a(r), b(r))]} }
 	case op != "==" && op != "!=":

@@ -1,5 +1,7 @@
 package csharp
 
+import "slices"
+
 // maxNesting bounds how deeply source may nest, and with that the recursion of the parser and the compiler.
 const maxNesting = 2000
 
@@ -135,7 +137,7 @@ func (p *parser) method(d *declaration) {
 			refuse(d.at, "the method %s lacks its closing }", d.name)
 		}
 	}
-	d.body = append(p.tokens[start:p.next:p.next], token{at: p.ahead(-1).at})
+	d.body = slices.Concat(p.tokens[start:p.next], []token{{at: p.ahead(-1).at}})
 }
 
 var typeKeywords = wordSet("bool byte char decimal double float int long object sbyte short string uint ulong ushort void")

@@ -60,7 +60,10 @@ func (r *dateReader) readLoosely(c *Culture) bool {
 		}
 	}
 	start := *r
-	if !r.readNumericDate(c) {
+	if r.weekday == unset && r.readPair(c) {
+		return true
+	}
+	if *r = start; !r.readNumericDate(c) {
 		if *r = start; c.nonEnglish || !r.readNamedDate() {
 			return false
 		}
@@ -100,18 +103,35 @@ func (r *dateReader) takeEnglishName(long, short []string) int {
 	return r.takeName(short)
 }
 
+// readPair reads a text of just two numbers: a year and a month either way round, or a month and a day. That is why
+// .NET takes many a price for a date.
+func (r *dateReader) readPair(c *Culture) bool {
+	first, firstSize := r.number(1, 4)
+	if first == unset || !r.take("-") && !r.take("/") && !r.take(".") {
+		return false
+	}
+	switch second, secondSize := r.number(1, 4); {
+	case second == unset || r.rest != "" || firstSize > 2 && secondSize > 2:
+		return false
+	case firstSize > 2:
+		r.year, r.month = first, second
+	case secondSize > 2:
+		r.year, r.month = second, first
+	default:
+		r.month, r.day = first, second
+		return strings.HasPrefix(c.monthDay, "M")
+	}
+	return r.year >= 100
+}
+
 func (r *dateReader) readNumericDate(c *Culture) bool {
 	first, firstSize := r.number(1, 4)
-	if first == unset || firstSize == 3 || r.rest == "" || !strings.Contains("-/.", r.rest[:1]) {
+	if first == unset || firstSize == 3 || r.rest == "" || strings.IndexByte("-/.", r.rest[0]) < 0 {
 		return false
 	}
 	separator := r.rest[:1]
 	r.take(separator)
 	second, _ := r.number(1, 2)
-	if firstSize == 4 && r.rest == "" && separator != "." {
-		r.year, r.month = first, second
-		return second != unset
-	}
 	if second == unset || !r.take(separator) {
 		return false
 	}

@@ -65,11 +65,12 @@ func DecimalFromFloat(f float64, precision int) (*Decimal, error) {
 	// .NET scales in binary, so the last digit is not always the one that printing the double gives.
 	_, exponent := math.Frexp(f)
 	scale, scaled := min(precision-1-(exponent*19728)>>16, maxScale), math.Abs(f)
-	if scale >= 0 {
+	switch {
+	case scale >= 0:
 		scaled *= math.Pow10(scale)
-	} else if scale != -1 || scaled >= math.Pow10(precision) {
+	case scale != -1 || scaled >= math.Pow10(precision):
 		scaled /= math.Pow10(-scale)
-	} else {
+	default:
 		scale = 0
 	}
 	if scale < maxScale && scaled < math.Pow10(precision-1) {
@@ -141,7 +142,7 @@ var DivideByZero = &Exception{Type: "DivideByZeroException", Message: "Attempted
 // divide gives the dividend's scale less the divisor's if that is exact, and otherwise no trailing zeros.
 func (x *Decimal) divide(y *Decimal) (*Decimal, error) {
 	var quotient apd.Decimal
-	if _, err := exact.Quo(&quotient, &x.d, &y.d); err != nil {
+	if _, err := exact.WithPrecision(31).Quo(&quotient, &x.d, &y.d); err != nil {
 		return nil, Refuse("this decimal division (%v)", err)
 	}
 	result, err := fit(&quotient)

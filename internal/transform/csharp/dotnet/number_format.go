@@ -239,10 +239,10 @@ func FormatInt(i int64, bits int, format string, c *Culture) (string, error) {
 	}
 	f, magnitude := readFormat(format), strings.TrimPrefix(text, "-")
 	pad := func(s string) string { return strings.Repeat("0", max(0, f.precision-len(s))) + s }
-	switch {
-	case f.letter == 'D':
+	switch f.letter {
+	case 'D':
 		return text[:len(text)-len(magnitude)] + pad(magnitude), nil
-	case f.letter == 'X':
+	case 'X':
 		if text = strconv.FormatUint(uint64(i)<<(64-bits)>>(64-bits), 16); format[0] == 'X' {
 			text = strings.ToUpper(text)
 		}

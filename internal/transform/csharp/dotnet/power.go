@@ -2,38 +2,54 @@ package dotnet
 
 import (
 	"math"
-	"math/big"
+	"strconv"
+
+	"github.com/cockroachdb/apd/v3"
 )
 
-// Pow is Math.Pow. For a whole exponent it gives the nearest double, as Windows does; math.Pow can be several units
-// of the last place away, which shows in 15 digits.
+// Windows all but always gives the nearest double for powers and logarithms. Package math can be a few units of the
+// last place away, which shows in 15 digits, so its results are worked out again in decimal.
+
+// Pow is Math.Pow.
 func Pow(x, y float64) float64 {
-	estimate := math.Pow(x, y)
 	switch {
 	case math.IsNaN(x) || math.IsNaN(y) || x == -1 && math.IsInf(y, 0):
 		return math.NaN()
-	case y != math.Trunc(y) || math.Abs(y) > 1<<20 || estimate == 0 || math.IsInf(estimate, 0) || math.IsInf(x, 0):
+	case y == 2:
+		return x * x
+	case x == 10 && y == math.Trunc(y) && math.Abs(y) <= 22:
+		return math.Pow10(int(y))
+	case math.Abs(y) > 1e15:
+		return math.Pow(x, y)
+	}
+	return refine(math.Pow(x, y), x, func(c *apd.Context, result, x *apd.Decimal) (apd.Condition, error) {
+		return c.Pow(result, x, exactly(y))
+	})
+}
+
+// Exp is Math.Exp.
+func Exp(x float64) float64 { return refine(math.Exp(x), x, (*apd.Context).Exp) }
+
+// Log is Math.Log.
+func Log(x float64) float64 { return refine(math.Log(x), x, (*apd.Context).Ln) }
+
+// Log10 is Math.Log10.
+func Log10(x float64) float64 { return refine(math.Log10(x), x, (*apd.Context).Log10) }
+
+func refine(estimate, x float64, f func(c *apd.Context, result, x *apd.Decimal) (apd.Condition, error)) float64 {
+	if estimate == 0 || math.IsNaN(estimate) || math.IsInf(estimate, 0) || math.IsInf(x, 0) || x == 0 {
 		return estimate
 	}
-	result, square := big.NewFloat(1).SetPrec(128), big.NewFloat(x).SetPrec(128)
-	for n := int(math.Abs(y)); n > 0; n >>= 1 {
-		if n&1 == 1 {
-			result.Mul(result, square)
-		}
-		square.Mul(square, square)
+	var result apd.Decimal
+	if _, err := f(apd.BaseContext.WithPrecision(24), &result, exactly(x)); err != nil {
+		return estimate
 	}
-	if y < 0 {
-		result.Quo(big.NewFloat(1), result)
-	}
-	nearest, _ := result.Float64()
+	nearest, _ := result.Float64() // out of range gives infinity, which is right
 	return nearest
 }
 
-// Log10 is Math.Log10, which unlike math.Log10 is exact for powers of ten.
-func Log10(x float64) float64 {
-	log := math.Log10(x)
-	if whole := math.Round(log); math.Abs(whole) < 23 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return log
+// exactly keeps more digits than the shortest text of a finite double would.
+func exactly(f float64) *apd.Decimal {
+	d, _, _ := apd.NewFromString(strconv.FormatFloat(f, 'g', 40, 64))
+	return d
 }
