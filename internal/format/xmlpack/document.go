@@ -149,11 +149,6 @@ func (d *document) root() {
 	d.text, d.buffer = text, text
 }
 
-func (d *document) owns(property message.Name) bool {
-	_, found := d.own.Lookup(property)
-	return found
-}
-
 func (d *document) wouldInheritNamespace() bool {
 	return d.HasEnvelope() && d.forms[len(d.forms)-1].inside.defaultSpace != "" && !d.scanner.DeclaresDefault()
 }
