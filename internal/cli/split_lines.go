@@ -19,6 +19,9 @@ type splitLines struct {
 	out     *bufio.Writer
 	routed  bool
 	content message.Context
+	// start is how the published lines of source begin.
+	source string
+	start  []byte
 }
 
 // failedLine has the document's fields only where it fails alone.
@@ -60,8 +63,10 @@ func (l *splitLines) document(source string, m *message.Message, ports []string,
 		return writeJSON(l.out, failedLine{failedStatus(ports), source, "document", m.Sequence, m.Failure, m.Type, promoted, string(m.Body), ports})
 	}
 
-	line := append(l.out.AvailableBuffer(), `{"status":"published","source":`...)
-	line = appendJSONString(line, strings.ToValidUTF8(source, "\uFFFD"))
+	if l.start == nil || source != l.source {
+		l.source, l.start = source, appendJSONString([]byte(`{"status":"published","source":`), strings.ToValidUTF8(source, "\uFFFD"))
+	}
+	line := append(l.out.AvailableBuffer(), l.start...)
 	line = strconv.AppendInt(append(line, `,"sequence":`...), int64(m.Sequence), 10)
 	line = appendJSONString(append(line, `,"type":`...), m.Type)
 	line = l.appendProperties(append(line, `,"promoted":{`...), true)
