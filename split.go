@@ -28,6 +28,9 @@ type SplitOptions struct {
 	// Body, such as "/Batch/Orders", names the element that holds the
 	// documents. With it, no schemas are needed.
 	Body string
+	// Maps are run on the documents, on every core. Each takes those of its Source
+	// type, or all others if it has none. What they write is typed, promoted and validated in turn.
+	Maps []*Map
 	// Charset overrides the XML declaration, as a transport's character set does.
 	Charset string
 	// TempDir is where a large input's documents wait until all of it is
@@ -74,7 +77,11 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 	if err != nil {
 		return nil, err
 	}
-	return &Splitter{&pipeline.Receive{Disassembler: disassembler, Limits: reading.Limits}, options}, nil
+	mapping, err := newMapping(schemas, options.Maps, reading)
+	if err != nil {
+		return nil, err
+	}
+	return &Splitter{&pipeline.Receive{Disassembler: disassembler, Mapping: mapping, Recoverable: options.Recoverable, Limits: reading.Limits}, options}, nil
 }
 
 // Split reads r to its end, and only then yields its documents in order. So an
@@ -86,7 +93,7 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 func (s *Splitter) Split(ctx context.Context, r io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
 		processed, err := s.pipeline.Process(ctx, stage.Input{
-			Source: stage.Source{Stream: r, Size: -1, Charset: s.options.Charset}, TempDir: s.options.TempDir, Interchange: new(message.Interchange),
+			Source: stage.Source{Stream: r, Size: -1, Charset: s.options.Charset}, TempDir: s.options.TempDir, Interchange: &message.Interchange{ID: message.NewID()},
 		}, pipeline.Start{})
 		if err != nil {
 			yield(Document{}, err)

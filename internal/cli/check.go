@@ -57,6 +57,7 @@ type checkReport struct {
 	Locations []checkedLocation    `json:"locations,omitempty"`
 	SendPorts []checkedPort        `json:"send_ports,omitempty"`
 	Groups    []checkedPort        `json:"groups,omitempty"`
+	Maps      []checkedMap         `json:"maps,omitempty"`
 	Problems  []catalog.Problem    `json:"problems"`
 
 	// unenforced says where the body rules that need a switch do not hold.
@@ -67,6 +68,13 @@ type checkedLocation struct {
 	Name     string   `json:"name"`
 	State    string   `json:"state"`
 	Pipeline []string `json:"pipeline"`
+}
+
+type checkedMap struct {
+	File string `json:"file"`
+	Port string `json:"port"`
+	From string `json:"from"`
+	To   string `json:"to,omitempty"`
 }
 
 type checkedPort struct {
@@ -139,6 +147,9 @@ func (f *checkFlags) checkConfiguration(report *checkReport) error {
 	for _, p := range app.SendPorts {
 		report.SendPorts = append(report.SendPorts, checkedPort{p.Name, stateOf(p.State, p.Disabled), p.Filter})
 	}
+	for _, m := range app.Maps {
+		report.Maps = append(report.Maps, checkedMap{m.File, m.Port, m.From, m.Map.TargetType()})
+	}
 	for _, g := range app.Groups {
 		report.Groups = append(report.Groups, checkedPort{g.Name, stateOf(g.State, g.Disabled), g.Filter})
 	}
@@ -186,6 +197,11 @@ func (r *checkReport) write(w io.Writer) {
 	writeSection(w, "Receive locations", &locations)
 	writeSection(w, "Send ports", portTable(r.SendPorts))
 	writeSection(w, "Send port groups", portTable(r.Groups))
+	maps := table{indent: "  "}
+	for _, m := range r.Maps {
+		maps.add(m.File, m.Port, m.From+" to "+cmp.Or(m.To, "what it writes"))
+	}
+	writeSection(w, "Maps", &maps)
 
 	faults := 0
 	for _, p := range r.Problems {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/transform"
 )
 
 type splitFlags struct {
@@ -23,6 +25,8 @@ type splitFlags struct {
 	settings         config.ReceivePipeline
 	charset, out     string
 	json             bool
+	maps             []string
+	mapFlags         mapFlags
 }
 
 func newSplitCommand() *cobra.Command {
@@ -56,6 +60,8 @@ is accepted. The status is 1 if anything would be suspended.`,
 	flags.StringArrayVar(&f.settings.Envelopes, "envelope", nil, "allow only this envelope `type` (repeat, outermost first)")
 	flags.StringArrayVar(&f.settings.Documents, "document", nil, "allow only this document `type` (repeat for each)")
 	flags.StringVar(&f.charset, "charset", "", "read with the character set of this `name`, whatever the XML declaration says")
+	flags.StringArrayVar(&f.maps, "map", nil, "run this .btm or XSLT `file` on each document of its source type (repeat for each)")
+	f.mapFlags.add(cmd)
 	addLimitFlags(cmd, &f.settings.Limits)
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
 	cmd.MarkFlagsMutuallyExclusive("schemas", "location")
@@ -120,9 +126,31 @@ func (f *splitFlags) newSplitter(cmd *cobra.Command) (s *splitter, err error) {
 		err = cmp.Or(cat.Err(), checkValidation(&f.settings, cat))
 	}
 	if err == nil {
+		f.settings.Maps, err = f.loadMaps(time.Local)
+	}
+	if err == nil {
 		s.pipeline, err = f.settings.Build(stage.Setup{Catalog: cat})
 	}
 	return s, err
+}
+
+// loadMaps returns nil without --map. A map that does not show its source type takes every document.
+func (f *splitFlags) loadMaps(zone *time.Location) (stage.Transformers, error) {
+	if len(f.maps) == 0 {
+		return nil, nil
+	}
+	f.mapFlags.options.Schemas = f.schemas
+	set := &transform.Set{Zone: zone, Limits: f.settings.Limits.Scanner(), XMLOnly: true}
+	for _, file := range f.maps {
+		loaded, err := f.mapFlags.load(file)
+		if err == nil {
+			err = set.Add(loaded, loaded.SourceType())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return set, nil
 }
 
 func checkValidation(settings *config.ReceivePipeline, cat *catalog.Catalog) error {
@@ -154,6 +182,11 @@ func (f *splitFlags) useLocation(s *splitter) error {
 	settings.Body, settings.Limits = cmp.Or(given.Body, settings.Body), given.Limits.Or(settings.Limits)
 	if err := checkValidation(&given, app.Catalog); err != nil {
 		return err
+	}
+	if len(f.maps) > 0 { // in place of the port's
+		if settings.Maps, err = f.loadMaps(app.Zone); err != nil {
+			return err
+		}
 	}
 	s.receiver = &route.Receiver{App: app, Router: route.NewRouter(app, nil)}
 	s.location, err = app.WithPipeline(location, settings)

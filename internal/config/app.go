@@ -38,6 +38,8 @@ type App struct {
 	Locations []*Location
 	SendPorts []*SendPort
 	Groups    []*Group
+	// Maps lists each use of a map by a port.
+	Maps []PortMap
 
 	// Problems includes warnings, and the problems of the schemas.
 	Problems Problems
@@ -45,6 +47,8 @@ type App struct {
 	parts   Parts
 	text    []string
 	schemas []string
+	// mapFiles are those that the maps were made from, or that they looked for.
+	mapFiles []string
 }
 
 // StageSetup is what the application's pipelines are built against.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -14,23 +15,23 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 )
 
-// Fingerprint is the same on two machines whose configuration and schemas say
-// the same, wherever the files lie. It reads the schemas again.
+// Fingerprint is the same on two machines whose configuration, schemas and maps say
+// the same, wherever the files lie. It reads the files again.
 func (a *App) Fingerprint() string {
 	sum := xxhash.Sum64String(strings.Join(a.text, "\n"))
-	a.eachSchema(func(path string) {
+	a.eachFile(func(path string) {
 		data, _ := os.ReadFile(path) // a file that has gone counts as empty, and so as changed
 		sum += xxhash.Sum64(data)
 	})
 	return fmt.Sprintf("%016x", sum)
 }
 
-// Stamp changes whenever the configuration file or a schema is saved, added or
+// Stamp changes whenever the configuration file, a schema or a map is saved, added or
 // removed. It reads no file, so it can be asked every second.
 func (a *App) Stamp() uint64 {
 	stamp := xxhash.New()
 	stampFiles(stamp, a.Path)
-	a.eachSchema(func(path string) { stampFiles(stamp, path) })
+	a.eachFile(func(path string) { stampFiles(stamp, path) })
 	return stamp.Sum64()
 }
 
@@ -57,7 +58,11 @@ func signature(settings any, transports ...adapter.Config) uint64 {
 	return sum.Sum64()
 }
 
-func (a *App) eachSchema(visit func(path string)) {
+// eachFile visits the schemas, and what the maps have read.
+func (a *App) eachFile(visit func(path string)) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(a.mapFiles))) {
+		visit(path)
+	}
 	for _, root := range a.schemas {
 		root, _ = filepath.EvalSymlinks(root)
 		// Loading reports what cannot be read; here it is merely absent.

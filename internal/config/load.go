@@ -25,7 +25,7 @@ import (
 	"github.com/postroom-io/postroom/internal/quantity"
 )
 
-// Load reads a configuration file, which may name those parts, and its schemas. It creates
+// Load reads a configuration file, which may name those parts, its schemas and its maps. It creates
 // nothing and connects to nothing. The error is a failure to read the file, or
 // else the Problems that are not warnings. With the latter there is still an
 // App, which holds whatever could be made out: its Problems always, and its
@@ -41,7 +41,7 @@ func Load(path string, parts Parts) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{document: decodeFile(path, data, parts), app: &App{Path: path, Dir: dir, parts: parts}}
+	l := &loader{document: decodeFile(path, data, parts), app: &App{Path: path, Dir: dir, parts: parts}, maps: map[string]loadedMap{}}
 	l.app.text = l.source.lines
 	l.setup = adapter.Setup{Dir: dir, Property: l.app.property}
 	l.resolve()
@@ -58,6 +58,7 @@ type loader struct {
 	*document
 	app   *App
 	setup adapter.Setup
+	maps  map[string]loadedMap // by path
 }
 
 func (l *loader) resolve() {

@@ -25,6 +25,8 @@ type ReceivePipeline struct {
 	Promote           map[string]Promotion        `yaml:"promote,omitempty" doc:"Properties to set, with no property schema: a constant, or {path: /Order/@id}."`
 	Checks            Choice[stage.CheckSettings] `yaml:",inline,omitempty"`
 
+	// Maps are those of the port, or nil.
+	Maps stage.Transformers `yaml:"-"`
 	// constants are those of Promote. The loader puts its paths in Promotions.
 	constants message.Context
 }
@@ -49,6 +51,9 @@ func (s *ReceivePipeline) Build(setup stage.Setup) (p *pipeline.Receive, err err
 		p.Decoders = append(p.Decoders, pipeline.Decoder{Name: name, Decoder: decoder})
 	}
 	if err := s.buildFormat(setup, p); err != nil {
+		return nil, err
+	}
+	if p.Mapping, err = newMapping(setup, s.Maps, s.Reading); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Checks)) {
@@ -83,6 +88,14 @@ func (s *ReceivePipeline) buildFormat(setup stage.Setup, p *pipeline.Receive) (e
 	return err
 }
 
+func newMapping(setup stage.Setup, maps stage.Transformers, reading stage.Reading) (*pipeline.Mapping, error) {
+	if maps == nil {
+		return nil, nil
+	}
+	inspector, err := xmlsplit.NewOutputInspector(setup.Catalog, reading)
+	return &pipeline.Mapping{Maps: maps, Inspector: inspector}, err
+}
+
 // SendPipeline is a send port's pipeline section. With nothing set, messages
 // pass through untouched. Any setting that concerns the output runs the XML
 // Assembler, unless another format is named.
@@ -90,7 +103,13 @@ type SendPipeline struct {
 	Format           Choice[stage.AssemblerSettings] `yaml:",inline,omitempty"`
 	xmlpack.Settings `yaml:",inline"`
 	Encode           []Choice[stage.EncoderSettings] `yaml:"encode,omitempty" doc:"What turns the assembled bytes into those to send, in order."`
+
+	// Maps are those of the port, or nil.
+	Maps stage.Transformers `yaml:"-"`
 }
+
+// readsXML reports whether the pipeline has an assembler.
+func (s *SendPipeline) readsXML() bool { return len(s.Format) > 0 || s.Assembles() || s.Validate }
 
 // Build makes the stages that the settings name. An error starts with the key at fault.
 func (s *SendPipeline) Build(setup stage.Setup) (p *pipeline.Send, err error) {
@@ -111,6 +130,9 @@ func (s *SendPipeline) Build(setup stage.Setup) (p *pipeline.Send, err error) {
 		p.Assembler, err = raw.NewAssembler(setup.Catalog, s.Writing)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if p.Mapping, err = newMapping(setup, s.Maps, stage.Reading{Limits: s.Limits}); err != nil {
 		return nil, err
 	}
 	for _, choice := range s.Encode {

@@ -27,12 +27,16 @@ func (l *loader) resolveReceivePort(name string, port *ReceivePortSettings) {
 	if len(port.Locations) == 0 && disabled == "" && !l.garbled(k) {
 		l.warnf(k, "it has no locations, so it receives nothing")
 	}
+	var portMaps stage.Transformers
+	if disabled == "" {
+		portMaps = l.resolveMaps(k.child("maps"), port.Maps, true, l.settings.Limits)
+	}
 	for _, locationName := range inOrder(l, k.child("locations"), port.Locations) {
 		location := &Location{LocationSettings: *port.Locations[locationName], Port: name, Name: locationName, RouteFailed: port.RouteFailed}
 		location.Disabled = cmp.Or(l.reason(location.key(), location.Disabled), disabled)
 		location.State = cmp.Or(location.State, Started)
 		l.app.Locations = append(l.app.Locations, location)
-		if location.Disabled == "" {
+		if location.Pipeline.Maps = portMaps; location.Disabled == "" {
 			l.resolveLocation(location)
 		}
 	}
@@ -42,6 +46,9 @@ func (l *loader) resolveLocation(location *Location) {
 	k := location.key()
 	l.checkWindow(k, location.Window)
 	location.Pipeline.Limits = location.Pipeline.Limits.Or(l.settings.Limits)
+	if location.Pipeline.Maps != nil && location.Pipeline.PassThrough {
+		l.warnf(k.child("pipeline"), "pass_through gives messages no type, so the port's maps do not apply here")
+	}
 	l.resolvePromote(k.child("pipeline", "promote"), &location.Pipeline)
 	var err error
 	if location.Receive, err = location.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k.child("pipeline")) {
@@ -84,6 +91,7 @@ func (l *loader) resolveSendPort(name string, settings *SendPortSettings) {
 	l.checkWindow(k, port.Window)
 	l.resolveTransports(k, port)
 	port.Pipeline.Limits = port.Pipeline.Limits.Or(l.settings.Limits)
+	port.Pipeline.Maps = l.resolveMaps(k.child("maps"), port.Maps, port.Pipeline.readsXML(), port.Pipeline.Limits)
 	var err error
 	if port.Send, err = port.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k.child("pipeline")) {
 		l.errorf(k.child("pipeline"), "%v", err)

@@ -10,17 +10,20 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/transform"
 )
 
 // File is postroom.yaml as it is written. A zero value stands for the default.
 type File struct {
-	Store        string             `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
-	Schemas      []string           `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
-	Timezone     string             `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
-	Retention    *quantity.Duration `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
-	Console      string             `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
-	ConsoleHosts []string           `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
-	Limits       stage.Limits       `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
+	Store        string                        `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
+	Schemas      []string                      `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
+	Timezone     string                        `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
+	Retention    *quantity.Duration            `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
+	Console      string                        `yaml:"console,omitempty" doc:"The host:port of the console, or off. Default 127.0.0.1:8420."`
+	ConsoleHosts []string                      `yaml:"console_hosts,omitempty" doc:"Further host names under which the console is reached, as through a proxy."`
+	Limits       stage.Limits                  `yaml:"limits,omitempty" doc:"Limits on input, for every location that sets none of its own."`
+	Culture      string                        `yaml:"culture,omitempty" doc:"The culture of the C# in maps, and of their sorting. Default en-US."`
+	Functions    map[string]transform.Function `yaml:"functions,omitempty" doc:"Lookup tables that stand in for the methods of external assemblies, by Class.Method."`
 
 	Receive map[string]*ReceivePortSettings `yaml:"receive,omitempty" doc:"Receive ports, by name."`
 	Send    map[string]*SendPortSettings    `yaml:"send,omitempty" doc:"Send ports, by name."`
@@ -41,6 +44,7 @@ const (
 type ReceivePortSettings struct {
 	Disabled    string                       `yaml:"disabled,omitempty" doc:"A reason why none of the port's locations is checked or run."`
 	RouteFailed bool                         `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
+	Maps        []MapSettings                `yaml:"maps,omitempty" doc:"The maps that change what the locations receive, before it is routed. Each takes one type."`
 	Locations   map[string]*LocationSettings `yaml:"locations,omitempty" doc:"Where the port's messages come from, by name."`
 }
 
@@ -71,14 +75,15 @@ type Subscriber struct {
 type SendPortSettings struct {
 	Subscriber    `yaml:",inline"`
 	Transport     `yaml:",inline"`
-	Backup        *Transport   `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
-	Priority      int          `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
-	Ordered       bool         `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
-	StopOnFailure bool         `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
-	RouteFailed   bool         `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
-	Window        *Window      `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
-	Pipeline      SendPipeline `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
-	Batch         *Batch       `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
+	Backup        *Transport    `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
+	Priority      int           `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
+	Ordered       bool          `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
+	StopOnFailure bool          `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
+	RouteFailed   bool          `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
+	Window        *Window       `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
+	Maps          []MapSettings `yaml:"maps,omitempty" doc:"The maps that change messages before the pipeline. Each takes one type."`
+	Pipeline      SendPipeline  `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
+	Batch         *Batch        `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
 }
 
 // Transport is where a port sends, and how hard it tries.

@@ -156,7 +156,7 @@ func (a *attempt) prepareEach(c *call) (judge func()) {
 	var blocked *box.Delivery
 	var cause error
 	for i, d := range c.deliveries {
-		if i > 0 && !a.settings.Send.PassThrough() && !a.mayGoOn() {
+		if i > 0 && !a.settings.Send.Leaves(&d.Message) && !a.mayGoOn() {
 			break
 		}
 		out, err := a.prepare(c, d)

@@ -68,7 +68,9 @@ type packedBatch struct {
 	envelope *spool.Buffer
 	content  stage.Content
 	first    *box.Delivery
-	count    int
+	// mapped is the first as its map has left it.
+	mapped *message.Message
+	count  int
 	// refused holds the documents that have failed alone.
 	refused map[message.ID]bool
 }
@@ -107,8 +109,9 @@ func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
 		if err == nil && a.outdated(d) {
 			return false, nil
 		}
+		var mapped *message.Message
 		if err == nil {
-			err = send.Add(batch, &d.Message, sourceOf(ctx, d))
+			mapped, err = send.Add(ctx, batch, &d.Message, sourceOf(ctx, d))
 		}
 		switch failure, isFailure := errors.AsType[*message.Failure](err); {
 		case isFailure:
@@ -119,7 +122,7 @@ func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
 		case err != nil:
 			return false, fmt.Errorf("packing a batch: %w", err)
 		case packed.first == nil:
-			packed.first = d
+			packed.first, packed.mapped = d, mapped
 		}
 	}
 	if packed.first == nil {
@@ -135,7 +138,7 @@ func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
 
 // prepareBatch runs the encoders on the envelope, and makes the result the call's one message.
 func (a *attempt) prepareBatch(c *call, packed *packedBatch) (err error) {
-	first, send, tempDir := &packed.first.Message, a.settings.Send, a.port.engine.tempDir
+	first, send, tempDir := packed.mapped, a.settings.Send, a.port.engine.tempDir
 	if len(send.Encoders) > 0 {
 		defer packed.envelope.Close()
 		c.prepared = spool.New(tempDir)

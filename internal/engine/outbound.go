@@ -23,7 +23,7 @@ func (a *attempt) prepare(c *call, d *box.Delivery) (adapter.Outbound, error) {
 	if len(send.Encoders) == 0 {
 		properties.storedCharset = func() string { return storedCharset(ctx, d) }
 	}
-	if send.PassThrough() {
+	if send.Leaves(&d.Message) {
 		out.Open = a.opener(func() io.Reader { return d.Open(ctx) })
 		return out, nil
 	}
@@ -31,9 +31,9 @@ func (a *attempt) prepare(c *call, d *box.Delivery) (adapter.Outbound, error) {
 		c.prepared = spool.New(a.port.engine.tempDir)
 	}
 	start := c.prepared.Size()
-	content, err := send.Process(ctx, c.prepared, &d.Message, sourceOf(ctx, d), a.port.engine.tempDir)
+	prepared, err := send.Process(ctx, c.prepared, &d.Message, sourceOf(ctx, d), a.port.engine.tempDir)
 	size := c.prepared.Size() - start
-	properties.charset, out.Size = content.Charset, size
+	properties.message, properties.charset, out.Size = prepared.Message, prepared.Content.Charset, size
 	out.Open = a.opener(func() io.Reader { return io.NewSectionReader(c.prepared, start, size) })
 	return out, err
 }

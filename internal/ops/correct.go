@@ -118,6 +118,9 @@ func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body 
 	settings.AllowUnrecognized = true
 	if l, err := app.Location(e.Location); err == nil && l.ID() == e.Location {
 		settings.Validate, settings.Documents, settings.Limits = l.Pipeline.Validate, l.Pipeline.Documents, l.Pipeline.Limits
+		if l.Pipeline.Maps != nil { // the list is of what arrives, and not of what the maps make of it
+			settings.Documents = nil
+		}
 		if settings.PassThrough && !l.Pipeline.PassThrough { // an error message, which need not be valid
 			settings.Validate, settings.Documents = false, nil
 		}
@@ -154,7 +157,7 @@ func prepareForSending(ctx context.Context, app *config.App, e *box.Entry, body 
 	corrected := e.Message
 	corrected.Body = document
 	for _, place := range places {
-		if port := app.SendPort(place.Port); port != nil && port.Send != nil && port.Send.Assembler != nil {
+		if port := app.SendPort(place.Port); port != nil && port.Send != nil && (port.Send.Assembler != nil || port.Send.Mapping != nil) {
 			unencoded := *port.Send
 			unencoded.Encoders = nil // a command may do more than write its result
 			if _, err := unencoded.Process(ctx, io.Discard, &corrected, source, ""); err != nil {

@@ -315,9 +315,9 @@ func TestDecodingUndoesEncoding(t *testing.T) {
 		_, send := load(t, "", c.send)
 		var first, second strings.Builder
 		for _, out := range []*strings.Builder{&first, &second} {
-			content, err := send.Process(t.Context(), out, m, stage.Source{Stream: strings.NewReader(body), Size: int64(len(body))}, t.TempDir())
-			if err != nil || content != (stage.Content{MediaType: c.mediaType}) {
-				t.Fatalf("%s: %+v, %v", c.send, content, err)
+			prepared, err := send.Process(t.Context(), out, m, stage.Source{Stream: strings.NewReader(body), Size: int64(len(body))}, t.TempDir())
+			if err != nil || prepared.Content != (stage.Content{MediaType: c.mediaType}) {
+				t.Fatalf("%s: %+v, %v", c.send, prepared.Content, err)
 			}
 		}
 		if first.String() != second.String() {

@@ -21,10 +21,12 @@ type Receive struct {
 	// Rereader takes the Disassembler's place for a document that has already
 	// passed it, and so is XML. It is nil where the Disassembler can read that too.
 	Rereader stage.Disassembler
-	Checks   []stage.Check
+	// Mapping is nil if the port has no maps.
+	Mapping *Mapping
+	Checks  []stage.Check
 	// Context is given to every interchange.
 	Context message.Context
-	// Recoverable has a bad entry of an archive suspended alone.
+	// Recoverable has a bad entry of an archive, or a document that its map fails, suspended alone.
 	Recoverable bool
 	Limits      stage.Limits
 }
@@ -37,6 +39,8 @@ type Start struct {
 	// Stage is where a document that was suspended alone had failed. Such a
 	// document has passed every decoder.
 	Stage message.Stage
+	// Unmapped is set if it got as far as routing and no map has changed it, so that one added since may.
+	Unmapped bool
 }
 
 // Processed is an input that a pipeline has read. Close it.
@@ -96,11 +100,14 @@ type reading struct {
 func (r *reading) run(ctx context.Context, start Start) (err error) {
 	defer contain(&err)
 	p, limits := r.pipeline, r.pipeline.Limits.OrDefaults()
-	decoders, disassembler := p.decodersAfter(start.DecodedBy), p.Disassembler
+	decoders, disassembler, mapping := p.decodersAfter(start.DecodedBy), p.Disassembler, p.Mapping
 	if r.stage = message.DisassembleStage; r.in.Alone != nil {
 		decoders = nil
 		if start.Stage == message.MapStage || start.Stage == message.RouteStage {
 			r.stage, disassembler = start.Stage, cmp.Or(p.Rereader, disassembler)
+		}
+		if start.Stage == message.RouteStage && mapping != nil && !start.Unmapped {
+			disassembler, mapping = mapping.Inspector, nil
 		}
 	}
 	disassembling := r.stage
@@ -122,6 +129,11 @@ func (r *reading) run(ctx context.Context, start Start) (err error) {
 		return err
 	}
 	r.passed++
+	if r.stage = message.MapStage; mapping != nil {
+		if err := r.mapAll(ctx, mapping); err != nil {
+			return err
+		}
+	}
 	r.stage = message.CheckStage
 	for _, check := range p.Checks {
 		if err := check.Check(ctx, &r.out.Disassembled); err != nil {
@@ -133,7 +145,7 @@ func (r *reading) run(ctx context.Context, start Start) (err error) {
 
 func (r *reading) disassemble(ctx context.Context, disassembler stage.Disassembler, limits stage.Limits) error {
 	in := r.in
-	in.FailuresOnly = in.FailuresOnly && len(r.pipeline.Checks) == 0
+	in.FailuresOnly = in.FailuresOnly && len(r.pipeline.Checks) == 0 && r.pipeline.Mapping == nil
 	spool := stage.NewSpool(in)
 	r.out.Documents, r.out.spools = spool, append(r.out.spools, spool)
 	for _, source := range r.out.Sources {
@@ -152,6 +164,13 @@ func (r *reading) disassemble(ctx context.Context, disassembler stage.Disassembl
 		}
 	}
 	return nil
+}
+
+func (r *reading) mapAll(ctx context.Context, mapping *Mapping) error {
+	results := stage.NewSpool(stage.Input{Interchange: r.in.Interchange, TempDir: r.in.TempDir})
+	documents := &mapped{before: r.out.Documents, results: results, failsAlone: r.pipeline.Recoverable || r.in.Alone != nil, unchanged: map[string]*stage.Kind{}}
+	r.out.Documents, r.out.spools = documents, append(r.out.spools, results)
+	return results.Fill(stage.Source{}, func() error { return documents.run(ctx, mapping) })
 }
 
 // failEntry deals with one bad file among those of an archive.

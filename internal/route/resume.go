@@ -42,7 +42,7 @@ func (r *Receiver) Resume(ctx context.Context, s Suspended, to Outlet) (Outcome,
 }
 
 func (d *dispatch) resume(ctx context.Context, s Suspended) (err error) {
-	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) {
+	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) && !d.receiver.hasNewMap(s) {
 		m := s.Message
 		m.Failure, m.Body, m.Stream = nil, nil, s.Source.Section()
 		if location, _ := d.receiver.locationOf(s); location != nil { // routing alone needs none
@@ -87,7 +87,7 @@ func (d *dispatch) resumePart(ctx context.Context, s Suspended, interchange *mes
 			if d.outcome.Failure = d.receiver.refuseEnvelope(s, m.Type, false); d.outcome.Failure != nil {
 				return nil
 			}
-			return d.resumeDocument(ctx, s, s.inItsPlace(m, d.location), true)
+			return d.resumeDocument(ctx, s, d.inItsPlace(s, m), true)
 		}
 	}
 	for e, err := range documents.Envelopes() {
@@ -155,7 +155,7 @@ func (s Suspended) input() (in stage.Input, start pipeline.Start) {
 	in = stage.Input{Source: s.Source, Interchange: &message.Interchange{ID: s.Interchange.ID, Context: slices.Clone(s.Interchange.Context)}}
 	in.Source.Entry = own(message.EntryName)
 	if s.isDocument() {
-		in.Alone, start.Stage = &s.Message, s.stage()
+		in.Alone, start.Stage, start.Unmapped = &s.Message, s.stage(), s.Unmapped() == nil
 		return in, start
 	}
 	if !s.Corrected { // the transport's label holds only for the bytes that it gave
@@ -166,14 +166,19 @@ func (s Suspended) input() (in stage.Input, start pipeline.Start) {
 }
 
 // inItsPlace puts a document that has been read again where the suspended one stood.
-func (s Suspended) inItsPlace(m *message.Message, location *config.Location) *message.Message {
+func (d *dispatch) inItsPlace(s Suspended, m *message.Message) *message.Message {
 	placed := *m
 	placed.Interchange, placed.Envelope, placed.Sequence, placed.Last = s.Interchange, s.Envelope, s.Sequence, s.Last
 	placed.Context = slices.Clone(m.Context)
 	if charset, found := s.Context.Lookup(message.SourceCharset.Name); found && s.isDocument() {
 		placed.Context = placed.Context.Set(charset) // that of its entry, and not of the UTF-8 that was cut from it
 	}
-	placed.Context = withConstants(&placed, location)
+	if s.stage() == message.RouteStage && s.Unmapped() != nil { // what it had before its map cannot be read again
+		placed.Context = placed.Context.Fill(slices.DeleteFunc(slices.Clone(s.Context), func(p message.Property) bool {
+			return d.receiver.promotes(s.Type, p.Name)
+		}))
+	}
+	placed.Context = withConstants(&placed, d.location)
 	return &placed
 }
 
@@ -202,6 +207,18 @@ func (r *Receiver) refuseEnvelope(s Suspended, given string, wasOpened bool) *me
 		return nil
 	}
 	return message.Failf(message.TypeNotAllowed, "this is a whole envelope, whose other documents would be published again; give document %d alone", s.Sequence)
+}
+
+func (r *Receiver) promotes(messageType string, property message.Name) bool {
+	return slices.ContainsFunc(r.App.Catalog.Types(), func(t *catalog.Type) bool {
+		return t.Name == messageType && slices.ContainsFunc(t.Promotions, func(p catalog.Promotion) bool { return p.Name == property })
+	})
+}
+
+// hasNewMap reports whether its port has since been given a map for a document that no map has changed.
+func (r *Receiver) hasNewMap(s Suspended) bool {
+	location, _ := r.locationOf(s)
+	return location != nil && location.Receive.Mapping != nil && s.Unmapped() == nil && location.Receive.Mapping.Maps.For(s.Type) != nil
 }
 
 // isEnvelope finds a message that was suspended as a document of unknown type,

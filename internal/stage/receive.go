@@ -84,6 +84,8 @@ type Completer interface {
 // Inspector finds the type and the values of XML that a stage has made, and
 // validates it where the pipeline does.
 type Inspector interface {
+	// Disassemble takes all of an input as one document.
+	Disassembler
 	// Inspect appends the document's values. The kind is never nil.
 	Inspect(document []byte, values Values) (*Kind, Values, *message.Failure)
 }

@@ -80,6 +80,12 @@ func appendFailure(dst []byte, f *message.Failure) []byte {
 	return dst
 }
 
+// AppendTo appends the values to a context, as properties of a document of that kind.
+func (v Values) AppendTo(context message.Context, kind *Kind, inherited *message.Message) message.Context {
+	record := recordReader{append(v, endOfValues)}
+	return append(record.values(context, kind, inherited), kind.Context...)
+}
+
 // recordReader takes apart a record that this process wrote.
 type recordReader struct{ rest []byte }
 

@@ -38,8 +38,8 @@ type Options struct {
 
 // Map is a loaded map. It is safe for concurrent use.
 type Map struct {
-	// File is as it was given to Load.
-	File string
+	// File is as it was given to Load. Name, which starts out the same, is what failures call it.
+	File, Name string
 	// Source and Target are the root elements of its input and output. Each is zero if it cannot be told.
 	Source, Target xmlscan.Name
 
@@ -72,7 +72,7 @@ func IsGrid(file string) bool { return strings.EqualFold(filepath.Ext(file), ".b
 // Load compiles the map in a file. A fault of the map is an *Error. Even then
 // it returns the files that it read or looked for, which are those to watch.
 func Load(file string, options Options) (_ *Map, read []string, err error) {
-	m, read := &Map{File: file}, []string{file}
+	m, read := &Map{File: file, Name: file}, []string{file}
 	if _, known := dotnet.FindCulture(cmp.Or(options.Culture, "en-US")); !known {
 		return nil, read, fmt.Errorf("the culture %s is not known; docs/maps.md lists those that are", wording.Quote(options.Culture))
 	}
@@ -160,9 +160,9 @@ func (m *Map) Run(ctx context.Context, w io.Writer, d *Document) error {
 	}
 	if e, ok := errors.AsType[*Error](m.explain(err)); ok {
 		if filepath.Clean(e.File) != filepath.Clean(m.File) {
-			return message.Failf(message.MapFailed, "the map %s failed in %v", m.File, e)
+			return message.Failf(message.MapFailed, "the map %s failed in %v", m.Name, e)
 		}
-		return message.Failf(message.MapFailed, "the map %s failed at %s: %s", m.File, cmp.Or(e.Place, fmt.Sprint("line ", e.Line)), e.Message)
+		return message.Failf(message.MapFailed, "the map %s failed at %s: %s", m.Name, cmp.Or(e.Place, fmt.Sprint("line ", e.Line)), e.Message)
 	}
 	if errors.Is(err, xpath.ErrTooLarge) {
 		return message.Failf(message.LimitExceeded, "%v", err)

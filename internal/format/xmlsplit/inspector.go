@@ -56,3 +56,9 @@ func (i *Inspector) Inspect(document []byte, values stage.Values) (*stage.Kind, 
 func (i *Inspector) Disassemble(ctx context.Context, in stage.Input, into *stage.Spool) error {
 	return i.disassembler.Disassemble(ctx, in, into)
 }
+
+// NewOutputInspector is for what maps write. That may be of any type, and needs no schema unless it is to be validated.
+func NewOutputInspector(cat *catalog.Catalog, reading stage.Reading) (*Inspector, error) {
+	reading.Documents, reading.AllowUnrecognized = nil, reading.AllowUnrecognized || !reading.Validate
+	return NewInspector(cat, reading)
+}

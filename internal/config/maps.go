@@ -1,0 +1,98 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/transform"
+)
+
+// MapSettings is one entry of a port's maps.
+type MapSettings struct {
+	File string `yaml:"file" alone:"true" doc:"A .btm file, or an XSLT 1.0 stylesheet."`
+	From string `yaml:"from,omitempty" doc:"The message type that it takes, where the map does not say."`
+}
+
+// PortMap is a map as one port uses it.
+type PortMap struct {
+	Map *transform.Map
+	// File is as the configuration names it.
+	File string
+	// From is the message type that it takes.
+	From string
+	// Port is the name of a send port, if Outbound is set, or else of a receive port.
+	Port     string
+	Outbound bool
+}
+
+// loadedMap is the outcome of loading one file, which several ports may share.
+type loadedMap struct {
+	loaded *transform.Map
+	err    error
+}
+
+// resolveMaps loads the maps at k. It returns nil if there are none, or one has a fault.
+func (l *loader) resolveMaps(k key, settings []MapSettings, xmlOnly bool, limits stage.Limits) stage.Transformers {
+	set, sound := &transform.Set{Zone: l.app.Zone, Limits: limits.Scanner(), XMLOnly: xmlOnly}, len(settings) > 0
+	for i, entry := range settings {
+		if err := l.addMap(set, k, entry); err != nil {
+			if sound = false; !l.garbled(k) {
+				l.add(l.line(k.child(strconv.Itoa(i))), k, false, err.Error())
+			}
+		}
+	}
+	if !sound {
+		return nil
+	}
+	return set
+}
+
+func (l *loader) addMap(set *transform.Set, k key, entry MapSettings) error {
+	if entry.File == "" {
+		return errors.New("name the map's file")
+	}
+	loaded, err := l.loadMap(l.setup.Path(strings.ReplaceAll(entry.File, `\`, "/")))
+	if err != nil {
+		return err
+	}
+	from := loaded.SourceType()
+	switch found, err := l.app.Catalog.Find(entry.From); {
+	case entry.From == "" && from == "":
+		return fmt.Errorf("%s does not show which type it takes; write {file: %[1]s, from: TYPE}", entry.File)
+	case entry.From == "":
+	case err == nil && len(found) == 1:
+		from = found[0].Name
+	case err == nil:
+		return fmt.Errorf("from: %s has several roots; name one", entry.From)
+	case strings.Contains(entry.From, "#") || len(l.app.Catalog.Types()) == 0: // a type that has no schema
+		from = entry.From
+	default:
+		return fmt.Errorf("from: %w", err)
+	}
+	l.app.Maps = append(l.app.Maps, PortMap{Map: loaded, File: entry.File, From: from, Port: k[1], Outbound: k[0] == "send"})
+	return set.Add(loaded, from)
+}
+
+func (l *loader) loadMap(path string) (*transform.Map, error) {
+	if known, loaded := l.maps[path]; loaded {
+		return known.loaded, known.err
+	}
+	functions := maps.Clone(l.settings.Functions)
+	for name, f := range functions {
+		f.Table = l.setup.Path(strings.ReplaceAll(f.Table, `\`, "/"))
+		functions[name] = f
+	}
+	loaded, read, err := transform.Load(path, transform.Options{Root: l.app.Dir, Schemas: l.app.schemas, Functions: functions, Culture: l.settings.Culture})
+	if loaded != nil {
+		if relative, err := filepath.Rel(l.app.Dir, path); err == nil {
+			loaded.Name = filepath.ToSlash(relative)
+		}
+	}
+	l.app.mapFiles, l.maps[path] = append(l.app.mapFiles, read...), loadedMap{loaded, err}
+	return loaded, err
+}
