@@ -91,6 +91,8 @@ type Answer struct {
 	Interchange message.ID
 	// Found, Published and Suspended count documents.
 	Found, Published, Suspended int
+	// Routed counts the failures that error messages took the place of.
+	Routed int
 	// Failure says why the item was refused.
 	Failure *message.Failure
 	// EndsEarly is set on an Incomplete item that is known to lack its end. It

@@ -49,7 +49,7 @@ func (w *clockWatch) mend(ctx context.Context) error {
 		"UPDATE unique_key SET expires = expires - published + {now}, published = {now} WHERE published > {now}",
 		"UPDATE receipt SET kept = {now} WHERE kept > {now}",
 		"UPDATE node SET seen = {now} WHERE seen > {now}",
-		"UPDATE crash SET noticed = {now} WHERE noticed > {now}",
+		"UPDATE crash SET seen = {now} WHERE seen > {now}",
 		"DELETE FROM sample WHERE taken > {now}",
 		"UPDATE tally SET changed = {now} WHERE changed > {now}",
 	} {

@@ -169,10 +169,11 @@ func (c *copier) finish() (Copied, error) {
 		return Copied{}, err
 	}
 	var lastChunk, lastAudit int64
-	if err := c.source.query("SELECT last_chunk, last_audit FROM head").scan(&lastChunk, &lastAudit); err != nil {
+	var identity key
+	if err := c.source.query("SELECT last_chunk, last_audit, identity FROM head").scan(&lastChunk, &lastAudit, &identity); err != nil {
 		return Copied{}, err
 	}
 	return Copied{totals.queued, totals.suspended, c.bytes}, c.target.write(c.source.ctx, func(t *tx) error {
-		return t.run("UPDATE head SET format = abs(format), last_chunk = ?, last_audit = ?", lastChunk, lastAudit)
+		return t.run("UPDATE head SET format = abs(format), last_chunk = ?, last_audit = ?, identity = ?", lastChunk, lastAudit, identity)
 	})
 }

@@ -63,15 +63,15 @@ func corrections(history []Event) (n int) {
 
 // State sums the deliveries up as the one that most needs attention.
 func (e *Entry) State() State {
-	if d := e.foremost(); d != nil {
+	if d := e.Foremost(); d != nil {
 		return d.State
 	}
 	return Empty
 }
 
-// foremost returns the delivery that most needs attention, and of
-// equals one from the latest publication.
-func (e *Entry) foremost() *DeliveryStatus {
+// Foremost returns the delivery that most needs attention, and of
+// equals one from the latest publication. The entry has its state and its body.
+func (e *Entry) Foremost() *DeliveryStatus {
 	for _, state := range []State{Suspended, Retrying, Active, Batching, Queued, Terminated, Routed, Delivered, Republished} {
 		var first *DeliveryStatus
 		for i := range e.Deliveries {
@@ -88,7 +88,7 @@ func (e *Entry) foremost() *DeliveryStatus {
 
 // showForemost gives the entry the body of its foremost delivery.
 func (e *Entry) showForemost() *Entry {
-	if d := e.foremost(); d != nil {
+	if d := e.Foremost(); d != nil {
 		e.Stored, e.uncorrected = *d.stored, cmp.Or(e.earlier, d.uncorrected)
 		e.Body = nil // whether the chunk was in the cache must make no difference
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 // NodeOptions describes an engine to the others and to operators.
@@ -25,6 +27,7 @@ type Node struct {
 	name        string
 	version     string
 	log         *slog.Logger
+	storeID     key
 	timing      timing
 	submissions chan *submission
 	leases      leases
@@ -64,7 +67,7 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 	}
 	clock := &clockWatch{Node: n}
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
-	for _, step := range []func(context.Context) error{s.beginAcknowledging, clock.check, n.beat, n.takeOver, s.takeSample} {
+	for _, step := range []func(context.Context) error{s.beginAcknowledging, n.identify, clock.check, n.beat, n.takeOver, s.takeSample} {
 		if err := step(ctx); err != nil {
 			n.stop()
 			return nil, errors.Join(err, release())
@@ -85,6 +88,15 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 	}
 	return n, nil
 }
+
+func (n *Node) identify(ctx context.Context) error {
+	return n.store.write(ctx, func(t *tx) error {
+		return t.query("UPDATE head SET identity = coalesce(identity, ?) RETURNING identity", newKey()).scan(&n.storeID)
+	})
+}
+
+// StoreID is the same on all nodes of a store, and of its copies.
+func (n *Node) StoreID() string { return message.ID(n.storeID).String() }
 
 // every repeats a chore until the node closes. It logs once for each run of failures.
 func (n *Node) every(interval time.Duration, doing string, chore func(context.Context) error) {

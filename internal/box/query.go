@@ -75,6 +75,9 @@ func (q *Query) acceptsState(s State) bool {
 func (q *Query) acceptsCode(code message.Code) bool { return q.Code == "" || q.Code == code }
 
 func (q *Query) acceptsRow(r *row) bool {
+	if r.report != 0 && q.State == Delivered && q.SendPort == "" && len(q.IDs) == 0 {
+		return false // a failure that reached the error port is no success
+	}
 	return q.acceptsState(r.state) && q.acceptsCode(r.code) && q.acceptsQueue(r.queue) &&
 		(q.UnchangedSince.IsZero() || !r.changed.time().After(q.UnchangedSince))
 }

@@ -116,7 +116,11 @@ CREATE TABLE removed (interchange {bytes} PRIMARY KEY, totals TEXT NOT NULL, che
 CREATE INDEX removed_unchecked ON removed (interchange) WHERE checked = 0;
 
 -- Nodes that were taken over from lately.
-CREATE TABLE crash (id TEXT PRIMARY KEY, name TEXT NOT NULL, seen {int} NOT NULL, noticed {int} NOT NULL) {clustered}
+CREATE TABLE crash (
+	id TEXT PRIMARY KEY, name TEXT NOT NULL, version TEXT NOT NULL, started {int} NOT NULL, seen {int} NOT NULL) {clustered};
+
+-- Identity tells this store from others. The first engine sets it, and a copy keeps it.
+ALTER TABLE head ADD identity {bytes}
 `}
 
 var errOlderEngine = errors.New("an older Postroom is running on it; stop that one first, as this one must bring the store's format up to date")

@@ -23,8 +23,8 @@ type Status struct {
 	// Causes groups what is suspended, largest first.
 	Causes []Cause
 	Nodes  []NodeStatus
-	// Crashes lists those of the last day, latest first.
-	Crashes []Crash
+	// Crashes lists the nodes that were taken over from, having fallen silent within the last day. The latest is first.
+	Crashes []NodeStatus
 }
 
 // Counts counts deliveries by state. Queued includes Retrying.
@@ -193,18 +193,14 @@ func (r runner) nodes(now instant) (nodes []NodeStatus, err error) {
 	return nodes, err
 }
 
-// Crash is a node that did not stop cleanly, and has been taken over from.
-type Crash struct {
-	Name          string
-	Seen, Noticed time.Time
-}
-
 const crashLifetime = 24 * time.Hour
 
-func (r runner) crashes(now instant) (crashes []Crash, err error) {
-	var name string
-	var seen, noticed instant
-	err = r.query("SELECT name, seen, noticed FROM crash WHERE noticed > ? ORDER BY noticed DESC, id", int64(now.add(-crashLifetime))).
-		each(func() { crashes = append(crashes, Crash{name, seen.time(), noticed.time()}) }, &name, &seen, &noticed)
+func (r runner) crashes(now instant) (crashes []NodeStatus, err error) {
+	var n NodeStatus
+	var started, seen instant
+	err = r.query("SELECT id, name, version, started, seen FROM crash WHERE seen > ? ORDER BY seen DESC, id", int64(now.add(-crashLifetime))).each(func() {
+		n.Started, n.Seen = started.time(), seen.time()
+		crashes = append(crashes, n)
+	}, &n.ID, &n.Name, &n.Version, &started, &seen)
 	return crashes, err
 }

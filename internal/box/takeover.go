@@ -77,14 +77,16 @@ func (n *Node) bury(ctx context.Context, id string, cutoff int64) error {
 	}
 	var name *string
 	err := n.store.write(ctx, func(t *tx) error {
-		var seen int64
-		if err := t.query("DELETE FROM node WHERE id = ? AND seen < ? RETURNING name, seen", id, cutoff).scan(&name, &seen); err != nil || name == nil {
+		var version string
+		var started, seen int64
+		err := t.query("DELETE FROM node WHERE id = ? AND seen < ? RETURNING name, version, started, seen", id, cutoff).scan(&name, &version, &started, &seen)
+		if err != nil || name == nil {
 			return err
 		}
-		if err := t.run("DELETE FROM crash WHERE id = ? OR noticed < {now} - ?", id, crashLifetime.Milliseconds()); err != nil {
+		if err := t.run("DELETE FROM crash WHERE id = ? OR seen < {now} - ?", id, crashLifetime.Milliseconds()); err != nil {
 			return err
 		}
-		return t.run("INSERT INTO crash (id, name, seen, noticed) VALUES (?, ?, ?, {now})", id, *name, seen)
+		return t.run("INSERT INTO crash (id, name, version, started, seen) VALUES (?, ?, ?, ?, ?)", id, *name, version, started, seen)
 	})
 	if err == nil && name != nil {
 		n.log.Warn("taking over from an engine that did not stop cleanly", "node", *name)

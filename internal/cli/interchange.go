@@ -55,14 +55,17 @@ func (o *operation) showInterchange(id string, limit int) error {
 	if all.Source != "" {
 		facts.add("Source", all.Source)
 	}
-	facts.add("Documents", wording.Count(all.Found, "found", "found")+", "+wording.Count(all.Published, "published", "published"))
+	facts.add("Documents", documentsText(&all.Account))
 	facts.add("Deliveries", countsText(all.Counts))
+	if all.Removed > 0 {
+		facts.add("Retention", wording.Count(all.Removed, "finished message is", "finished messages are")+" no longer listed, but still counted")
+	}
 	facts.write(o.out)
 
-	ports := table{headings: []any{"SEND PORT", "QUEUED", "DELIVERED", "SUSPENDED", "TERMINATED"}}
+	ports := table{headings: []any{"SEND PORT", "QUEUED", "DELIVERED", "SUSPENDED", "TERMINATED", "ROUTED"}}
 	for _, name := range slices.Sorted(maps.Keys(all.SendPorts)) {
 		c := all.SendPorts[name]
-		ports.add(name, c.Queued, c.Delivered, c.Suspended, c.Terminated)
+		ports.add(name, c.Queued, c.Delivered, c.Suspended, c.Terminated, c.Routed)
 	}
 	o.section("", &ports)
 	tree := table{headings: []any{"CONTENTS", "ID", "STATE", "PORTS", "DETAIL"}}
@@ -76,6 +79,17 @@ func (o *operation) showInterchange(id string, limit int) error {
 		o.say("List what is suspended with: %s", o.hint("postroom messages --state suspended --interchange "+all.ID.String()))
 	}
 	return o.damaged(all.Damaged)
+}
+
+func documentsText(a *ops.Account) string {
+	text := wording.Count(a.Found, "found", "found") + ", " + wording.Count(a.Published, "published", "published")
+	if a.Refused {
+		text = "none published: the input failed as a whole, and was not split"
+	}
+	if a.ErrorMessages > 0 {
+		text += "; " + wording.Count(a.ErrorMessages, "error message", "error messages")
+	}
+	return text
 }
 
 func countsText(c ops.Counts) string {

@@ -169,6 +169,7 @@ func (q *queryFlags) addTo(cmd *cobra.Command, stateHelp string) {
 		"since":       "received at or after this `time`: 2h, 14:30, yesterday, 2026-03-01, \"2026-03-01 14:30\"",
 		"until":       "received up to and including this `time`",
 		"source":      "the `name` of the file received; may hold * and ?",
+		"destination": "the `name` of the file, or the URL, that it was delivered to; may hold * and ?",
 		"interchange": "the `ID` of an interchange, or of any message in it",
 	}
 	for _, field := range q.query.Fields() {

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -14,16 +17,20 @@ import (
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
-// repair is what resume and terminate share.
+// repair is what resume, resend and terminate share.
 type repair struct {
 	operation
 	selection queryFlags
 	action    ops.Action
+	// usual is the state of what it takes, unless it is told another.
+	usual string
+	yes   bool
 }
 
-func (r *repair) addFlags(cmd *cobra.Command, stateHelp string) {
+func (r *repair) addFlags(cmd *cobra.Command, usual, stateHelp string) {
+	r.usual = usual
 	r.selection.addTo(cmd, stateHelp)
-	cmd.Flags().BoolVar(&r.action.All, "all", false, "take everything that is suspended")
+	cmd.Flags().BoolVar(&r.action.All, "all", false, "take everything that is "+usual)
 	cmd.Flags().BoolVar(&r.action.DryRun, "dry-run", false, "say what would be done, and change nothing")
 }
 
@@ -31,6 +38,36 @@ func (r *repair) prepare(args []string) (err error) {
 	r.action.Actor = actor()
 	r.action.Query, err = r.selection.build(r.cmd, args)
 	return err
+}
+
+// confirmed carries out an action that cannot be taken back. On a terminal it
+// first shows the count and asks, and then takes only what was agreed to.
+func (r *repair) confirmed(act func(context.Context, ops.Action) (*ops.Outcome, error), warning, declined string) (*ops.Outcome, error) {
+	if r.yes || r.action.DryRun || r.asJSON || len(r.action.Query.IDs) > 0 || !isTerminal(r.cmd.InOrStdin()) {
+		return act(r.cmd.Context(), r.action)
+	}
+	dryRun := r.action
+	dryRun.DryRun = true
+	preview, err := act(r.cmd.Context(), dryRun)
+	if err != nil {
+		return nil, err
+	}
+	if preview.Count > 0 {
+		prompt := *r
+		prompt.out = r.cmd.ErrOrStderr()
+		prompt.printOutcome(preview, "")
+		fmt.Fprint(prompt.out, warning+" Go on? [y/N] ")
+		answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no answer is no
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			return nil, errors.New(declined)
+		}
+	}
+	r.action.AsOf = preview.AsOf
+	outcome, err := act(r.cmd.Context(), r.action)
+	if err == nil {
+		outcome.NoteShortfall(preview.Count)
+	}
+	return outcome, err
 }
 
 // report prints an outcome, under a verb such as "Resumed" or "Would resume".
@@ -55,7 +92,7 @@ func (r *repair) printOutcome(outcome *ops.Outcome, done string) {
 	if outcome.Count > 0 {
 		r.say("%s %s:", done, wording.Count(outcome.Count, "message", "messages"))
 	} else if len(outcome.Skipped) == 0 {
-		r.say("Nothing to %s: no %s message matches.", outcome.Action, cmp.Or(r.action.Query.State, "suspended"))
+		r.say("Nothing to %s: no %s message matches.", outcome.Action, cmp.Or(r.action.Query.State, r.usual))
 	}
 	shares := table{indent: "  "}
 	for _, s := range outcome.Affected {
@@ -72,6 +109,7 @@ func newResumeCommand() *cobra.Command {
 	var r repair
 	var bodyPath string
 	var force bool
+	var revision int
 	cmd := r.command(&cobra.Command{
 		Use:   "resume [ID | CONDITION]...",
 		Short: "Try suspended messages again, or resubmit one with a corrected body",
@@ -85,9 +123,9 @@ configuration. A port that has delivered a message does not send it again.`,
 			return err
 		}
 		if r.cmd.Flags().Changed("body") {
-			return r.correct(bodyPath, force)
-		} else if force {
-			return errors.New("--force goes with --body")
+			return r.correct(bodyPath, force, revision)
+		} else if force || r.cmd.Flags().Changed("revision") {
+			return errors.New("--force and --revision go with --body")
 		}
 		outcome, err := r.Resume(r.cmd.Context(), r.action)
 		if err != nil {
@@ -95,18 +133,22 @@ configuration. A port that has delivered a message does not send it again.`,
 		}
 		return r.report(outcome, "Resumed")
 	})
-	r.addFlags(cmd, "the `state`, which can only be suspended")
+	r.addFlags(cmd, "suspended", "the `state`: suspended (the default), or routed for failures that became error messages")
 	cmd.Flags().StringVar(&bodyPath, "body", "", "resubmit one message with the body in this `file`; - is standard input")
 	cmd.Flags().BoolVar(&force, "force", false, "resubmit the body even though it fails the check")
+	cmd.Flags().IntVar(&revision, "revision", 0, "refuse the body unless the message has had this `number` of corrections, as show said")
 	return cmd
 }
 
-func (r *repair) correct(path string, force bool) error {
+func (r *repair) correct(path string, force bool, revision int) error {
 	query := r.action.Query
 	if len(query.IDs) != 1 || r.action.All || query.String() != (ops.Query{IDs: query.IDs, Port: query.Port}).String() {
 		return errors.New("--body corrects one message; give its ID, and no condition but --port")
 	}
 	correction := ops.Correction{ID: query.IDs[0], Port: query.Port, Body: r.cmd.InOrStdin(), DryRun: r.action.DryRun, Force: force, Actor: r.action.Actor}
+	if r.cmd.Flags().Changed("revision") {
+		correction.Revision = &revision
+	}
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {

@@ -62,7 +62,7 @@ func newRootCommand() *cobra.Command {
 	addGroup(root, "Work on files, with no store:", newSplitCommand(), newMapCommand(), newPackCommand(), newValidateCommand())
 	addGroup(root, "Run the engine:", newRunCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
 	addGroup(root, "Find and repair messages:",
-		newMessagesCommand(), newShowCommand(), newInterchangeCommand(), newResumeCommand(), newTerminateCommand(), newAuditCommand())
+		newMessagesCommand(), newShowCommand(), newInterchangeCommand(), newResumeCommand(), newResendCommand(), newTerminateCommand(), newAuditCommand())
 	addGroup(root, "Look after the store:", newBackupCommand(), newStoreCommand())
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	addCompletions(root)

@@ -20,6 +20,9 @@ func writeRunSummary(w io.Writer, s *engine.Summary) {
 	} else {
 		say(w, "Received %s: %s found, %s published.", wording.Count(s.Interchanges, "interchange", "interchanges"),
 			wording.Count(s.Documents, "document", "documents"), wording.Number(s.Published))
+		if s.Routed > 0 {
+			say(w, "%s published as error messages; `postroom messages --state routed` lists them.", wording.Count(s.Routed, "failure was", "failures were"))
+		}
 	}
 	if s.Resumed > 0 {
 		say(w, "Resumed and published %s.", wording.Count(s.Resumed, "message", "messages"))

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -31,6 +32,7 @@ func newShowCommand() *cobra.Command {
 	var o operation
 	var body, original bool
 	var savePath string
+	var view ops.View
 	cmd := o.command(&cobra.Command{
 		Use:   "show ID",
 		Short: "Show a message: its failure, routing, history, context and body",
@@ -38,9 +40,9 @@ func newShowCommand() *cobra.Command {
   postroom show 019b7f3a-5c1e-7d42-8a6b-3f90c2d41e07 --save order.xml`,
 		Args: oneID,
 	}, func(args []string) error {
-		if savePath != "" {
+		if o.Operator = o.Viewing(view); savePath != "" {
 			return o.saveBody(args[0], original, savePath)
-		} else if body || original {
+		} else if body || original || view.Unmapped {
 			return o.writeBody(args[0], original)
 		}
 		ctx := o.cmd.Context()
@@ -69,7 +71,9 @@ func newShowCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&body, "body", false, "write only the body, byte for byte")
 	cmd.Flags().BoolVar(&original, "original", false, "write only the body as it was before any correction")
 	cmd.Flags().StringVar(&savePath, "save", "", "write the body to this new `file`; Windows PowerShell's > would change its bytes")
-	for _, flag := range []string{"body", "original", "save"} {
+	cmd.Flags().BoolVar(&view.Unmapped, "unmapped", false, "write only the body as it was before a map")
+	cmd.Flags().StringVar(&view.Port, "port", "", "show the body and failure that it has at the port of this `name`")
+	for _, flag := range []string{"body", "original", "unmapped", "save"} {
 		cmd.MarkFlagsMutuallyExclusive(flag, "json")
 	}
 	return cmd
@@ -192,13 +196,21 @@ func deliveryDetail(d ops.Delivery) string {
 	if d.State == "retrying" {
 		parts = append(parts, "next at "+when(d.Due))
 	}
+	if d.Corrected {
+		parts = append(parts, "with a corrected body")
+	}
+	if d.Destination != "" {
+		parts = append(parts, "sent to "+d.Destination)
+	}
 	return strings.Join(parts, ", ")
 }
 
 func eventDetail(e ops.Event) string {
 	switch {
 	case e.Link != message.ID{} && e.Kind == "delivered":
-		return "in batch " + e.Link.String()
+		return strings.TrimSuffix("in batch "+e.Link.String()+", to "+e.Destination, ", to ")
+	case e.Destination != "":
+		return "to " + e.Destination
 	case e.Link != message.ID{}:
 		return "as interchange " + e.Link.String()
 	case e.Error != nil:
@@ -262,6 +274,12 @@ func (o *operation) printExcerpt(m *ops.Message, excerpt *ops.Excerpt) {
 	if m.Corrected {
 		about = append(about, "corrected; --original gives the first")
 	}
+	if m.Mapped {
+		about = append(about, "mapped; --unmapped gives the one before")
+	}
+	if slices.ContainsFunc(m.Deliveries, func(d ops.Delivery) bool { return d.Corrected && d.Side == "send" }) {
+		about = append(about, "at port "+m.Port+"; --port gives another's")
+	}
 	if !excerpt.Whole {
 		about = append(about, "--save FILE gives all of it")
 	}
@@ -295,13 +313,19 @@ func (o *operation) printNextSteps(m *ops.Message) {
 	o.say("")
 	o.say("What to do")
 	o.say("  %s", o.hint(m.Advice))
-	command := func(format string) string { return o.hint(fmt.Sprintf(format, m.ID)) }
+	target := m.ID.String()
+	if len(m.Ports) > 1 { // what is done here must not reach a port with another failure or body
+		target += " --port " + wording.ShellWord(m.Port)
+	}
+	command := func(format string) string { return o.hint(fmt.Sprintf(format, target)) }
 	steps := table{indent: "    "}
 	steps.add("Try again:", command("postroom resume %s"))
 	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged {
 		steps.add("Correct it:", command("postroom show %s --save corrected.xml"))
-		steps.add("", command("postroom resume %s --body corrected.xml"))
+		steps.add("", command("postroom resume %s --body corrected.xml --revision "+strconv.Itoa(m.Revision)))
 	}
-	steps.add("Give up:", command("postroom terminate %s"))
+	if m.State == "suspended" {
+		steps.add("Give up:", command("postroom terminate %s"))
+	}
 	steps.write(o.out)
 }

@@ -45,23 +45,22 @@ func (o *operation) printStatus(s *ops.Status) {
 	summary := table{}
 	summary.add("Engine", engine)
 	summary.add("Store", s.Store)
-	summary.add("Messages", strings.Join([]string{
-		wording.Count(s.Received, "received", "received"), wording.Count(s.Queued, "queued", "queued"),
-		wording.Count(s.Delivered, "delivered", "delivered"), wording.Count(s.Suspended, "suspended", "suspended"),
-	}, ", "))
+	summary.add("Messages", wording.Count(s.Received, "received", "received")+", "+countsText(ops.Counts{
+		Queued: s.Queued, Delivered: s.Delivered, Suspended: s.Suspended, Terminated: s.Terminated, Routed: s.Routed,
+	}))
 	summary.write(o.out)
 
 	locations := table{headings: []any{"LOCATION", "STATE", "DOCUMENTS", "LAST RECEIVED", "ADDRESS"}}
 	for _, id := range slices.Sorted(maps.Keys(s.Locations)) {
 		l := s.Locations[id]
-		locations.add(id, stateText(l.PortState), l.Documents, when(l.LastReceived), l.Address+shortened(l.Reason, 80))
+		locations.add(id, stateText(l.PortState)+windowText(l.ServiceWindow), l.Documents, when(l.LastReceived), l.Address+shortened(l.Reason, 80))
 	}
 	o.section("", &locations)
 
 	ports := table{headings: []any{"SEND PORT", "STATE", "QUEUED", "DELIVERED", "SUSPENDED", "ADDRESS"}}
 	for _, name := range slices.Sorted(maps.Keys(s.SendPorts)) {
 		p := s.SendPorts[name]
-		ports.add(name, stateText(p.PortState), p.Queued, p.Delivered, p.Suspended, p.Address+shortened(p.Reason, 80))
+		ports.add(name, stateText(p.PortState)+windowText(p.ServiceWindow), p.Queued, p.Delivered, p.Suspended, p.Address+shortened(p.Reason, 80))
 	}
 	o.section("", &ports)
 
@@ -85,6 +84,11 @@ func (o *operation) printStatus(s *ops.Status) {
 	}
 	o.section("", &nodes)
 
+	notes := table{}
+	for _, note := range s.Notes {
+		notes.add(note.Text)
+	}
+	o.section("Notes", &notes)
 	o.printAttention(s.Attention)
 }
 
@@ -116,4 +120,11 @@ func stateText(s ops.PortState) string {
 		return s.State + " by an operator"
 	}
 	return s.State
+}
+
+func windowText(w ops.ServiceWindow) string {
+	if w.WindowClosed {
+		return ", window closed"
+	}
+	return ""
 }

@@ -1,20 +1,13 @@
 package cli
 
 import (
-	"bufio"
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/postroom-io/postroom/internal/ops"
 )
 
 func newTerminateCommand() *cobra.Command {
 	var r repair
-	var yes bool
 	cmd := r.command(&cobra.Command{
 		Use:   "terminate [ID | CONDITION]...",
 		Short: "Give up on suspended messages for good",
@@ -28,45 +21,17 @@ On a terminal, it asks first unless the messages are named by ID.`,
 		if err := r.prepare(args); err != nil {
 			return err
 		}
-		agreed := 0
-		if !yes && !r.action.DryRun && !r.asJSON && len(r.action.Query.IDs) == 0 && isTerminal(r.cmd.InOrStdin()) {
-			preview, err := r.confirm()
-			if err != nil {
-				return err
-			}
-			r.action.AsOf, agreed = preview.AsOf, preview.Count
-		}
-		outcome, err := r.Terminate(r.cmd.Context(), r.action)
+		outcome, err := r.confirmed(r.Terminate, "This cannot be undone.", "nothing was terminated")
 		if err != nil {
 			return err
 		}
-		outcome.NoteShortfall(agreed)
 		if outcome.Count > 0 && !outcome.DryRun {
 			outcome.Notes = append(outcome.Notes, "What is terminated will not be delivered. `postroom messages --state terminated` finds it until "+
 				when(time.Now().Add(r.app.Retention).In(r.Zone()))+".")
 		}
 		return r.report(outcome, "Terminated")
 	})
-	r.addFlags(cmd, "the `state`: suspended (the default), queued or retrying")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first")
+	r.addFlags(cmd, "suspended", "the `state`: suspended (the default), queued or retrying")
+	cmd.Flags().BoolVarP(&r.yes, "yes", "y", false, "do not ask first")
 	return cmd
-}
-
-// confirm shows what would be discarded, asks, and returns what was agreed to.
-func (r *repair) confirm() (*ops.Outcome, error) {
-	preview := r.action
-	preview.DryRun = true
-	outcome, err := r.Terminate(r.cmd.Context(), preview)
-	if err != nil || outcome.Count == 0 {
-		return outcome, err
-	}
-	prompt := *r
-	prompt.out = r.cmd.ErrOrStderr()
-	prompt.printOutcome(outcome, "")
-	fmt.Fprint(prompt.out, "This cannot be undone. Go on? [y/N] ")
-	answer, _ := bufio.NewReader(r.cmd.InOrStdin()).ReadString('\n') // no answer is no
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-		return nil, errors.New("nothing was terminated")
-	}
-	return outcome, nil
 }

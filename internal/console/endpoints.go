@@ -19,6 +19,8 @@ func (c *Console) endpoints() []endpoint {
 	limit := parameter{"limit", "integer", "How many to return: 50 by default, and at most 1000."}
 	paging := []parameter{limit, {"after", "string", "The previous page's next."}}
 	original := parameter{"original", "boolean", "Give the body from before any correction."}
+	port := parameter{"port", "string", "The port whose body and failure to give. The default is the one that most needs attention."}
+	unmapped := parameter{"unmapped", "boolean", "Give the body from before a map."}
 	sample := []parameter{
 		{"location", "string", "The location whose pipeline to use, as port/name. The default is the first."},
 		{"name", "string", "The file name that the sample would arrive with."},
@@ -33,18 +35,20 @@ func (c *Console) endpoints() []endpoint {
 		{get, "/history", "getHistory", "Throughput and backlog over time.", reader,
 			[]parameter{{"span", "string", "How far back, such as 15m or 7d. The default is 1h."}}, gives(c.history)},
 		{get, "/messages", "searchMessages", "Search messages, newest first.", reader, slices.Concat(searchParameters(), paging), gives(searching(c.Operator.Search))},
-		{get, "/messages/{id}", "getMessage", "A message's context, deliveries, history and routing.", reader, nil, gives(c.message)},
-		{get, "/messages/{id}/body", "getBody", "A message's exact bytes.", reader, []parameter{original},
+		{get, "/messages/{id}", "getMessage", "A message's context, deliveries, history and routing.", reader, []parameter{port}, gives(c.message)},
+		{get, "/messages/{id}/body", "getBody", "A message's exact bytes.", reader, []parameter{original, port, unmapped},
 			handling{serve: c.download, response: reflect.TypeFor[rawBody]()}},
-		{post, "/messages/{id}/resubmit", "resubmitMessage", "Validate a corrected body, and resume a suspended message with it.", operator, []parameter{
+		{post, "/messages/{id}/resubmit", "resubmitMessage", "Validate a corrected body, and resume a suspended or routed message with it.", operator, []parameter{
 			{"dry_run", "boolean", "Only validate."},
 			{"force", "boolean", "Resubmit it even if it would fail again."},
 			{"port", "string", "Which send port, where it is suspended at several."},
+			{"revision", "integer", "The message's revision when its body was fetched. It is refused if it has been corrected since."},
 		}, takesMessage(c.resubmit)},
 		{get, "/interchanges", "searchInterchanges", "The accounts of the interchanges that hold a matching message, newest first.", reader,
 			slices.Concat(searchParameters(), paging), gives(searching(c.Operator.Interchanges))},
 		{get, "/interchanges/{id}", "getInterchange", "An interchange's account, and a page of its tree.", reader, paging, gives(c.interchange)},
-		{post, "/resume", "resume", "Resume the suspended messages that a query selects.", operator, nil, takes(acting(c.Operator.Resume))},
+		{post, "/resume", "resume", "Resume the suspended or routed messages that a query selects.", operator, nil, takes(acting(c.Operator.Resume))},
+		{post, "/resend", "resend", "Send the delivered messages that a query selects again.", operator, nil, takes(acting(c.Operator.Resend))},
 		{post, "/terminate", "terminate", "Give up on the messages that a query selects.", operator, nil, takes(acting(c.Operator.Terminate))},
 		{post, "/ports/state", "setPortState", "Start, stop or unenlist a send port or group; enable or disable a location.", operator, nil, takes(c.switchPort)},
 		{patch, "/locations/{port}/{name}/pipeline", "setPipeline", "Change a location's pipeline in postroom.yaml, and put that into force.", operator, nil, takes(c.patchPipeline)},
@@ -68,6 +72,7 @@ func searchParameters() []parameter {
 		{"since", "string", "Received at or after: 2h, today, 2026-03-01 14:30 or RFC 3339."},
 		{"until", "string", "Received at or before."},
 		{"source", "string", "The name of the file received; it may hold * and ?."},
+		{"destination", "string", "The name of the file, or the URL, that it was delivered to; it may hold * and ?."},
 		{"interchange", "string", "The ID of an interchange, or of any of its messages."},
 		{"where", "string", "Name=value, or any filter on properties."},
 		{"oldest_first", "boolean", "Reverse the order."},
@@ -116,6 +121,12 @@ func (c *Console) resubmit(v *visit, body io.Reader) (_ *ops.Corrected, err erro
 	}
 	if correction.Force, err = v.flag("force"); err != nil {
 		return nil, err
+	}
+	if v.URL.Query().Has("revision") {
+		correction.Revision = new(int)
+		if *correction.Revision, err = v.count("revision"); err != nil {
+			return nil, err
+		}
 	}
 	return c.Operator.Correct(v.Context(), correction)
 }

@@ -72,6 +72,8 @@ func (out metricSink) collect(s *ops.Status, version string) {
 		alive, differing = alive+flagValue(node.Alive), differing+flagValue(node.Differs)
 	}
 	out.gauge("nodes", "Engines that are alive.", nil, alive)
+	out.gauge("nodes_lost", "Engines that did not stop cleanly, and in whose place none has started.", nil, len(s.Nodes)-alive)
+	out.gauge("config_refused", "1 if an engine refused the last edit of its configuration.", nil, flagValue(s.ConfigRefused != ""))
 	out.gauge("nodes_config_differs", "Live engines whose configuration differs from this one's.", nil, differing)
 
 	for _, l := range s.Locations {
@@ -80,6 +82,7 @@ func (out metricSink) collect(s *ops.Status, version string) {
 		out.counter("received_documents_total", "Documents received.", labels, l.Documents)
 		out.gauge("location_enabled", "1 if the location is enabled.", labels, flagValue(l.State == "started"))
 		out.gauge("location_trouble", "1 if the location is unable to receive.", labels, flagValue(l.Trouble != ""))
+		out.gauge("location_waiting_files", "Files in the folder of a location that is not taking them, up to 1,000.", labels, l.Waiting)
 		if l.LastReceived.IsZero() {
 			l.LastReceived = started
 		}
@@ -87,12 +90,16 @@ func (out metricSink) collect(s *ops.Status, version string) {
 	}
 
 	const suspendedHelp, queuedHelp = "Messages that are suspended.", "Messages that wait to be sent."
+	const routedHelp = "Failures that were published as error messages."
 	for name, p := range s.ReceivePorts {
+		out.counter("routed_messages_total", routedHelp, prometheus.Labels{"side": "receive", "port": name}, p.Routed)
 		out.gauge("suspended_messages", suspendedHelp, prometheus.Labels{"side": "receive", "port": name}, p.Suspended)
 	}
 	for name, p := range s.SendPorts {
 		labels := prometheus.Labels{"port": name}
 		out.gauge("suspended_messages", suspendedHelp, prometheus.Labels{"side": "send", "port": name}, p.Suspended)
+		out.counter("routed_messages_total", routedHelp, prometheus.Labels{"side": "send", "port": name}, p.Routed)
+		out.gauge("send_port_window_closed", "1 while the send port is outside its service window.", labels, flagValue(p.WindowClosed))
 		out.counter("delivered_messages_total", "Messages delivered.", labels, p.Delivered)
 		out.counter("terminated_messages_total", "Messages that an operator terminated at a send port.", labels, p.Terminated)
 		out.gauge("queued_messages", queuedHelp, labels, p.Queued)

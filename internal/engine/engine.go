@@ -172,7 +172,7 @@ func (e *Engine) dropTrouble(s subject) bool {
 
 func (e *Engine) env(s subject) adapter.Env {
 	return adapter.Env{
-		Name: s.name, Log: e.log.With(s.attr()), TempDir: e.tempDir, StateDir: e.stateDir, Alone: e.alone,
+		Name: s.name, Log: e.log.With(s.attr()), TempDir: e.tempDir, StoreID: e.node.StoreID(), StateDir: e.stateDir, Alone: e.alone,
 		Health: func(trouble error) { e.setTrouble(s, trouble) },
 	}
 }

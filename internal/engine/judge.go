@@ -29,7 +29,7 @@ func (a *attempt) judge(deliveries iter.Seq[*box.Delivery], t *transport, r adap
 	switch {
 	case r.Status == adapter.Done:
 		for d := range deliveries {
-			a.claim.Mark(d, box.Sent())
+			a.claim.Mark(d, box.SentTo(r.Where))
 			a.count(a.sentBy(t), 1)
 		}
 	case r.Status == adapter.Untried || errors.Is(r.Err, errWithheld) || a.port.life.abort.Err() != nil:
@@ -37,6 +37,9 @@ func (a *attempt) judge(deliveries iter.Seq[*box.Delivery], t *transport, r adap
 		a.judgePipeline(deliveries, t, r.Err)
 	default:
 		failure := message.Failf(message.SendFailed, "%v", r.Err)
+		if r.Status == adapter.Permanent {
+			failure.Code = message.SendRejected
+		}
 		for d := range deliveries {
 			switch wait, again := t.retry.Wait(d.Attempts + 1); {
 			case again && r.Status == adapter.Retry:

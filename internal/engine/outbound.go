@@ -19,7 +19,7 @@ import (
 func (a *attempt) prepare(c *call, d *box.Delivery) (adapter.Outbound, error) {
 	ctx, send := a.port.life.abort, a.settings.Send
 	properties := &outboundProperties{message: &d.Message, transport: c.transport, attempts: d.Attempts}
-	out := adapter.Outbound{ID: d.ID(), Properties: properties, Size: d.Size}
+	out := adapter.Outbound{ID: d.ID(), Resends: d.Resends, Properties: properties, Size: d.Size}
 	if len(send.Encoders) == 0 {
 		properties.storedCharset = func() string { return storedCharset(ctx, d) }
 	}

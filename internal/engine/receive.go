@@ -149,7 +149,7 @@ func (e *Engine) refuse(ctx context.Context, item *adapter.Item, failure *messag
 
 func answerOf(r box.Result) adapter.Answer {
 	answer := adapter.Answer{
-		Verdict: adapter.Accepted, Interchange: r.Interchange, Found: r.Found, Published: r.Published, Suspended: r.Suspended,
+		Verdict: adapter.Accepted, Interchange: r.Interchange, Found: r.Found, Published: r.Published, Suspended: r.Suspended, Routed: r.Routed,
 		Failure: r.Failure, Repeat: r.Duplicate, Digest: r.Digest,
 	}
 	if r.Failure != nil {
@@ -168,10 +168,12 @@ func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, item *ad
 	switch {
 	case answer.Verdict == adapter.Accepted && answer.Suspended > 0:
 		level, text = slog.LevelWarn, "received, with documents suspended"
+	case answer.Verdict == adapter.Accepted && answer.Routed > 0:
+		level, text = slog.LevelWarn, "received, with failures published as error messages"
 	case answer.Verdict == adapter.Accepted && l.Traits.Listens:
 		level = slog.LevelDebug
 	case answer.Verdict == adapter.Accepted:
-	case answer.Published > 0:
+	case answer.Routed > 0:
 		level, text = slog.LevelWarn, "failed, and published as an error message"
 	case answer.Stored():
 		level, text = slog.LevelWarn, "suspended"
@@ -184,6 +186,9 @@ func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, item *ad
 	fields := []any{"location", l.ID(), "source", item.Source}
 	if answer.Stored() {
 		fields = append(fields, "interchange", answer.Interchange, "found", answer.Found, "published", answer.Published, "suspended", answer.Suspended)
+	}
+	if answer.Routed > 0 {
+		fields = append(fields, "routed", answer.Routed)
 	}
 	if answer.Failure != nil {
 		fields = append(fields, "code", answer.Failure.Code, "error", answer.Failure)

@@ -25,6 +25,8 @@ type Summary struct {
 	Interchanges int `json:"interchanges"`
 	Documents    int `json:"documents"`
 	Published    int `json:"published"`
+	// Routed counts the failures on the way in that were published as error messages.
+	Routed int `json:"routed,omitempty"`
 	// Resumed counts the receive-side messages that were resumed and published.
 	Resumed   int                    `json:"resumed"`
 	SendPorts map[string]PortSummary `json:"send_ports"`
@@ -94,6 +96,7 @@ func (t *tally) received(answer adapter.Answer) {
 		t.summary.Interchanges++
 		t.summary.Documents += answer.Found
 		t.summary.Published += answer.Published
+		t.summary.Routed += answer.Routed
 		t.summary.Suspended += answer.Suspended
 	})
 }

@@ -34,6 +34,8 @@ const (
 	NoSubscriber    Code = "no-subscriber"
 	AssemblyFailed  Code = "assembly-failed"
 	SendFailed      Code = "send-failed"
+	SendRejected    Code = "send-rejected" // the destination answered, and would answer the same again
+	CrashedEngine   Code = "crashed-engine"
 	NoLocation      Code = "no-location" // a resumed message's location has been removed or disabled
 	Damaged         Code = "damaged"
 	Internal        Code = "internal-error"
@@ -43,7 +45,8 @@ const (
 var Codes = []Code{
 	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
-	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, NoLocation, Damaged, Internal,
+	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, SendRejected, CrashedEngine,
+	NoLocation, Damaged, Internal,
 }
 
 // Stage names a step on a message's way.

@@ -21,6 +21,7 @@ import (
 const (
 	LevelError   = "error"   // stays so until someone acts
 	LevelWarning = "warning" // may pass, or be meant
+	LevelNote    = "note"    // needs nobody
 )
 
 // lateAfter is how long a message may wait at a working port before that is news.
@@ -29,7 +30,8 @@ const lateAfter = 15 * time.Minute
 // Notice is something that an operator should look at.
 type Notice struct {
 	Level string `json:"level"`
-	// Kind is suspended, retrying, stopped, backlog, removed, trouble, no-engine, node or config.
+	// Kind is suspended, retrying, stopped, backlog, removed, trouble, no-engine, node,
+	// config, waiting (files at a location) or window.
 	Kind string `json:"kind"`
 	// Subject is the port, location or node concerned, if there is one.
 	Subject string `json:"subject"`
@@ -55,6 +57,9 @@ func attention(s *Status, app *config.App, stored *box.Status) []Notice {
 	for _, id := range slices.Sorted(maps.Keys(s.Locations)) {
 		if trouble := s.Locations[id].Trouble; trouble != "" {
 			notices = append(notices, Notice{Level: LevelError, Kind: "trouble", Subject: id, Text: fmt.Sprintf("Location %s is in trouble: %s", id, trouble)})
+		}
+		if l := s.Locations[id]; l.Waiting > 0 && l.State != string(config.Started) {
+			notices = append(notices, waitingNotice(id, l))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.SendPorts)) {
@@ -150,6 +155,56 @@ func idleNotice(kind, name string, state PortState, queued int) Notice {
 		notice.Command = "postroom port start " + wording.ShellWord(name)
 	}
 	return notice
+}
+
+func waitingNotice(id string, l Location) Notice {
+	notice := Notice{Level: LevelWarning, Kind: "waiting", Subject: id, Text: fmt.Sprintf("%s waiting at location %s, which is %s.", filesAre(l.Waiting), id, l.State)}
+	if l.State != Disabled {
+		notice.Command = "postroom port enable " + wording.ShellWord(id)
+	}
+	return notice
+}
+
+// notes tells of closed windows, and of the crashes that have been got over.
+func notes(s *Status, stored *box.Status) []Notice {
+	notices := []Notice{}
+	note := func(kind, subject, format string, args ...any) {
+		notices = append(notices, Notice{Level: LevelNote, Kind: kind, Subject: subject, Text: fmt.Sprintf(format, args...)})
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.Locations)) {
+		if l := s.Locations[id]; l.WindowClosed && l.Waiting > 0 {
+			note("window", id, "Location %s works only from %s, and %s waiting.", id, l.Window, filesAre(l.Waiting))
+		} else if l.WindowClosed {
+			note("window", id, "Location %s works only from %s.", id, l.Window)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.SendPorts)) {
+		if p := s.SendPorts[name]; p.WindowClosed {
+			note("window", name, "Send port %s sends only from %s, and %s waiting.", name, p.Window, messagesAre(p.Queued))
+		}
+	}
+	crashes := map[string]int{}
+	for _, crash := range stored.Crashes {
+		crashes[crash.Name]++
+	}
+	for _, missing := range unreplaced(stored) {
+		delete(crashes, missing.Name)
+	}
+	for _, crash := range stored.Crashes {
+		if n := crashes[crash.Name]; n > 0 {
+			note("node", crash.Name, "Node %s had %s in the last day, the latest at about %s; its work was taken over.",
+				crash.Name, wording.Count(n, "unclean stop", "unclean stops"), crash.Seen.In(s.Time.Location()).Format(time.DateTime+" MST"))
+			delete(crashes, crash.Name)
+		}
+	}
+	return notices
+}
+
+func filesAre(n int) string {
+	if n == mostWaitingFiles {
+		return wording.Number(n) + " or more files are"
+	}
+	return wording.Count(n, "file is", "files are")
 }
 
 func messagesAre(n int) string { return wording.Count(n, "message is", "messages are") }

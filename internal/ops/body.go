@@ -27,7 +27,7 @@ type Body struct {
 
 // Body opens the latest body of a message, or the one that it arrived with.
 func (o *Operator) Body(ctx context.Context, id string, original bool) (*Body, error) {
-	e, err := o.entry(ctx, id)
+	e, err := o.viewed(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ type Line struct {
 
 // Excerpt returns a part of a body whose size is bounded, whatever the body's.
 func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOptions) (*Excerpt, error) {
-	e, err := o.entry(ctx, id)
+	e, err := o.viewed(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 // character set, its declaration is changed to match. Text refuses a body of
 // more than limit bytes, and one that is not text.
 func (o *Operator) Text(ctx context.Context, id string, limit int) (string, error) {
-	e, err := o.entry(ctx, id)
+	e, err := o.viewed(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -144,7 +144,7 @@ func isBinary(head []byte) bool { return bytes.IndexByte(head[:min(len(head), sn
 // transportCharset is the character set that the sender named for these bytes.
 // It does not hold for a document that was cut out, nor for a correction.
 func transportCharset(e *box.Entry, stored *box.Stored) string {
-	if e.Type != "" || e.Envelope != nil || stored != version(e, true) {
+	if e.AsFailed().Type != "" || e.Envelope != nil || stored != version(e, true) {
 		return ""
 	}
 	charset, _ := e.Lookup(message.SourceCharset.Name)

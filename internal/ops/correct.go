@@ -14,7 +14,7 @@ import (
 	"github.com/postroom-io/postroom/internal/stage"
 )
 
-// Correction is a new body for a suspended message.
+// Correction is a new body for a suspended or routed message.
 type Correction struct {
 	ID string
 	// Port picks one of the send ports at which it is suspended; else all get the new body.
@@ -22,7 +22,9 @@ type Correction struct {
 	Body io.Reader
 	// DryRun only checks the body. Force resubmits it though the check fails.
 	DryRun, Force bool
-	Actor         string
+	// Revision, if set, is that of the Message which was edited. ErrStale refuses any but the latest.
+	Revision *int
+	Actor    string
 }
 
 // Corrected is the result of Correct.
@@ -40,17 +42,12 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	if err != nil {
 		return nil, err
 	}
-	var places []Share
-	for _, d := range e.Deliveries {
-		if d.State == box.Suspended && (c.Port == "" || c.Port == d.Port) {
-			places = append(places, Share{Side: string(d.Side), Port: d.Port})
-		}
+	if c.Revision != nil && *c.Revision != e.Revision() {
+		return nil, staleCorrection(e)
 	}
-	switch {
-	case len(places) == 0 && e.State() == box.Suspended:
-		return nil, refuse(ErrConflict, "%s is not suspended at port %s", e.ID(), c.Port)
-	case len(places) == 0:
-		return nil, refuse(ErrConflict, "%s is %s; only a suspended message can be corrected", e.ID(), e.State())
+	e, places, err := correctable(e, c.Port)
+	if err != nil {
+		return nil, err
 	}
 	app := o.app()
 	if err := app.Problems.Err(); err != nil {
@@ -67,7 +64,7 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	}
 
 	result := &Corrected{Notes: []string{}}
-	sendPort, toStore := "", io.Reader(body.Reader())
+	toStore := io.Reader(body.Reader())
 	if places[0].Side == string(box.SendSide) {
 		trial := newTrial(e.Location)
 		trial.Found, trial.Published = 1, 1
@@ -75,7 +72,6 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 			trial.SendPorts[place.Port] = 1
 		}
 		prepared, fault := prepareForSending(ctx, app, e, body, places)
-		sendPort = c.Port
 		if failure, refused := errors.AsType[*message.Failure](fault); refused {
 			trial.refuse(failure)
 			clear(trial.SendPorts)
@@ -89,7 +85,7 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 			result.Notes = append(result.Notes, "It is stored as a receive pipeline would publish it: in UTF-8, with no XML declaration, and no comments or space outside the root element.")
 		}
 	} else {
-		result.Trial, err = o.tryResume(ctx, app, &e.Stored, body)
+		result.Trial, err = o.tryResume(ctx, app, resumable(e), body)
 	}
 	if err != nil || c.DryRun || !result.Trial.Clean() && !c.Force {
 		return result, err
@@ -99,15 +95,55 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 	if !result.Trial.Clean() {
 		target += " --force"
 	}
-	_, err = o.store.Correct(ctx, e.Narrowed(box.Query{SendPort: sendPort}), toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target})
-	if errors.Is(err, box.ErrNotSuspended) {
+	_, err = o.store.Correct(ctx, e, toStore, box.Audit{Actor: c.Actor, Action: "correct", Target: target})
+	switch {
+	case errors.Is(err, box.ErrStale):
+		return nil, staleCorrection(e)
+	case errors.Is(err, box.ErrNotSuspended):
 		return nil, refuse(ErrConflict, "%s has just been resumed or terminated by someone else", e.ID())
-	} else if err != nil {
+	case errors.Is(err, box.ErrNotFound):
+		return nil, unknownID(e.ID())
+	case err != nil:
 		return nil, err
 	}
 	notes, err := o.waitNotes(ctx, places)
 	result.Resubmitted, result.Notes = true, append(result.Notes, notes...)
 	return result, err
+}
+
+func staleCorrection(e *box.Entry) error {
+	return refuse(ErrStale, "someone else has corrected %s since you opened it; look at its body as it is now before you replace it", e.ID())
+}
+
+// correctable narrows an entry to the deliveries that are to get a new body:
+// the suspended ones, or else the routed ones.
+func correctable(whole *box.Entry, port string) (e *box.Entry, places []Share, err error) {
+	if e, err = atPort(whole, port); err != nil {
+		return nil, nil, refuse(ErrConflict, "%s is not suspended at port %s", whole.ID(), port)
+	}
+	for _, state := range []box.State{box.Suspended, box.Routed} {
+		failed := e.Narrowed(box.Query{State: state})
+		if len(failed.Deliveries) == 0 {
+			continue
+		}
+		// An error message may have failed too, and what suits its port would not suit the pipeline.
+		failed = failed.Narrowed(box.Query{Side: failed.Foremost().Side})
+		for _, d := range failed.Deliveries {
+			places = append(places, Share{Side: string(d.Side), Port: d.Port})
+		}
+		return failed, places, nil
+	}
+	if whole.State() == box.Suspended {
+		return nil, nil, refuse(ErrConflict, "%s is not suspended at port %s", e.ID(), port)
+	}
+	return nil, nil, refuse(ErrConflict, "%s is %s; only a suspended message or a routed failure can be corrected", e.ID(), e.State())
+}
+
+// resumable is the message as the engine will meet it on its way in.
+func resumable(e *box.Entry) *box.Stored {
+	stored := *e.AsFailed()
+	stored.Failure = e.Foremost().Failure
+	return &stored
 }
 
 // prepareForSending checks the new body of a published message. Where the old

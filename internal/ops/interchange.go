@@ -22,6 +22,13 @@ type Account struct {
 	// Found and Published count documents.
 	Found     int `json:"found"`
 	Published int `json:"published"`
+	// Refused is set where the input failed as a whole, and so was never split. Found is then 0.
+	Refused bool `json:"refused"`
+	// ErrorMessages counts those published in the place of failures. They are
+	// not among the published or the delivered, except at their own send ports.
+	ErrorMessages int `json:"error_messages"`
+	// Removed counts the messages that retention has removed. The other counts still cover them.
+	Removed int `json:"removed"`
 	// Counts are of deliveries, over both sides and all ports.
 	Counts
 	SendPorts map[string]Counts `json:"send_ports"`
@@ -113,9 +120,16 @@ func (o *Operator) Interchanges(ctx context.Context, q Query, paging Paging) (*A
 }
 
 func (o *Operator) describeAccount(a *box.Account) Account {
+	if a.Location == "" { // a send port's error messages are an interchange of their own, and stand in for none of its documents
+		a.Published, a.Delivered = a.Published+a.ErrorMessages, 0
+		for _, port := range a.SendPorts {
+			a.Delivered += port.Delivered
+		}
+	}
 	return Account{
 		ID: a.Interchange.ID, Received: o.local(a.Received), ReceivePort: a.ReceivePort, Location: a.Location, Source: a.Source,
 		Found: a.Found, Published: a.Published, Counts: a.Counts, SendPorts: a.SendPorts,
+		Refused: a.Found == 0 && a.Counts != Counts{}, ErrorMessages: a.ErrorMessages, Removed: a.Removed,
 	}
 }
 
@@ -126,12 +140,31 @@ func (o *Operator) documents(ctx context.Context, account *box.Account, paging P
 	if err != nil {
 		return box.Page{}, refuse(ErrInvalid, "%q does not mark a page; start again from the first", paging.After)
 	}
+	page, err := o.documentsAfter(ctx, account, int(after), paging.Limit)
+	if err != nil || len(page.Entries) > 0 || page.Next == "" {
+		return page, err
+	}
+	// Retention has removed all of these, so go on with the first that is left.
+	first := account.Found + 1
+	_, err = o.store.Search(ctx, box.Query{Interchange: account.Interchange.ID, Match: func(m *message.Message) bool {
+		if m.Sequence > int(after) {
+			first = min(first, m.Sequence)
+		}
+		return false
+	}}, box.Paging{})
+	if err != nil {
+		return box.Page{}, err
+	}
+	return o.documentsAfter(ctx, account, first-1, paging.Limit)
+}
+
+func (o *Operator) documentsAfter(ctx context.Context, account *box.Account, after, limit int) (box.Page, error) {
 	var ids []message.ID
 	if after == 0 {
 		ids = append(ids, account.Interchange.ID) // the input itself, if it is suspended whole
 	}
-	last := int(after) + pageSize(paging.Limit)
-	for sequence := int(after) + 1; sequence <= last; sequence++ {
+	last := after + pageSize(limit)
+	for sequence := after + 1; sequence <= last; sequence++ {
 		ids = append(ids, account.Interchange.ID.Message(sequence))
 	}
 	page, err := o.store.Search(ctx, box.Query{IDs: ids}, box.Paging{Limit: len(ids)})

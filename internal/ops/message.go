@@ -22,9 +22,15 @@ type Message struct {
 	// where the pipeline failed, since the context is then incomplete. For an
 	// interchange it is about the document that Error names.
 	Routing []route.Verdict `json:"routing"`
-	// Corrected is set where an operator gave a new body. The original is kept.
+	// Port is the one whose state, failure and body are described.
+	Port string `json:"port"`
+	// Corrected is set where an operator gave that port a new body. The original is kept.
 	Corrected bool `json:"corrected"`
-	// Advice says what to do about a suspended message.
+	// Revision counts its corrections. One that names an earlier revision is refused.
+	Revision int `json:"revision"`
+	// Mapped is set where the body from before a map is kept.
+	Mapped bool `json:"mapped"`
+	// Advice says what to do about a suspended or routed message.
 	Advice string `json:"advice,omitempty"`
 }
 
@@ -53,13 +59,17 @@ type Delivery struct {
 	Changed time.Time        `json:"changed,omitzero"`
 	Batch   message.ID       `json:"batch,omitzero"`
 	Error   *message.Failure `json:"error,omitempty"`
+	// Corrected is set where this port has a body of its own.
+	Corrected bool `json:"corrected"`
+	// Destination is the file or URL that it was last delivered to.
+	Destination string `json:"destination,omitempty"`
 }
 
 // Event is one step of a message's history.
 type Event struct {
 	Time time.Time `json:"time"`
 	// Kind is received, delivered, retry, backup, suspended, resumed, corrected,
-	// terminated, routed or republished.
+	// resent, terminated, routed or republished.
 	Kind string `json:"kind"`
 	Port string `json:"port"`
 	// By is the node or the operator.
@@ -67,6 +77,8 @@ type Event struct {
 	Error *message.Failure `json:"error,omitempty"`
 	// Link is the batch that it went in, or the interchange that replaced it.
 	Link message.ID `json:"link,omitzero"`
+	// Destination is the file or URL that it was delivered to.
+	Destination string `json:"destination,omitempty"`
 }
 
 // Message describes the message with that ID.
@@ -75,40 +87,61 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 	if err != nil {
 		return nil, err
 	}
+	seen, err := atPort(e, o.view.Port)
+	if err != nil {
+		return nil, err
+	}
 	m := &Message{
-		Summary: o.summarize(e, box.Query{}), Context: properties(e.Properties()), Corrected: e.Uncorrected() != nil,
+		Summary: o.summarize(seen, box.Query{}), Context: properties(seen.AsFailed().Properties().Fill(seen.Properties())),
+		Corrected: seen.Uncorrected() != nil, Revision: e.Revision(), Mapped: seen.Unmapped() != nil,
 		Deliveries: []Delivery{}, Routing: []route.Verdict{},
 	}
+	m.Ports = o.summarize(e, box.Query{}).Ports
+	if d := seen.Foremost(); d != nil {
+		m.Port = d.Port
+	}
+	o.describeDeliveries(m, e)
+	if state := seen.State(); m.Error != nil && (state == box.Suspended || state == box.Routed) {
+		m.Advice = advice(m.Error.Code)
+	}
+	return m, o.explainRouting(ctx, m, seen)
+}
+
+func (o *Operator) describeDeliveries(m *Message, e *box.Entry) {
 	m.History = []Event{{Time: m.Received, Kind: "received", Port: cmp.Or(e.Location, e.ReceivePort)}}
 	for _, d := range e.Deliveries {
-		m.Deliveries = append(m.Deliveries, Delivery{
+		delivery := Delivery{
 			Side: string(d.Side), Port: d.Port, State: string(d.State), Attempts: d.Attempts, Backup: d.Backup,
-			Due: o.local(d.Due), Changed: o.local(d.Changed), Batch: d.Batch, Error: d.Failure,
-		})
+			Due: o.local(d.Due), Changed: o.local(d.Changed), Batch: d.Batch, Error: d.Failure, Corrected: d.Corrected,
+		}
 		for _, event := range d.History {
 			if event.Link == m.Interchange {
 				event.Link = message.ID{}
 			}
-			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link})
+			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link, event.Destination})
+			delivery.Destination = cmp.Or(event.Destination, delivery.Destination)
 		}
+		m.Deliveries = append(m.Deliveries, delivery)
 	}
 	slices.SortStableFunc(m.History[1:], func(a, b Event) int { return a.Time.Compare(b.Time) })
-	// The store dates a resumed message from its second publication.
+	// A store of format 1 dated a resumed message from its second publication.
 	m.History[0].Time = slices.MinFunc(m.History, func(a, b Event) int { return a.Time.Compare(b.Time) }).Time
-	if e.State() == box.Suspended && m.Error != nil {
-		m.Advice = advice(m.Error.Code)
+}
+
+func (o *Operator) explainRouting(ctx context.Context, m *Message, e *box.Entry) error {
+	routed := &e.AsFailed().Message
+	unrouted := m.Error != nil && m.Error.Code == message.NoSubscriber
+	if published := len(m.Ports) > 0 && e.Failed == nil; !published && !unrouted {
+		return nil
 	}
-	if len(m.Ports) > 0 || m.Error != nil && m.Error.Code == message.NoSubscriber {
-		router, err := o.router(ctx, o.app())
-		if err != nil {
-			return nil, err
-		}
-		m.Routing = router.Explain(&e.Message)
-		if m.Advice != "" && len(m.Ports) == 0 && len(router.Route(nil, &e.Message)) > 0 {
-			m.Advice = "A send port would take it now, so resume it."
-		}
+	router, err := o.router(ctx, o.app())
+	if err != nil {
+		return err
 	}
-	return m, nil
+	if m.Routing = router.Explain(routed); m.Advice != "" && unrouted && len(router.Route(nil, routed)) > 0 {
+		m.Advice = "A send port would take it now, so resume it."
+	}
+	return nil
 }
 
 func property(p message.Property) Property {
@@ -144,6 +177,10 @@ func advice(code message.Code) string {
 		return "Have it sent again and terminate this copy, or resubmit a complete body."
 	case message.SendFailed:
 		return "Resume once the destination is back. Ports that have delivered it do not send it again."
+	case message.SendRejected:
+		return "The destination refused it, and would again. Go by its answer: resubmit a corrected body, or mend the port's address, name or credentials and resume."
+	case message.CrashedEngine:
+		return "Resuming it may stop the engine again. Report it, with the engine's log; resume it once the engine has more memory or a newer version, or resubmit a corrected body."
 	case message.AssemblyFailed:
 		return "Change the port's send pipeline or its schemas, then resume; or resubmit a corrected body."
 	case message.NoLocation:

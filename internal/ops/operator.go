@@ -24,6 +24,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	ErrInvalid  = errors.New("invalid request")
 	ErrConflict = errors.New("not possible in the present state")
+	// ErrStale is the conflict of a correction with a later one.
+	ErrStale = fmt.Errorf("%w: corrected meanwhile", ErrConflict)
 )
 
 // refusal has one of the kinds above, and a text that is fit to show as it is.
@@ -43,6 +45,23 @@ func refuse(kind error, format string, args ...any) error {
 type Operator struct {
 	store *box.Store
 	app   func() *config.App
+	view  View
+}
+
+// View says which of a message's bodies is meant.
+type View struct {
+	// Port is one at which it has a delivery. Each port may have a corrected body
+	// and a failure of its own. The default is the port that most needs attention.
+	Port string
+	// Unmapped asks for the body from before a map.
+	Unmapped bool
+}
+
+// Viewing returns an operator whose Message, Body, Excerpt and Text take that view.
+func (o *Operator) Viewing(view View) *Operator {
+	viewing := *o
+	viewing.view = view
+	return &viewing
 }
 
 // New returns an operator. App gives the configuration in force, which a reload
@@ -95,6 +114,38 @@ func (o *Operator) entry(ctx context.Context, text string) (*box.Entry, error) {
 		return nil, refuse(ErrNotFound, "%s is an interchange that was split, not a message; `postroom interchange %[1]s` lists its documents", id)
 	}
 	return nil, unknownID(id)
+}
+
+// atPort narrows an entry to its deliveries at one port, or with "" leaves it whole.
+func atPort(e *box.Entry, port string) (*box.Entry, error) {
+	if port == "" {
+		return e, nil
+	}
+	if narrowed := e.Narrowed(box.Query{SendPort: port}); len(narrowed.Deliveries) > 0 {
+		return narrowed, nil
+	}
+	if port != e.ReceivePort {
+		return nil, refuse(ErrNotFound, "%s has no delivery at port %s", e.ID(), port)
+	}
+	if narrowed := e.Narrowed(box.Query{Side: box.ReceiveSide}); len(narrowed.Deliveries) > 0 {
+		return narrowed, nil
+	}
+	return e, nil
+}
+
+// viewed finds one message, with the body that the operator's view asks for.
+func (o *Operator) viewed(ctx context.Context, id string) (*box.Entry, error) {
+	e, err := o.entry(ctx, id)
+	if err == nil {
+		e, err = atPort(e, o.view.Port)
+	}
+	if err != nil || !o.view.Unmapped {
+		return e, err
+	}
+	if e.Unmapped() == nil {
+		return nil, refuse(ErrNotFound, "%s was not mapped on its way in, so it has no other body", e.ID())
+	}
+	return &box.Entry{Stored: *e.Unmapped()}, nil
 }
 
 func unknownID(id message.ID) error {

@@ -38,7 +38,9 @@ type Query struct {
 	Since string `json:"since,omitempty"`
 	Until string `json:"until,omitempty"`
 	// Source is the name of the file received, and may hold * and ?.
-	Source      string `json:"source,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Destination is likewise the name of a file, or the URL, that it was delivered to.
+	Destination string `json:"destination,omitempty"`
 	Interchange string `json:"interchange,omitempty"`
 	// Where is a filter on properties, or Name=value.
 	Where string `json:"where,omitempty"`
@@ -55,7 +57,7 @@ type Field struct {
 func (q *Query) Fields() []Field {
 	return []Field{
 		{"state", &q.State}, {"side", &q.Side}, {"port", &q.Port}, {"code", &q.Code}, {"since", &q.Since},
-		{"until", &q.Until}, {"source", &q.Source}, {"interchange", &q.Interchange}, {"where", &q.Where},
+		{"until", &q.Until}, {"source", &q.Source}, {"destination", &q.Destination}, {"interchange", &q.Interchange}, {"where", &q.Where},
 	}
 }
 
@@ -125,7 +127,7 @@ func (o *Operator) compile(ctx context.Context, q Query, now time.Time) (box.Que
 		State:  box.State(strings.ToLower(q.State)),
 		Side:   box.Side(strings.ToLower(q.Side)),
 		Code:   message.Code(strings.ToLower(q.Code)),
-		Source: q.Source,
+		Source: q.Source, SentAs: q.Destination,
 	}
 	if q.State != "" && !slices.Contains(States, string(selection.State)) {
 		return selection, refuse(ErrInvalid, "%q is not a state; the states are %s", q.State, strings.Join(States, ", "))
@@ -217,7 +219,7 @@ func (o *Operator) selectPort(ctx context.Context, selection *box.Query, name st
 	case receives:
 		selection.ReceivePort = name
 		// What is suspended further on is counted, and repaired, at its send port.
-		if selection.Side == "" && (selection.State == box.Suspended || selection.Code != "") {
+		if selection.Side == "" && (selection.State == box.Suspended || selection.State == box.Routed || selection.Code != "") {
 			selection.Side = box.ReceiveSide
 		}
 	default:

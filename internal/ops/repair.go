@@ -16,7 +16,7 @@ import (
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
-// Action asks for suspended messages to be resumed or terminated.
+// Action asks for messages to be resumed, sent again or terminated.
 type Action struct {
 	Query Query `json:"query"`
 	// All must be set where the query names no more than a state or a side.
@@ -67,9 +67,38 @@ type Skip struct {
 }
 
 // Resume has suspended messages start again at the stage that failed. A port
-// that has delivered one does not send it again.
+// that has delivered one does not send it again. Routed failures are taken
+// where the query names that state, or names only such messages by ID.
 func (o *Operator) Resume(ctx context.Context, a Action) (*Outcome, error) {
-	outcome, err := o.act(ctx, a, "resume", (*box.Store).Resume, box.Suspended)
+	if a.Query.State == "" && len(a.Query.IDs) > 0 {
+		routed, err := o.onlyRouted(ctx, a.Query)
+		if err != nil {
+			return nil, err
+		} else if routed {
+			a.Query.State = string(box.Routed)
+		}
+	}
+	return o.requeue(ctx, a, "resume", (*box.Store).Resume, box.Suspended, box.Routed)
+}
+
+func (o *Operator) onlyRouted(ctx context.Context, q Query) (bool, error) {
+	for _, state := range []box.State{box.Suspended, box.Routed} {
+		q.State = string(state)
+		if page, err := o.Search(ctx, q, Paging{Limit: 1}); err != nil || len(page.Messages) > 0 {
+			return state == box.Routed, err
+		}
+	}
+	return false, nil
+}
+
+// Resend has the ports that delivered messages send them again. Each gets a
+// file and an Idempotency-Key that differ from those of its first sending.
+func (o *Operator) Resend(ctx context.Context, a Action) (*Outcome, error) {
+	return o.requeue(ctx, a, "resend", (*box.Store).Resend, box.Delivered)
+}
+
+func (o *Operator) requeue(ctx context.Context, a Action, verb string, apply storeAction, states ...box.State) (*Outcome, error) {
+	outcome, err := o.act(ctx, a, verb, apply, states...)
 	if err != nil || outcome.Count == 0 {
 		return outcome, err
 	}
@@ -85,13 +114,14 @@ func (o *Operator) Terminate(ctx context.Context, a Action) (*Outcome, error) {
 
 type storeAction func(*box.Store, context.Context, box.Query, box.Audit) (int, error)
 
+// act takes messages in one of states, and by default in the first.
 func (o *Operator) act(ctx context.Context, a Action, verb string, apply storeAction, states ...box.State) (*Outcome, error) {
 	narrowing := a.Query
 	narrowing.State, narrowing.Side = "", ""
 	if narrowing.String() == "" && !a.All {
 		return nil, refuse(ErrInvalid, "say which messages to %s: give IDs, a search such as --port NAME, or --all", verb)
 	}
-	a.Query.State = cmp.Or(a.Query.State, string(box.Suspended))
+	a.Query.State = cmp.Or(a.Query.State, string(states[0]))
 	stored, err := o.storeStatus(ctx)
 	if err != nil {
 		return nil, err
@@ -118,13 +148,13 @@ func (o *Operator) act(ctx context.Context, a Action, verb string, apply storeAc
 		outcome.Count += c.Count
 	}
 	if !a.DryRun && outcome.Count > 0 {
-		outcome.Count, err = apply(o.store, ctx, selection, box.Audit{Actor: a.Actor, Action: verb, Target: auditTarget(a)})
+		outcome.Count, err = apply(o.store, ctx, selection, box.Audit{Actor: a.Actor, Action: verb, Target: auditTarget(a, states[0])})
 	}
 	return outcome, err
 }
 
-func auditTarget(a Action) string {
-	if a.Query.State == string(box.Suspended) {
+func auditTarget(a Action, usual box.State) string {
+	if a.Query.State == string(usual) {
 		a.Query.State = ""
 	}
 	if a.All {
@@ -170,7 +200,7 @@ func (o *Operator) whyUnreached(ctx context.Context, id message.ID, selection bo
 		return "the store holds no such message", nil
 	case err != nil:
 		return "", err
-	case e.State() != selection.State:
+	case len(e.Narrowed(box.Query{State: selection.State}).Deliveries) == 0:
 		return fmt.Sprintf("it is %s, not %s", e.State(), selection.State), nil
 	case !selection.UnchangedSince.IsZero():
 		return "it was not among those counted, or has changed since", nil

@@ -100,13 +100,18 @@ func (o *Operator) search(ctx context.Context, selection box.Query, paging Pagin
 
 func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 	sought := e.Narrowed(selection)
+	// An error message is shown as what it stands for.
+	m := e.AsFailed()
 	s := Summary{
-		ID: e.ID(), Interchange: e.Interchange.ID, Scope: ScopeDocument, Sequence: e.Sequence, Type: e.Type,
-		State: string(sought.State()), Size: e.Size, Received: o.local(e.Received),
+		ID: e.ID(), Interchange: e.Interchange.ID, Scope: ScopeDocument, Sequence: m.Sequence, Type: m.Type,
+		State: string(sought.State()), Size: sought.Size, Received: o.local(e.Received),
 		ReceivePort: e.ReceivePort, Location: e.Location, Source: e.Source,
 		Ports: []string{}, Promoted: map[string]string{}, Error: holdup(sought, selection),
 	}
-	if e.Sequence == 0 {
+	if e.Failed != nil {
+		s.Error = cmp.Or(s.Error, e.Failed.Failure)
+	}
+	if m.Sequence == 0 {
 		s.Scope = ScopeInterchange
 	}
 	for _, d := range e.Deliveries {
@@ -119,7 +124,7 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 			s.PortsInState = append(s.PortsInState, d.Port)
 		}
 	}
-	for _, p := range e.Properties() {
+	for _, p := range m.Properties() {
 		if p.Promoted && !isSystem(p.Name) {
 			s.Promoted[p.Name.String()], s.Promotions = p.Value, append(s.Promotions, property(p))
 		}

@@ -1,7 +1,6 @@
 package ops
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -17,12 +16,17 @@ const exampleCauses = 20
 
 // Status is the state of a whole application.
 type Status struct {
-	// Suspended, Queued and Delivered count deliveries, and Received documents.
-	// The last two are totals that outlive retention.
-	Suspended int `json:"suspended"`
-	Queued    int `json:"queued"`
-	Delivered int `json:"delivered"`
-	Received  int `json:"received"`
+	// Received counts documents, and the others deliveries. All but Suspended and
+	// Queued are totals that outlive retention. Delivered leaves out error
+	// messages, which count as Routed and only at their own ports as delivered.
+	Suspended  int `json:"suspended"`
+	Queued     int `json:"queued"`
+	Delivered  int `json:"delivered"`
+	Received   int `json:"received"`
+	Routed     int `json:"routed"`
+	Terminated int `json:"terminated"`
+	// ConfigRefused says why a running engine refused the last edit of its configuration.
+	ConfigRefused string `json:"config_refused,omitempty"`
 	// Running says whether any engine is alive.
 	Running bool `json:"running"`
 	// Store is the store's address, without its password.
@@ -38,6 +42,8 @@ type Status struct {
 	Nodes  []Node  `json:"nodes"`
 	// Attention lists what an operator should look at, errors first.
 	Attention []Notice `json:"attention"`
+	// Notes lists what is worth knowing, but needs nobody.
+	Notes []Notice `json:"notes"`
 }
 
 // Counts counts deliveries by their state.
@@ -46,6 +52,7 @@ type Counts = box.Counts
 // SendPort is the state of a send port.
 type SendPort struct {
 	PortState
+	ServiceWindow
 	Counts
 	Transport string `json:"transport"`
 	Address   string `json:"address"`
@@ -55,6 +62,19 @@ type SendPort struct {
 	// Oldest is when the oldest waiting message was published.
 	Oldest        time.Time `json:"oldest,omitzero"`
 	LastDelivered time.Time `json:"last_delivered,omitzero"`
+}
+
+// ServiceWindow is the part of the day in which a port or location works, if it has one.
+type ServiceWindow struct {
+	Window       string `json:"window,omitempty"`
+	WindowClosed bool   `json:"window_closed,omitempty"`
+}
+
+func describeWindow(w *config.Window, now time.Time) ServiceWindow {
+	if w == nil {
+		return ServiceWindow{}
+	}
+	return ServiceWindow{w.String(), !w.Open(now)}
 }
 
 // Group is the state of a send port group. It queues only while it is stopped.
@@ -70,11 +90,17 @@ type ReceivePort struct {
 	Suspended int `json:"suspended"`
 	// Queued counts what has been resumed and waits for an engine.
 	Queued int `json:"queued"`
+	// Routed and Terminated are totals.
+	Routed     int `json:"routed"`
+	Terminated int `json:"terminated"`
 }
 
 // Location is the state of a receive location.
 type Location struct {
 	PortState
+	ServiceWindow
+	// Waiting counts the files in its folder while it is not taking them, up to 1,000.
+	Waiting   int    `json:"waiting_files"`
 	Port      string `json:"port"`
 	Name      string `json:"name"`
 	Transport string `json:"transport"`
@@ -98,19 +124,6 @@ type Cause struct {
 	Advice  string     `json:"advice"`
 }
 
-// Node is an engine that uses the store.
-type Node struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-	// Config is the fingerprint of its configuration and schemas.
-	Config  string    `json:"config"`
-	Started time.Time `json:"started"`
-	Seen    time.Time `json:"seen"`
-	Alive   bool      `json:"alive"`
-	// Differs is set on a live node whose configuration is not the one here.
-	Differs bool `json:"config_differs"`
-}
-
 // Status reports on the application. Its cost does not follow the number of messages.
 func (o *Operator) Status(ctx context.Context) (*Status, error) {
 	stored, err := o.storeStatus(ctx)
@@ -123,7 +136,8 @@ func (o *Operator) Status(ctx context.Context) (*Status, error) {
 		return nil, err
 	}
 	s := &Status{
-		Suspended: stored.Suspended, Store: box.Redact(app.Store), Time: o.local(stored.Now),
+		ConfigRefused: trouble(stored, engine.KindConfig, ""),
+		Suspended:     stored.Suspended, Delivered: -stored.ErrorMessages, Store: box.Redact(app.Store), Time: o.local(stored.Now),
 		SendPorts: map[string]SendPort{}, Groups: map[string]Group{}, ReceivePorts: map[string]ReceivePort{},
 		Locations: map[string]Location{}, Causes: []Cause{}, Nodes: o.nodes(app, stored), Running: running(stored),
 	}
@@ -132,7 +146,7 @@ func (o *Operator) Status(ctx context.Context) (*Status, error) {
 	if err := o.describeFailures(ctx, s, stored); err != nil {
 		return nil, err
 	}
-	s.Attention = attention(s, app, stored)
+	s.Attention, s.Notes = attention(s, app, stored), notes(s, stored)
 	return s, nil
 }
 
@@ -141,39 +155,6 @@ func (o *Operator) storeStatus(ctx context.Context) (*box.Status, error) {
 		return &box.Status{Now: time.Now()}, nil
 	}
 	return o.store.Status(ctx)
-}
-
-func running(stored *box.Status) bool {
-	for _, node := range stored.Nodes {
-		if node.Alive {
-			return true
-		}
-	}
-	return false
-}
-
-func (o *Operator) nodes(app *config.App, stored *box.Status) []Node {
-	nodes := []Node{}
-	var here string
-	if running(stored) {
-		here = app.Fingerprint()
-	}
-	for _, n := range stored.Nodes {
-		nodes = append(nodes, Node{n.Name, n.Version, n.ConfigHash, o.local(n.Started), o.local(n.Seen), n.Alive, n.Alive && n.ConfigHash != here})
-	}
-	return nodes
-}
-
-// trouble returns what a live node reports about a port or location.
-func trouble(stored *box.Status, kind, name string) string {
-	for _, node := range stored.Nodes {
-		for _, t := range node.Troubles {
-			if node.Alive && t.Kind == kind && t.Name == name {
-				return t.Text
-			}
-		}
-	}
-	return ""
 }
 
 func describeTransport(a adapter.Config) (transport, address string) {
@@ -193,7 +174,7 @@ func (o *Operator) describeSendSide(s *Status, app *config.App, states portState
 	}
 	for _, p := range app.SendPorts {
 		port := describe(p.Name, states[target{engine.KindSend, p.Name}])
-		port.Filter = p.Filter
+		port.Filter, port.ServiceWindow = p.Filter, describeWindow(p.Window, s.Time)
 		if p.Disabled == "" {
 			port.Transport, port.Address = describeTransport(p.Adapter())
 		}
@@ -205,6 +186,8 @@ func (o *Operator) describeSendSide(s *Status, app *config.App, states portState
 	for name, p := range stored.SendPorts {
 		s.Queued += p.Queued
 		s.Delivered += p.Delivered
+		s.Routed += p.Routed
+		s.Terminated += p.Terminated
 		if p.Queued+p.Suspended > 0 && app.SendPort(name) == nil && app.Group(name) == nil {
 			s.SendPorts[name] = describe(name, PortState{State: Removed})
 		}
@@ -217,7 +200,10 @@ func (o *Operator) describeReceiveSide(s *Status, app *config.App, states portSt
 		location := Location{
 			PortState: states[target{engine.KindLocation, l.ID()}], Port: l.Port, Name: l.Name, Trouble: trouble(stored, engine.KindLocation, l.ID()),
 			Interchanges: received.Interchanges, Documents: received.Documents, LastReceived: o.local(received.Last),
-			Pipeline: switchesOf(l.Pipeline),
+			Pipeline: switchesOf(l.Pipeline), ServiceWindow: describeWindow(l.Window, s.Time),
+		}
+		if location.State != string(config.Started) || location.WindowClosed {
+			location.Waiting = waitingFiles(l)
 		}
 		if l.Disabled == "" {
 			location.Transport, location.Address = describeTransport(l.Adapter())
@@ -228,8 +214,11 @@ func (o *Operator) describeReceiveSide(s *Status, app *config.App, states portSt
 		s.Received += received.Documents
 	}
 	for name, p := range stored.ReceivePorts {
-		if s.Queued += p.Queued; p.Queued+p.Suspended > 0 {
-			s.ReceivePorts[name] = ReceivePort{p.Suspended, p.Queued}
+		s.Queued += p.Queued
+		s.Routed += p.Routed
+		s.Terminated += p.Terminated
+		if _, configured := s.ReceivePorts[name]; configured || p.Queued+p.Suspended > 0 {
+			s.ReceivePorts[name] = ReceivePort{p.Suspended, p.Queued, p.Routed, p.Terminated}
 		}
 	}
 }
@@ -264,40 +253,4 @@ func (o *Operator) describeFailures(ctx context.Context, s *Status, stored *box.
 		}
 	}
 	return nil
-}
-
-// History is the data for charts of throughput and backlog.
-type History struct {
-	StepSeconds int     `json:"step_seconds"`
-	Points      []Point `json:"points"`
-}
-
-// Point is one step of a History.
-type Point struct {
-	Time time.Time `json:"time"`
-	// Received and Delivered count what happened during the step.
-	Received  int `json:"received"`
-	Delivered int `json:"delivered"`
-	// Queued and Suspended are the levels at its end.
-	Queued    int `json:"queued"`
-	Suspended int `json:"suspended"`
-}
-
-// History covers the span of time that ends now, an hour if it is 0, in at
-// most about 120 steps.
-func (o *Operator) History(ctx context.Context, span time.Duration) (*History, error) {
-	const finest, longest, steps = 10 * time.Second, 7 * 24 * time.Hour, 120
-	if span = cmp.Or(span, time.Hour); span < 0 || span > longest {
-		return nil, refuse(ErrInvalid, "history is kept for 7 days; ask for a span up to that")
-	}
-	step := (span/steps + finest - 1).Truncate(finest)
-	history := &History{StepSeconds: int(step.Seconds()), Points: []Point{}}
-	if o.store == nil {
-		return history, nil
-	}
-	samples, err := o.store.Samples(ctx, span, max(step, finest))
-	for _, s := range samples {
-		history.Points = append(history.Points, Point{o.local(s.Time), s.Received, s.Delivered, s.Queued, s.Suspended})
-	}
-	return history, err
 }

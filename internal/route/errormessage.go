@@ -56,7 +56,7 @@ func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Mess
 // It starts a new interchange, since other ports may still hold the original.
 func ErrorMessageOnSending(m *message.Message, failure *message.Failure, port string, transport adapter.Config) *message.Message {
 	code := message.SendPipelineFailureCode
-	if failure.Code == message.SendFailed {
+	if failure.Code == message.SendFailed || failure.Code == message.SendRejected {
 		code = message.TransportFailureCode
 	}
 	c := append(errorContext(m, failure, code, transport),

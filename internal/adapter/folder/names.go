@@ -79,6 +79,9 @@ func sourceName(name string) string {
 func (s *SendSettings) fileName(m *adapter.Outbound, now time.Time) (name string, complete bool, err error) {
 	name, complete = s.template.Expand(m, now, escapeValue)
 	if strings.Trim(name, ". ") != "" {
+		if ending := path.Ext(name); m.Resends > 0 && s.Mode != Append { // it must not pass for a repeat, or replace a later file
+			name = fmt.Sprintf("%s.resent-%d%s", strings.TrimSuffix(name, ending), m.Resends, ending)
+		}
 		if name[0] == '.' && s.Name[0] != '.' || deviceName.MatchString(name) {
 			name = percentEncode(name[:1]) + name[1:]
 		}

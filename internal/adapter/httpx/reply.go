@@ -14,6 +14,7 @@ type receipt struct {
 	Found       int        `json:"found"`
 	Published   int        `json:"published"`
 	Suspended   int        `json:"suspended"`
+	Routed      int        `json:"routed,omitempty"`
 	Repeat      bool       `json:"repeat,omitempty"`
 	// Error is set if the whole interchange was suspended.
 	Error *message.Failure `json:"error,omitempty"`
@@ -26,7 +27,7 @@ type refusal struct {
 
 func reply(w http.ResponseWriter, a adapter.Answer) {
 	if a.Stored() {
-		writeJSON(w, http.StatusAccepted, receipt{a.Interchange, a.Found, a.Published, a.Suspended, a.Repeat, a.Failure})
+		writeJSON(w, http.StatusAccepted, receipt{a.Interchange, a.Found, a.Published, a.Suspended, a.Routed, a.Repeat, a.Failure})
 	} else {
 		writeJSON(w, http.StatusUnprocessableEntity, refusal{a.Failure})
 	}
