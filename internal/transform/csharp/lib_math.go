@@ -9,7 +9,7 @@ import (
 var mathType = newType("System.Math", referenceClass)
 
 // powerSteps is what a power or a logarithm costs, as those are worked out in decimal.
-const powerSteps = 1000
+const powerSteps = 2000
 
 func defineMath() {
 	mathType.defineConstant("PI", doubleType, floatValue(math.Pi))

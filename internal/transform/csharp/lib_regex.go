@@ -186,6 +186,7 @@ func (r *Run) replaceMatches(p *pattern, input, replacement value) value {
 		for rest := replacement.s; rest != ""; {
 			var text string
 			text, rest = r.substitute(p, units, m, rest)
+			r.spend(4)
 			r.checkSize(len(b) + len(text))
 			b = append(b, text...)
 		}

@@ -124,9 +124,10 @@ func (r *dateReader) readPair(c *Culture) bool {
 	return r.year >= 100
 }
 
+// readNumericDate takes a number of over two digits for the year, and otherwise follows the culture's order.
 func (r *dateReader) readNumericDate(c *Culture) bool {
 	first, firstSize := r.number(1, 4)
-	if first == unset || firstSize == 3 || r.rest == "" || strings.IndexByte("-/.", r.rest[0]) < 0 {
+	if first == unset || r.rest == "" || strings.IndexByte("-/.", r.rest[0]) < 0 {
 		return false
 	}
 	separator := r.rest[:1]
@@ -137,9 +138,9 @@ func (r *dateReader) readNumericDate(c *Culture) bool {
 	}
 	third, thirdSize := r.number(1, 4)
 	switch order := c.shortDate[0]; {
-	case third == unset || thirdSize == 3 || firstSize == 4 && thirdSize == 4 || thirdSize == 4 && order == 'y':
+	case third == unset || thirdSize > 2 && (firstSize > 2 || order == 'y'):
 		return false
-	case firstSize == 4:
+	case firstSize > 2:
 		r.year, r.month, r.day = first, second, third
 	case order == 'y':
 		r.year, r.month, r.day = fullYear(first), second, third
@@ -147,7 +148,7 @@ func (r *dateReader) readNumericDate(c *Culture) bool {
 		if r.year, r.month, r.day = third, first, second; order == 'd' {
 			r.month, r.day = second, first
 		}
-		if thirdSize < 4 {
+		if thirdSize <= 2 {
 			r.year = fullYear(third)
 		}
 	}
