@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
@@ -45,8 +46,13 @@ func wordSet(words string) map[string]bool {
 	return set
 }
 
+// lazyRegexp spares the commands that load no map.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
 // lexeme has a group for each kind of text. The parser joins > and >, since they may also close two type arguments.
-var lexeme = regexp.MustCompile(`^(?:` +
+var lexeme = lazyRegexp(`^(?:` +
 	`([\s\v\x{85}\pZ\x{FEFF}]+|//[^\r\n\x{85}\x{2028}\x{2029}]*|/\*(?s:.*?)\*/|#[ \t]*(?:region|endregion|pragma)\b.*)|` +
 	`(@?[\pL_][\pL\p{Nd}\p{Mn}\p{Pc}]*)|` +
 	`((?:0[xX]|\d*\.?\d+(?:[eE][-+]\d)?)\w*)|` +
@@ -56,7 +62,7 @@ var lexeme = regexp.MustCompile(`^(?:` +
 func lex(text string, at position) []token {
 	var tokens []token
 	for offset := 0; offset < len(text); {
-		groups := lexeme.FindStringSubmatch(text[offset:])
+		groups := lexeme().FindStringSubmatch(text[offset:])
 		t := token{kind: symbolToken, text: groups[0], at: at, offset: offset}
 		offset += len(t.text)
 		at.line += int32(strings.Count(t.text, "\n"))

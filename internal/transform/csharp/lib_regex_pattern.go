@@ -1,7 +1,6 @@
 package csharp
 
 import (
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -33,9 +32,9 @@ var regexOptions = map[int]regexp2.RegexOptions{1: regexp2.IgnoreCase, 2: regexp
 var (
 	// patternToken finds escapes, and in its group what regexp2 reads differently from .NET: its extensions, Unicode
 	// blocks and scripts, possessive quantifiers, POSIX classes, conditionals, and numbered and balancing groups.
-	patternToken = regexp.MustCompile(`\\[pP]\{[LMNPSZC][a-z]?\}|(\\[pPQERXKhH]|\\[xu]\{|[*+?]\+|\{\d+,?\d*\}\+|\[:\^?\w+:\]|\(\?[(P]|\(\?[<'](?:\d|\w*-))|\\.|\[\^?\]?(?:[^\]\\\[]|\\[^pPQERXKhHxu])*\]`)
-	casedClass   = regexp.MustCompile(`\\[pP]\{L[ult]`)
-	inlineCase   = regexp.MustCompile(`\(\?[a-zA-Z]*[iI]`)
+	patternToken = lazyRegexp(`\\[pP]\{[LMNPSZC][a-z]?\}|(\\[pPQERXKhH]|\\[xu]\{|[*+?]\+|\{\d+,?\d*\}\+|\[:\^?\w+:\]|\(\?[(P]|\(\?[<'](?:\d|\w*-))|\\.|\[\^?\]?(?:[^\]\\\[]|\\[^pPQERXKhHxu])*\]`)
+	casedClass   = lazyRegexp(`\\[pP]\{L[ult]`)
+	inlineCase   = lazyRegexp(`\(\?[a-zA-Z]*[iI]`)
 )
 
 type patternKey struct {
@@ -78,16 +77,16 @@ func cachedPattern(text string, options int) (p *pattern, compiled bool, err err
 
 // compilePattern never throws, since a pattern that regexp2 rejects may be one that .NET takes.
 func compilePattern(text string, options int) (*pattern, error) {
-	p := &pattern{ignoresCase: options&1 != 0 || inlineCase.MatchString(text)}
+	p := &pattern{ignoresCase: options&1 != 0 || inlineCase().MatchString(text)}
 	if len(text) > maxPattern || !utf8.ValidString(text) {
 		return nil, dotnet.Refuse("a regular expression of over %d bytes, or with a character that takes two UTF-16 units,", maxPattern)
 	}
-	for _, token := range patternToken.FindAllStringSubmatch(text, -1) {
+	for _, token := range patternToken().FindAllStringSubmatch(text, -1) {
 		if token[1] != "" {
 			return nil, dotnet.Refuse("%s in the regular expression %.60q", token[1], text)
 		}
 	}
-	if p.ignoresCase && (strings.ContainsAny(text, oddlyCased) || casedClass.MatchString(text)) {
+	if p.ignoresCase && (strings.ContainsAny(text, oddlyCased) || casedClass().MatchString(text)) {
 		return nil, dotnet.Refuse("ignoring case in the regular expression %.60q", text)
 	}
 	var flags regexp2.RegexOptions
