@@ -11,6 +11,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
 )
 
@@ -118,3 +119,16 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 
 // Address implements adapter.Config.
 func (c *SendConfig) Address() string { return c.url(path.Join(c.Folder, c.Name)) }
+
+// SplitProblems implements adapter.Overwriter. A direct port only gets a
+// warning, since a server that collects each upload leaves nothing to overwrite.
+func (c *SendConfig) SplitProblems(differs func(message.Name) bool) []adapter.Problem {
+	found := c.SendSettings.SplitProblems(differs)
+	if found == nil || !c.Direct {
+		return found
+	}
+	var problems adapter.Problems
+	problems.Warnf("name", "the name %s cannot tell the documents of one interchange apart, so each will fail unless the server has collected the one before; "+
+		"add %%BTS.InterchangeSequenceNumber%% or %%MessageID%% to it", c.Name)
+	return problems
+}

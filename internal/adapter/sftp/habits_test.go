@@ -16,6 +16,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/testkit"
 	at "github.com/postroom-io/postroom/internal/testkit/adaptertest"
 )
@@ -177,4 +178,19 @@ func TestADirectUploadThatIsCutIsWrittenAgain(t *testing.T) {
 	deliver(t, sender, m)
 	at.Expect(t, sender.Send(t.Context(), []adapter.Outbound{at.Message("<other/>")}, false), adapter.Retry)
 	at.FolderHolds(t, server.Folder, map[string]string{"a.xml": body})
+}
+
+func TestADirectPortSendsSiblingsUnderOneNameOnlyIfEachIsCollected(t *testing.T) {
+	t.Parallel()
+	for want, plain := range map[adapter.Status]*plainServer{adapter.Done: {uploaded: func(path string) { os.Remove(path) }}, adapter.Retry: {}} {
+		config := &SendConfig{Server: plain.start(t), Direct: true, SendSettings: folder.SendSettings{Folder: ".", Name: "a.xml", Mode: folder.Overwrite}}
+		interchange := message.InterchangeID.With("1")
+		results := senderFor(t, config).Send(t.Context(), []adapter.Outbound{at.Message("1", interchange), at.Message("2", interchange)}, false)
+		at.Expect(t, results, adapter.Done, want)
+		for _, config.Direct = range []bool{true, false} {
+			if problems := config.SplitProblems(nil); len(problems) != 1 || problems[0].Warning != config.Direct {
+				t.Errorf("with direct %v the problems are %v", config.Direct, problems)
+			}
+		}
+	}
 }
