@@ -44,6 +44,8 @@ type Outbound struct {
 	// was delivered. A retry or a resume does not add to it.
 	Resends    int
 	Properties message.Properties
+	// MediaType is that of the body, such as application/json, if the pipeline has said.
+	MediaType string
 	// Size is the length of the body, or -1 if it is not known.
 	Size int64
 	// Open starts a new reading of the body. It may be called more than once,
@@ -75,4 +77,6 @@ type Result struct {
 	After time.Duration
 	// Where is the file or URL that took a message that is Done.
 	Where string
+	// Reply comes with every message that is Done, if the transport's Traits say that it replies.
+	Reply *Reply
 }

@@ -11,6 +11,9 @@ type Traits struct {
 	// Listens is set on a source whose senders connect, and wait for an answer.
 	// It may overlap with its successor, so that its socket stays open.
 	Listens bool
+	// Replies is set on a destination whose answers are published, and on a
+	// source whose senders wait for such an answer.
+	Replies bool
 	// Local is set on a destination whose speed is this machine's, so that less
 	// urgent ports have reason to stand back while it sends.
 	Local bool
