@@ -1,13 +1,15 @@
 package adapter
 
 import (
+	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/postroom-io/postroom/internal/variable"
 )
 
 const secretFilePrefix = "file:"
@@ -52,7 +54,7 @@ func (s Secret) String() string {
 }
 
 func (s Secret) literal() bool {
-	return !strings.HasPrefix(*s.source, secretFilePrefix) && variablePattern().FindString(*s.source) != *s.source
+	return !strings.HasPrefix(*s.source, secretFilePrefix) && !variable.IsReference(*s.source)
 }
 
 // Prepare makes a file's path absolute, and warns of a secret that cannot be
@@ -62,6 +64,9 @@ func (s *Secret) Prepare(key string, setup Setup, problems *Problems) {
 		return
 	}
 	if path, found := strings.CutPrefix(*s.source, secretFilePrefix); found {
+		if expanded, err := variable.Expand(path); err == nil { // or else the file is not found, under the name as written
+			path = expanded
+		}
 		*s = NewSecret(secretFilePrefix + setup.Path(strings.TrimSpace(path)))
 	}
 	if _, err := s.Reveal(); err != nil {
@@ -79,7 +84,11 @@ func (s Secret) Reveal() (string, error) {
 	}
 	path, found := strings.CutPrefix(*s.source, secretFilePrefix)
 	if !found {
-		return ExpandEnv(*s.source)
+		value, err := variable.Expand(*s.source)
+		if err == nil && value == "" {
+			err = errors.New("the secret is empty")
+		}
+		return value, err
 	}
 	content, err := os.ReadFile(path)
 	if err != nil {
@@ -91,28 +100,4 @@ func (s Secret) Reveal() (string, error) {
 		return "", fmt.Errorf("the file %s holds no secret", path)
 	}
 	return value, nil
-}
-
-// ExpandEnv replaces each ${NAME} in text. An unset or empty variable is an error.
-func ExpandEnv(text string) (expanded string, err error) {
-	expanded = variablePattern().ReplaceAllStringFunc(text, func(reference string) string {
-		name := reference[2 : len(reference)-1]
-		value := os.Getenv(name)
-		if value == "" {
-			err = fmt.Errorf("the environment variable %s is not set", name)
-		}
-		return value
-	})
-	return expanded, err
-}
-
-func variablePattern() *regexp.Regexp { return regexp.MustCompile(`\$\{\w+\}`) }
-
-// EnvValues returns the values that ExpandEnv would put into text.
-func EnvValues(text string) (values []string) {
-	for _, reference := range variablePattern().FindAllString(text, -1) {
-		value, _ := ExpandEnv(reference) // an unset variable has nothing to hide
-		values = append(values, value)
-	}
-	return values
 }

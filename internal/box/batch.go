@@ -181,7 +181,7 @@ func (g *gatherer) join(m *Stored, published instant) (key, error) {
 			return key{}, err
 		}
 	}
-	if b.messages > 0 && (rule.full(b) || rule.Bytes > 0 && b.bytes+m.Size > rule.Bytes) {
+	if b.messages > 0 && !rule.Admits(b.messages, b.bytes, m.Size) {
 		g.closed = append(g.closed, b)
 		b = &openBatch{digest: b.digest}
 		g.open[group] = b
@@ -194,9 +194,12 @@ func (g *gatherer) join(m *Stored, published instant) (key, error) {
 	return b.id, nil
 }
 
-func (rule *BatchRule) full(b *openBatch) bool {
-	return rule.Count > 0 && b.messages >= rule.Count || rule.Bytes > 0 && b.bytes >= rule.Bytes
+// Admits reports whether a batch of so many messages and bytes has room for one more of that size.
+func (rule *BatchRule) Admits(messages int, bytes, size int64) bool {
+	return (rule.Count == 0 || messages < rule.Count) && (rule.Bytes == 0 || bytes+max(size, 1) <= rule.Bytes)
 }
+
+func (rule *BatchRule) full(b *openBatch) bool { return !rule.Admits(b.messages, b.bytes, 1) }
 
 func (g *gatherer) save() error {
 	var values []any

@@ -19,9 +19,9 @@ import (
 )
 
 type checkFlags struct {
-	schemas []string
-	config  string
-	json    bool
+	schemas      []string
+	config       string
+	json, strict bool
 }
 
 func newCheckCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func newCheckCommand() *cobra.Command {
 List the message types, envelopes, wildcard rules and promotions, and every
 problem with its file and line. Nothing is created, and nothing connected to.
 
-The status is 2 if there is an error; warnings leave it 0.`,
+The status is 2 if there is an error; warnings leave it 0, unless --strict is given.`,
 		Example: `  postroom check
   postroom check --schemas schemas --json`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -47,6 +47,7 @@ The status is 2 if there is an error; warnings leave it 0.`,
 	addSchemasFlag(cmd, &f.schemas)
 	addConfigFlag(cmd, &f.config)
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "fail on a warning too, such as a variable or a secret that is not set")
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
 	return cmd
 }
@@ -106,6 +107,9 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	if first := slices.IndexFunc(report.Problems, isError); first >= 0 {
 		return fmt.Errorf("check failed: %s", printable(report.Problems[first].String()))
+	}
+	if f.strict && len(report.Problems) > 0 {
+		return fmt.Errorf("check --strict failed: %s", printable(report.Problems[0].String()))
 	}
 	return nil
 }

@@ -57,6 +57,7 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 	if waiting, _ := os.ReadDir(drop); o.run && len(waiting) > 0 {
 		return fmt.Errorf("%s holds files that --run would take; choose another folder", drop)
 	}
+	app = append(app, scaffold.ForGit(dir)...)
 	if err := app.Write(dir); err != nil {
 		return err
 	}
@@ -65,6 +66,12 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 		input = filepath.Join(dir, scaffold.ExampleInput)
 	}
 	config := filepath.Join(dir, scaffold.ConfigFile)
+	test, err := writeFirstTest(cmd.Context(), config, input)
+	if err != nil {
+		return err
+	} else if test != "" {
+		app = append(app, scaffold.File{Name: test})
+	}
 	o.describe(cmd.OutOrStdout(), dir, app, fmt.Sprintf("postroom run -c %s --until-idle %s", wording.ShellWord(config), wording.ShellWord(input)))
 	if !o.run {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/postroom-io/postroom/internal/variable"
 )
 
 // version is set by the linker in release builds.
@@ -55,10 +57,11 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.PersistentFlags().Func("env-file", "set environment variables from this `file` of NAME=value lines (repeat for each)", variable.SetFromFile)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	addGroup(root, "Set up an application:", newInitCommand(), newImportCommand(), newCheckCommand(), newConfigSchemaCommand())
+	addGroup(root, "Set up an application:", newInitCommand(), newImportCommand(), newCheckCommand(), newTestCommand(), newConfigSchemaCommand())
 	addGroup(root, "Work on files, with no store:", newSplitCommand(), newMapCommand(), newPackCommand(), newValidateCommand())
 	addGroup(root, "Run the engine:", newRunCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
 	addGroup(root, "Find and repair messages:",

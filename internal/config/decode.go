@@ -24,6 +24,8 @@ type decoder struct {
 	parts   Parts
 	anchors map[string]ast.Node
 	merged  map[*ast.MappingNode][]*ast.MappingValueNode
+	// inTransport is set within the section of one.
+	inTransport bool
 }
 
 func newDecoder(r *report, parts Parts, root ast.Node) *decoder {
@@ -67,7 +69,7 @@ func (d *decoder) follow(node ast.Node, k key) ast.Node {
 	return nil
 }
 
-func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []string) {
+func (d *decoder) decode(node ast.Node, into reflect.Value, k key, f field) {
 	node = d.follow(node, k)
 	if into.Kind() == reflect.Pointer {
 		// "file:" with nothing below it is still a file transport, and the
@@ -81,7 +83,7 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []str
 	switch {
 	case node == nil:
 	case isScalar(into.Type()):
-		d.decodeScalar(node, into, k, choices)
+		d.decodeScalar(node, into, k, f)
 	case into.Kind() == reflect.Slice:
 		items := []ast.Node{node}
 		if list, ok := node.(*ast.SequenceNode); ok {
@@ -90,7 +92,7 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []str
 		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 		for i, item := range items {
 			d.lines[k.child(strconv.Itoa(i)).id()] = lineOf(item)
-			d.decode(item, into.Index(i), k, choices)
+			d.decode(item, into.Index(i), k, f)
 		}
 	case into.Kind() == reflect.Map && !isChoice(into.Type()):
 		into.Set(reflect.MakeMap(into.Type()))
@@ -98,7 +100,7 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, choices []str
 			name := nameOf(entry)
 			d.lines[k.child(name).id()] = lineOf(entry.Key)
 			value := reflect.New(into.Type().Elem()).Elem()
-			d.decode(entry.Value, value, k.child(name), nil)
+			d.decode(entry.Value, value, k.child(name), f)
 			into.SetMapIndex(reflect.ValueOf(name), value)
 		}
 	default:
@@ -137,11 +139,15 @@ func (d *decoder) decodeField(node ast.Node, into reflect.Value, f field, k key)
 		into = into.FieldByIndex(f.index)
 	}
 	if !f.ofPart {
-		d.decode(node, into, k, f.choices)
+		d.decode(node, into, k, f)
 		return
 	}
 	settings := reflect.New(f.typ).Elem()
-	if d.decode(node, settings, k, nil); into.IsNil() {
+	if f.typ.Implements(reflect.TypeFor[adapter.Config]()) {
+		d.inTransport = true
+		defer func() { d.inTransport = false }()
+	}
+	if d.decode(node, settings, k, f); into.IsNil() {
 		into.Set(reflect.MakeMap(into.Type()))
 	}
 	into.SetMapIndex(reflect.ValueOf(f.name), settings)
@@ -188,7 +194,7 @@ func (d *decoder) entries(node ast.Node, k key) []*ast.MappingValueNode {
 	return entries
 }
 
-func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices []string) {
+func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, f field) {
 	if literal, ok := node.(*ast.LiteralNode); ok {
 		node = literal.Value
 	} else if _, ok := node.(ast.ScalarNode); !ok {
@@ -204,43 +210,22 @@ func (d *decoder) decodeScalar(node ast.Node, into reflect.Value, k key, choices
 	case written.Type == token.StringType && strings.IndexAny(text, "“”„‘’") == 0:
 		d.faultf(node, k, `the value is in typographic quotes; use plain ones (")`)
 		return
-	case choices != nil:
-		i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(choice, text) })
+	}
+	text, known := d.expand(node, text, into, k, f)
+	if !known || text == "" && written.Value != "" { // an empty default stands for no setting
+		return
+	}
+	if f.choices != nil {
+		i := slices.IndexFunc(f.choices, func(choice string) bool { return strings.EqualFold(choice, text) })
 		if i < 0 {
-			d.faultf(node, k, "%q is not one of %s", text, strings.Join(choices, ", "))
+			d.faultf(node, k, "%q is not one of %s", text, strings.Join(f.choices, ", "))
 			return
 		}
-		text = choices[i]
-	case takesVariables(k):
-		expanded, err := adapter.ExpandEnv(text)
-		if err == nil {
-			text = expanded
-			break
-		}
-		d.undecoded = append(d.undecoded, k)
-		d.unset = append(d.unset, unsetVariable{k, err})
-		if k.isTransport() && into.Kind() == reflect.String {
-			into.SetString(text) // for the status, and so that two unknown folders are not taken for one
-		}
-		return
+		text = f.choices[i]
 	}
 	if err := setScalar(into, text); err != nil {
 		d.faultf(node, k, "%v", err)
 	}
-}
-
-// takesVariables reports the settings that differ between machines, and in which
-// ${NAME} is replaced at once. Those that may hold a secret keep the reference
-// until it is needed, so that the value is never shown.
-func takesVariables(k key) bool {
-	if slices.ContainsFunc(k[min(2, len(k)):], func(name string) bool {
-		return name == "headers" || name == "set" || name == "promote" || name == "sum"
-	}) {
-		return false // their keys are the user's
-	}
-	return slices.Contains([]string{
-		"schemas", "timezone", "console", "console_hosts", "folder", "listen", "host", "port", "username", "host_key", "known_hosts", "key", "cert", "ca",
-	}, k[len(k)-1])
 }
 
 // isEscaped reports the characters that "C:\new", "C:\Pickup" and "C:\_in" turn into.

@@ -23,6 +23,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/variable"
 )
 
 // Load reads a configuration file, which may name those parts, its schemas and its maps. It creates
@@ -86,26 +87,6 @@ func (l *loader) resolve() {
 	}
 }
 
-// resolveUnset keeps a missing variable's own port or location from starting.
-// One that the whole application needs is an error.
-func (l *loader) resolveUnset(v unsetVariable) {
-	if !v.key.isTransport() {
-		l.errorf(v.key, "%v", v.err)
-		return
-	}
-	var disabled string
-	if v.key[0] == "send" {
-		port := l.app.SendPort(v.key[1])
-		port.Unready, disabled = v.err, port.Disabled
-	} else {
-		i := slices.IndexFunc(l.app.Locations, func(location *Location) bool { return slices.Equal(v.key[:4], location.key()) })
-		l.app.Locations[i].Unready, disabled = v.err, l.app.Locations[i].Disabled
-	}
-	if disabled == "" {
-		l.warnf(v.key, "%v", v.err)
-	}
-}
-
 // inOrder checks the names in a section, and returns them in the order of the file.
 func inOrder[T any](l *loader, section key, entries map[string]T) []string {
 	names := slices.SortedFunc(maps.Keys(entries), func(a, b string) int {
@@ -122,12 +103,12 @@ func inOrder[T any](l *loader, section key, entries map[string]T) []string {
 func (l *loader) resolveStore() {
 	written := cmp.Or(l.settings.Store, "data")
 	// A password may hold characters, such as @ and /, that mean something in an address.
-	if parts := regexp.MustCompile(`^(\w+://[^:@/]*:)(\$\{\w+\})(@.*)`).FindStringSubmatch(written); parts != nil {
-		if password, err := adapter.ExpandEnv(parts[2]); err == nil {
+	if parts := regexp.MustCompile(`^(\w+://[^:@/]*:)(\$\{[^}]+\})(@.*)`).FindStringSubmatch(written); parts != nil {
+		if password, err := variable.Expand(parts[2]); err == nil {
 			written = parts[1] + strings.ReplaceAll(url.QueryEscape(password), "+", "%20") + parts[3]
 		}
 	}
-	store, err := adapter.ExpandEnv(written)
+	store, err := variable.Expand(written)
 	switch {
 	case err != nil:
 		l.errorf(key{"store"}, "%v", err)

@@ -134,6 +134,35 @@ func utf16(text string, order unicode.Endianness) string {
 	return encoded
 }
 
+func TestVariablesInEveryValue(t *testing.T) {
+	t.Setenv("POSTROOM_TEST_REGION", `EU" or Region != 'x`)
+	t.Setenv("POSTROOM_TEST_LIMIT", "7")
+	app := load(t, `schemas: schemas
+retention: ${POSTROOM_TEST_LIMIT}h
+send:
+  a:
+    filter: Region == "${POSTROOM_TEST_REGION}" or Region == 'it''s ${POSTROOM_TEST_REGION}' and Total > ${POSTROOM_TEST_LIMIT}
+    state: ${POSTROOM_TEST_UNSET:-stopped}
+    ordered: ${POSTROOM_TEST_UNSET:-}
+    retry: {count: "${POSTROOM_TEST_LIMIT}"}
+    pipeline: {set: {Region: "$${POSTROOM_TEST_LIMIT} ${POSTROOM_TEST_UNSET:-none}"}}
+    discard: {}
+  b: {disabled: "it holds a ${...} placeholder", filter: "${POSTROOM_TEST_UNSET}"}`)
+	a := app.SendPort("a")
+	got := []any{app.Retention, a.Filter, a.State, a.Ordered, *a.Retry.Count, a.Pipeline.Set["Region"]}
+	want := []any{7 * time.Hour, `Region == "EU"" or Region != 'x" or Region == 'it''s EU" or Region != ''x' and Total > 7`, config.Stopped, false, 7, "${POSTROOM_TEST_LIMIT} none"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	expectProblems(t, `send:
+  a: {filter: 'Region == "${POSTROOM_TEST_UNSET}"', discard: {}}
+  b: {filter: exists BTS.MessageType, file: {folder: b, name: "${POSTROOM_TEST_UNSET}"}}
+  c: {filter: exists BTS.MessageType, file: {folder: "${POSTROOM_TEST_LIMIT:b}"}}`,
+		`2: send port "a": filter: the environment variable POSTROOM_TEST_UNSET is not set; set it`,
+		`3: warning: send port "b": file.name: the environment variable POSTROOM_TEST_UNSET is not set`,
+		`4: send port "c": file.folder: write a variable as`)
+}
+
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	windows := strings.ReplaceAll(application, "\n", "\r\n")
 	for name, text := range map[string]string{

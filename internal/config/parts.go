@@ -51,6 +51,8 @@ type field struct {
 	typ     reflect.Type
 	doc     string
 	choices []string
+	// variables says how ${NAME} is read there; see decoder.expand.
+	variables string
 	// alone is set where the value may stand for the whole struct, without its key.
 	alone bool
 }
@@ -72,7 +74,7 @@ func (parts Parts) fieldsOf(t reflect.Type) (fields []field) {
 				fields = append(fields, inner)
 			}
 		} else if name != "" && name != "-" {
-			found := field{name: name, index: f.Index, typ: f.Type, doc: f.Tag.Get("doc"), alone: f.Tag.Get("alone") != ""}
+			found := field{name: name, index: f.Index, typ: f.Type, doc: f.Tag.Get("doc"), variables: f.Tag.Get("variables"), alone: f.Tag.Get("alone") != ""}
 			if choices := f.Tag.Get("enum"); choices != "" {
 				found.choices = strings.Split(choices, ",")
 			}

@@ -39,9 +39,6 @@ func (k key) child(names ...string) key { return slices.Concat(k, names) }
 // id is the key as a map key. Names may hold dots, but never NUL.
 func (k key) id() string { return strings.Join(k, "\x00") }
 
-// isTransport reports, for a key that takes variables, whether it belongs to a send port or a location.
-func (k key) isTransport() bool { return k[0] == "send" || k[0] == "receive" }
-
 // String names the setting as a person would: send port "erp": retry.count.
 func (k key) String() string {
 	var owner string
@@ -68,13 +65,7 @@ type report struct {
 	problems Problems
 	// undecoded holds the keys at which something could not be read.
 	undecoded []key
-	// unset are judged once the ports are known.
-	unset []unsetVariable
-}
-
-type unsetVariable struct {
-	key key
-	err error
+	unset     []unsetVariable
 }
 
 // garbled reports whether something at or just below k could not be read, so

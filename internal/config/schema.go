@@ -26,17 +26,17 @@ func (parts Parts) schemaOf(t reflect.Type, choices []string) object {
 		item := parts.schemaOf(t.Elem(), choices)
 		return object{"anyOf": []object{{"type": "array", "items": item}, item}}
 	case choices != nil:
-		return object{"enum": choices}
+		return orVariable(object{"enum": choices})
 	case t.Kind() == reflect.Map && !isChoice(t):
 		return object{"type": []string{"object", "null"}, "additionalProperties": parts.schemaOf(t.Elem(), nil)}
 	case !isScalar(t):
 		return parts.schemaOfFields(t)
 	case t.Kind() == reflect.Bool:
-		return object{"type": "boolean"}
+		return orVariable(object{"type": "boolean"})
 	case zero.CanFloat():
-		return object{"type": "number", "minimum": 0}
+		return orVariable(object{"type": "number", "minimum": 0})
 	case t.PkgPath() == "" && (zero.CanInt() || zero.CanUint()):
-		return object{"type": "integer", "minimum": 0}
+		return orVariable(object{"type": "integer", "minimum": 0})
 	}
 	return object{"type": []string{"string", "number"}}
 }
@@ -60,4 +60,8 @@ func (parts Parts) schemaOfFields(t reflect.Type) object {
 		return forms[0]
 	}
 	return object{"anyOf": forms}
+}
+
+func orVariable(schema object) object {
+	return object{"anyOf": []object{schema, {"type": "string", "pattern": `\$\{`}}}
 }

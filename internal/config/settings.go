@@ -15,7 +15,7 @@ import (
 
 // File is postroom.yaml as it is written. A zero value stands for the default.
 type File struct {
-	Store        string                        `yaml:"store,omitempty" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
+	Store        string                        `yaml:"store,omitempty" variables:"late" doc:"A folder for SQLite, or a postgres:// address. Default ./data."`
 	Schemas      []string                      `yaml:"schemas,omitempty" doc:"XSD files, and folders to search for them."`
 	Timezone     string                        `yaml:"timezone,omitempty" doc:"The zone of service windows and of times that name none, such as Europe/Berlin or Local. Default UTC."`
 	Retention    *quantity.Duration            `yaml:"retention,omitempty" doc:"How long finished messages stay searchable. Default 7d."`
@@ -42,7 +42,7 @@ const (
 
 // ReceivePortSettings is one entry of the receive section.
 type ReceivePortSettings struct {
-	Disabled    string                       `yaml:"disabled,omitempty" doc:"A reason why none of the port's locations is checked or run."`
+	Disabled    string                       `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why none of the port's locations is checked or run."`
 	RouteFailed bool                         `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
 	Maps        []MapSettings                `yaml:"maps,omitempty" doc:"The maps that change what the locations receive, before it is routed. Each takes one type."`
 	Locations   map[string]*LocationSettings `yaml:"locations,omitempty" doc:"Where the port's messages come from, by name."`
@@ -50,7 +50,7 @@ type ReceivePortSettings struct {
 
 // LocationSettings is one receive location.
 type LocationSettings struct {
-	Disabled   string                        `yaml:"disabled,omitempty" doc:"A reason why the location is neither checked nor run."`
+	Disabled   string                        `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why the location is neither checked nor run."`
 	State      State                         `yaml:"state,omitempty" enum:"started,stopped" doc:"A stopped location takes nothing."`
 	Window     *Window                       `yaml:"window,omitempty" doc:"The part of each day in which the location takes messages."`
 	Transports Choice[adapter.ReceiveConfig] `yaml:",inline,omitempty"`
@@ -65,8 +65,8 @@ func (s *LocationSettings) Adapter() adapter.ReceiveConfig {
 
 // Subscriber holds the settings that send ports and groups share.
 type Subscriber struct {
-	Disabled   string `yaml:"disabled,omitempty" doc:"A reason why this is not checked, and subscribes to nothing."`
-	Filter     string `yaml:"filter,omitempty" doc:"Which messages to take, such as Region == \"EU\" and Total > 1000."`
+	Disabled   string `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why this is not checked, and subscribes to nothing."`
+	Filter     string `yaml:"filter,omitempty" variables:"filter" doc:"Which messages to take, such as Region == \"EU\" and Total > 1000."`
 	IgnoreCase bool   `yaml:"ignore_case,omitempty" doc:"Compare text in the filter without regard to letter case."`
 	State      State  `yaml:"state,omitempty" enum:"started,stopped,unenlisted" doc:"Stopped queues its messages; unenlisted does not subscribe."`
 }

@@ -32,7 +32,7 @@ func decodeFile(path string, data []byte, parts Parts) *document {
 	if d.source, err = newSource(data); err != nil {
 		d.errorf(nil, "%v", err)
 	} else if d.root = d.source.parse(d.report); d.root != nil {
-		newDecoder(d.report, parts, d.root).decode(d.root, reflect.ValueOf(&d.settings).Elem(), nil, nil)
+		newDecoder(d.report, parts, d.root).decode(d.root, reflect.ValueOf(&d.settings).Elem(), nil, field{})
 	}
 	return d
 }

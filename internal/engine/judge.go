@@ -8,6 +8,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/stage"
 )
 
@@ -89,11 +90,10 @@ func (a *attempt) count(counter *int, n int) {
 }
 
 // giveUp suspends a delivery, unless routeFailures finds a taker for its error
-// message. An error message that fails is never reported again, so no loop can
-// form. A nil d stands for messages that the store could not read, and suspends itself.
+// message. A nil d stands for messages that the store could not read, and suspends itself.
 func (a *attempt) giveUp(d *box.Delivery, failure *message.Failure) {
 	a.markFailed(d, box.Suspend(failure), failure, &a.outcomes.suspended)
-	if a.settings.RouteFailed && !a.settings.StopOnFailure && failure.Code != message.Damaged && !message.IsErrorReport(d) {
+	if route.ReportsFailure(a.settings, d, failure) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		a.toReport[d.ID()] = failure

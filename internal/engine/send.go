@@ -11,6 +11,7 @@ import (
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/route"
 )
 
 const (
@@ -197,7 +198,9 @@ func (p *sendPort) await(wait func()) {
 func (p *sendPort) claimOptions(settings *config.SendPort, last bool) box.ClaimOptions {
 	o := box.ClaimOptions{Max: p.claimSize, Ordered: settings.Ordered, StopOnFailure: settings.StopOnFailure}
 	if settings.Batch != nil {
-		o.Batch = batchRule(settings, last)
+		if o.Batch = route.BatchRule(settings); last {
+			o.Batch.Age = 0
+		}
 	}
 	return o
 }

@@ -34,6 +34,23 @@ type token struct {
 // character, for the sake of Windows paths; a quote is doubled.
 func Quote(text string) string { return `"` + strings.ReplaceAll(text, `"`, `""`) + `"` }
 
+// EscapeAfter readies text to follow the start of a filter. If that ends within
+// quotes, nothing in the text can end them.
+func EscapeAfter(start, text string) string {
+	var open rune
+	for _, r := range start {
+		if r == open {
+			open = 0
+		} else if open == 0 && (r == '"' || r == '\'') {
+			open = r
+		}
+	}
+	if open == 0 {
+		return text
+	}
+	return strings.ReplaceAll(text, string(open), string(open)+string(open))
+}
+
 func endsWord(r rune) bool {
 	return unicode.IsSpace(r) || strings.ContainsRune(`()"'`+operatorCharacters+curlyQuotes, r)
 }

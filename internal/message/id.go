@@ -22,6 +22,13 @@ func NewID() ID {
 	return id
 }
 
+// FixedID returns an interchange's ID that is the same for the same time and number, as a test needs.
+func FixedID(received time.Time, number uint16) (id ID) {
+	binary.BigEndian.PutUint64(id[:], uint64(received.UnixMilli())<<16|0x7000)
+	binary.BigEndian.PutUint64(id[8:], 1<<63|uint64(number)<<40)
+	return id
+}
+
 // ParseID reads an ID in either letter case, with or without braces.
 func ParseID(text string) (ID, error) {
 	id, err := uuid.Parse(text)

@@ -21,7 +21,7 @@ const (
 )
 
 // PostroomNamespace holds the properties for which BizTalk has no name.
-const PostroomNamespace = "urn:postroom:properties"
+const PostroomNamespace = "urn:postroom:system-properties"
 
 // Prefixes maps the prefix that filters use, as in BTS.MessageType, to its namespace.
 var Prefixes = map[string]string{

@@ -52,6 +52,12 @@ func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Mess
 	return &message.Message{Interchange: m.Interchange, Envelope: m.Envelope, Sequence: max(m.Sequence, 1), Context: c, Body: m.Body, Stream: m.Stream, Failed: m}
 }
 
+// ReportsFailure says whether a port that gives a message up is to publish an
+// error message for it. One that is itself such a message never is, so no loop can form.
+func ReportsFailure(port *config.SendPort, m message.Properties, failure *message.Failure) bool {
+	return port.RouteFailed && !port.StopOnFailure && failure.Code != message.Damaged && !message.IsErrorReport(m)
+}
+
 // ErrorMessageOnSending returns the error message for one that a port could not send.
 // It starts a new interchange, since other ports may still hold the original.
 func ErrorMessageOnSending(m *message.Message, failure *message.Failure, port string, transport adapter.Config) *message.Message {

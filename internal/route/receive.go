@@ -34,6 +34,8 @@ type Arrival struct {
 	MayGrow bool
 	// Refuse has an interchange that fails given to nobody, since its sender can be told.
 	Refuse bool
+	// ID, if set, is the interchange's, in place of a new one.
+	ID message.ID
 	// BeginOnce is for an Outlet that cannot drop what it has been given. It costs a pass over the documents.
 	BeginOnce bool
 }
@@ -70,7 +72,10 @@ func (r *Receiver) Receive(ctx context.Context, arrival Arrival, to Outlet) (Out
 	location := arrival.Location
 	// The spare room is for what the pipeline adds.
 	properties := append(append(make(message.Context, 0, len(arrival.Context)+len(location.Context)+2), location.Context...), arrival.Context...)
-	in := stage.Input{Source: arrival.Source, Interchange: &message.Interchange{ID: message.NewID(), Context: properties}, TempDir: r.TempDir}
+	if arrival.ID == (message.ID{}) {
+		arrival.ID = message.NewID()
+	}
+	in := stage.Input{Source: arrival.Source, Interchange: &message.Interchange{ID: arrival.ID, Context: properties}, TempDir: r.TempDir}
 	if arrival.MayGrow && !location.Receive.ShowsEnd() {
 		return Outcome{Completeness: stage.Unknown}, nil
 	}

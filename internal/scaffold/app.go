@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -45,6 +46,17 @@ func Example() (App, error) {
 		return err
 	})
 	return app, err
+}
+
+// ForGit returns the files that tell Git how to keep an application, but for those that dir has already.
+func ForGit(dir string) App {
+	return slices.DeleteFunc(App{
+		{".gitignore", []byte("# Messages and secrets do not belong under version control.\n/data/\n/in/\n/out/\n*.env\n")},
+		{".gitattributes", []byte("# A test's line ends are part of what it compares.\ntests/** -text\n")},
+	}, func(f File) bool {
+		_, err := os.Lstat(filepath.Join(dir, f.Name))
+		return err == nil
+	})
 }
 
 // Write puts the files below dir. A file that is already there with the same

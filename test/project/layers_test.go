@@ -15,8 +15,8 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool durable quantity wording winpath xmlscan btproj datatype message xsd catalog stage format check transform pipeline
-	filter box adapter codec config route engine builtin ops console biztalk scaffold cli`)
+var order = strings.Fields(`spool durable quantity variable wording winpath xmlscan btproj datatype message xsd catalog stage format check transform pipeline
+	filter box adapter codec config route apptest engine builtin ops console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML, or of any one stage.
 var only = map[string][]string{
@@ -25,7 +25,7 @@ var only = map[string][]string{
 	"filter":   {"wording", "datatype", "message"},
 	"box":      {"durable", "wording", "datatype", "message"},
 	"pipeline": {"spool", "wording", "message", "stage"},
-	"adapter":  {"spool", "durable", "quantity", "wording", "message"},
+	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "message"},
 }
 
 // knowTransports may import one. The commands do so for the files that are named to run.

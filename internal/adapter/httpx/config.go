@@ -20,6 +20,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/variable"
 )
 
 const transport = "HTTP"
@@ -113,10 +114,10 @@ func isLoopback(host string) bool {
 
 // SendConfig is a send port's http section.
 type SendConfig struct {
-	URL         string            `yaml:"url" doc:"Where to send. It may hold ${NAME} references to the environment."`
+	URL         string            `yaml:"url" variables:"late" doc:"Where to send. It may hold ${NAME} references to the environment."`
 	Method      string            `yaml:"method,omitempty" doc:"POST, PUT or PATCH. Default: POST."`
 	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: text/xml."`
-	Headers     map[string]string `yaml:"headers,omitempty" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
+	Headers     map[string]string `yaml:"headers,omitempty" variables:"late" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
 	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
 	TLS         ClientTLS         `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
 	Timeout     quantity.Duration `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
@@ -134,7 +135,7 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	c.Concurrency = cmp.Or(c.Concurrency, 8)
 	c.Auth.prepare(setup, &problems)
 	c.TLS.prepare(setup, &problems)
-	if text, err := adapter.ExpandEnv(c.URL); err != nil {
+	if text, err := variable.Expand(c.URL); err != nil {
 		problems.Warnf("url", "%v", err)
 	} else if target, err := parseURL(text); err != nil {
 		problems.Errorf("url", "%v", err)
@@ -174,7 +175,7 @@ func (c *SendConfig) prepareHeaders(setup adapter.Setup, problems *adapter.Probl
 			problems.Errorf(key, "%v", err)
 		default:
 			c.headers[name], spellings[canonical] = template, name
-			if _, err := template.MapLiteral(adapter.ExpandEnv); err != nil {
+			if _, err := template.MapLiteral(variable.Expand); err != nil {
 				problems.Warnf(key, "%v", err)
 			}
 		}

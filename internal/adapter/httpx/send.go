@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/variable"
 )
 
 const (
@@ -38,7 +39,7 @@ type sender struct {
 
 // NewSender implements adapter.SendConfig.
 func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
-	address, err := adapter.ExpandEnv(c.URL)
+	address, err := variable.Expand(c.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -59,15 +60,15 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := append(adapter.EnvValues(c.URL), credentials, password, target.RawQuery)
+	secrets := append(variable.Values(c.URL), credentials, password, target.RawQuery)
 	for _, values := range target.Query() {
 		secrets = append(secrets, slices.DeleteFunc(values, func(value string) bool { return len(value) < shortestKey })...)
 	}
 	for name, template := range c.headers {
-		if s.headers[name], err = template.MapLiteral(adapter.ExpandEnv); err != nil {
+		if s.headers[name], err = template.MapLiteral(variable.Expand); err != nil {
 			return nil, err
 		}
-		secrets = append(secrets, adapter.EnvValues(template.Literal())...)
+		secrets = append(secrets, variable.Values(template.Literal())...)
 		if isSecretHeader(name) {
 			secrets = append(secrets, s.headers[name].Literal())
 		}
