@@ -7,7 +7,6 @@ import (
 	"io"
 	"iter"
 
-	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/stage"
 )
@@ -17,6 +16,8 @@ type PackOptions struct {
 	// Envelopes lists those to build, outermost first. It may be empty if the
 	// schemas have only one.
 	Envelopes []string
+	// Flat, if set, writes a flat file in place of an envelope.
+	Flat *Flat
 	// Count names the property, or the path such as "/Batch/Trailer/Count", that
 	// receives the number of documents.
 	Count string
@@ -52,17 +53,14 @@ func NewPacker(schemas *Schemas, options PackOptions) (*Packer, error) {
 	if schemas == nil {
 		return nil, errors.New("an envelope is built from its schema; call LoadSchemas")
 	}
-	assembler, err := xmlpack.New(schemas.catalog, xmlpack.Settings{
-		Envelopes: options.Envelopes, IgnoreMaxOccurs: options.IgnoreMaxOccurs, OmitDeclaration: options.OmitDeclaration,
-		Writing: stage.Writing{
-			Lossless: true, Count: options.Count, Set: options.Set, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
-			Charset: options.Charset, ByteOrderMark: options.ByteOrderMark, Limits: options.Limits.forPipeline(),
-		},
+	assembler, err := options.newAssembler(stage.Setup{Catalog: schemas.catalog}, stage.Writing{
+		Lossless: true, Count: options.Count, Set: options.Set, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
+		Charset: options.Charset, ByteOrderMark: options.ByteOrderMark, Limits: options.Limits.forPipeline(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Packer{assembler: assembler, tempDir: options.TempDir, properties: map[[2]string][]message.Definition{}}
+	p := &Packer{assembler: assembler.(stage.Batcher), tempDir: options.TempDir, properties: map[[2]string][]message.Definition{}}
 	for _, d := range schemas.catalog.Promoted() {
 		full, short := [2]string{d.Name.Namespace(), d.Name.Local()}, [2]string{"", d.Name.Local()}
 		p.properties[full], p.properties[short] = []message.Definition{d}, append(p.properties[short], d)

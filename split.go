@@ -6,7 +6,6 @@ import (
 	"io"
 	"iter"
 
-	"github.com/postroom-io/postroom/internal/format/xmlsplit"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/quantity"
@@ -28,6 +27,8 @@ type SplitOptions struct {
 	// Body, such as "/Batch/Orders", names the element that holds the
 	// documents. With it, no schemas are needed.
 	Body string
+	// Flat, if set, reads flat files in place of XML. Documents are still XML, but one that fails alone has the text that arrived.
+	Flat *Flat
 	// Maps are run on the documents, on every core. Each takes those of its Source
 	// type, or all others if it has none. What they write is typed, promoted and validated in turn.
 	Maps []*Map
@@ -44,12 +45,13 @@ type Limits struct {
 	Depth           int   // elements open at once; 512
 	Attributes      int   // on one element; 10,000
 	DocumentSize    int64 // 256 MiB
+	FieldSize       int64 // of a flat file; 4 MiB
 	InterchangeSize int64 // 16 GiB
 }
 
 func (l Limits) forPipeline() stage.Limits {
 	return stage.Limits{
-		Depth: l.Depth, Attributes: l.Attributes,
+		Depth: l.Depth, Attributes: l.Attributes, FieldSize: quantity.Size(l.FieldSize),
 		DocumentSize: quantity.Size(l.DocumentSize), InterchangeSize: quantity.Size(l.InterchangeSize),
 	}
 }
@@ -71,9 +73,7 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 		Recoverable: options.Recoverable, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,
 		Documents: options.Documents, Limits: options.Limits.forPipeline(),
 	}
-	disassembler, err := xmlsplit.New(schemas.catalog, xmlsplit.Settings{
-		Reading: reading, ValidateEnvelope: options.ValidateEnvelope, Envelopes: options.Envelopes, Body: options.Body,
-	})
+	disassembler, err := options.newDisassembler(stage.Setup{Catalog: schemas.catalog}, reading)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/config"
-	"github.com/postroom-io/postroom/internal/format/xmlpack"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -190,7 +190,7 @@ func (im *importer) assembler(c component, to *config.SendPipeline) {
 	const replaceInstructions, removeInstructions, envelopeScope = 1, 2, 1
 	to.Assemble = true
 	if to.Envelopes = im.typeNames(c.port, c.text("EnvelopeDocSpecNames"), oneEnvelope); to.Envelopes != nil {
-		to.Count = xmlpack.NoCount // BizTalk demotes a count like any other value
+		to.Count = xmldoc.NoCount // BizTalk demotes a count like any other value
 	}
 	to.Documents = im.narrow(c.port, to.Documents, c.text("DocumentSpecNames"))
 	to.OmitDeclaration = !c.flag("AddXmlDeclaration", true)

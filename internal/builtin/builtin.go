@@ -12,6 +12,7 @@ import (
 	"github.com/postroom-io/postroom/internal/codec/gzip"
 	"github.com/postroom-io/postroom/internal/codec/zip"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/format/flat"
 )
 
 // Parts gives each its key and its settings. The contracts that the settings
@@ -25,6 +26,8 @@ var Parts = config.Parts{
 	config.NewPart("gzip", "The gzip format.", new(gzip.Codec)),
 	config.NewPart("zip", "A zip archive.", new(zip.Decoder), new(zip.Encoder)),
 	config.NewPart("command", "An external program, which reads the body and writes the result.", new(command.Command)),
+
+	config.NewPart("flat", "Delimited or positional text, as a BizTalk flat-file schema describes it.", new(flat.ReadSettings), new(flat.WriteSettings)),
 
 	config.NewPart("control", "Compare an envelope's count and totals with its documents.", new(control.Settings)),
 	config.NewPart("unique", "Suspend an interchange that has been published before.", new(unique.Settings)),

@@ -66,8 +66,8 @@ func read(set *xsd.Set) *Catalog {
 	return r.Catalog
 }
 
-// annotations returns the BizTalk annotations of one kind on a schema or element.
-func annotations(on *xmlscan.Element, kind string) (found []*xmlscan.Element) {
+// Annotations returns the BizTalk annotations of one kind on a schema or element.
+func Annotations(on *xmlscan.Element, kind string) (found []*xmlscan.Element) {
 	for _, annotation := range on.ChildrenNamed("annotation") {
 		for _, appinfo := range annotation.ChildrenNamed("appinfo") {
 			for _, e := range appinfo.ChildrenNamed(kind) {
@@ -82,7 +82,7 @@ func annotations(on *xmlscan.Element, kind string) (found []*xmlscan.Element) {
 
 // setting returns an attribute of such an annotation, and the line that it is on.
 func setting(on *xmlscan.Element, kind, attribute string) (value string, at *xmlscan.Element) {
-	for _, e := range annotations(on, kind) {
+	for _, e := range Annotations(on, kind) {
 		if value = strings.TrimSpace(e.Attr(attribute)); value != "" {
 			return value, e
 		}

@@ -48,7 +48,7 @@ func (r *reader) define(d message.Definition, file string) {
 }
 
 func (r *reader) readPromotions(t *Type, source *xsd.File, element *xmlscan.Element) {
-	for _, list := range annotations(element, "properties") {
+	for _, list := range Annotations(element, "properties") {
 		for _, property := range list.ChildrenNamed("property") {
 			r.readPromotion(t, source, property)
 		}
@@ -156,7 +156,7 @@ func (r *reader) property(source *xsd.File, at *xmlscan.Element, qualified strin
 // propertyNamespace trusts b:imports over xmlns, which Visual Studio leaves
 // stale when a property schema's namespace is changed.
 func propertyNamespace(source *xsd.File, at *xmlscan.Element, prefix string) (space, location string, bound bool) {
-	for _, imports := range annotations(source.Tree, "imports") {
+	for _, imports := range Annotations(source.Tree, "imports") {
 		for _, namespace := range imports.ChildrenNamed("namespace") {
 			if namespace.Attr("prefix") == prefix {
 				return namespace.Attr("uri"), namespace.Attr("location"), true

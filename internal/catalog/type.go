@@ -61,6 +61,9 @@ func (t *Type) Schema() (*xsd.Schema, error) {
 // or nil.
 func (t *Type) Declaration() *xsd.Element { return t.schema.Schema().Element(t.Root) }
 
+// SchemaInfo returns BizTalk's annotations on the type's schema as a whole.
+func (t *Type) SchemaInfo() []*xmlscan.Element { return Annotations(t.schema.Tree, "schemaInfo") }
+
 // Admits applies the namespace rule of an envelope's wildcards to a document.
 // Elements declared beside them are exempt, and with no wildcard there is no rule.
 func (t *Type) Admits(document xmlscan.Name) bool {

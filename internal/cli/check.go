@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/format/flat"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -121,7 +123,7 @@ func (f *checkFlags) checkSchemas(report *checkReport) error {
 	if err != nil {
 		return err
 	}
-	report.Types, report.Problems = cat.Describe(false), append(report.Problems, cat.Audit()...)
+	report.Types, report.Problems = cat.Describe(false), slices.Concat(report.Problems, cat.Audit(), flat.Audit(cat))
 	report.unenforced = "not in force without --validate-envelope (validate_envelope in a pipeline)"
 	if len(report.Types)+len(report.Problems)+len(cat.Properties()) == 0 {
 		report.Problems = append(report.Problems, catalog.Problem{
@@ -141,7 +143,7 @@ func (f *checkFlags) checkConfiguration(report *checkReport) error {
 	for _, l := range app.Locations {
 		report.Locations = append(report.Locations, checkedLocation{l.ID(), stateOf(l.State, l.Disabled), pipelineWords(l)})
 		switch {
-		case l.Disabled != "" || l.Pipeline.PassThrough:
+		case l.Disabled != "" || l.Pipeline.PassThrough || len(l.Pipeline.Format) > 0:
 		case l.Pipeline.ValidateEnvelope:
 			enforcing = append(enforcing, l.ID())
 		default:
@@ -164,6 +166,7 @@ func (f *checkFlags) checkConfiguration(report *checkReport) error {
 			report.Problems = append(report.Problems, p)
 		}
 	}
+	report.Problems = append(report.Problems, flat.Audit(app.Catalog)...)
 	return nil
 }
 
@@ -176,7 +179,7 @@ func stateOf(state config.State, disabled string) string {
 
 // pipelineWords lists the switches that are on, as postroom.yaml names them.
 func pipelineWords(l *config.Location) []string {
-	words := []string{}
+	words := slices.AppendSeq([]string{}, maps.Keys(l.Pipeline.Format))
 	for _, option := range []struct {
 		word string
 		on   bool

@@ -14,7 +14,6 @@ import (
 	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
-	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/wording"
@@ -23,24 +22,28 @@ import (
 type packFlags struct {
 	schemas, set            []string
 	config, out             string
-	settings                xmlpack.Settings
+	settings                config.SendPipeline
+	format                  writeFormatFlags
 	recoverable, allowEmpty bool
 	overwrite, json         bool
 }
 
 func newPackCommand() *cobra.Command {
-	f := packFlags{settings: xmlpack.Settings{Writing: stage.Writing{Lossless: true}}}
+	var f packFlags
+	f.settings.Lossless = true
 	cmd := &cobra.Command{
 		Use:   "pack [--schemas PATH]... [INPUT]...",
 		Short: "Put documents into an envelope: the inverse of split",
-		Long: `Build an envelope from its schema, and put the documents inside.
+		Long: `Build an envelope from its schema, and put the documents inside. With --flat,
+write them as text, between any header and trailer.
 
 An INPUT is an XML file, a folder of them, or the lines of split --json, whose
 properties fill the header and trailer. With none, or -, it reads standard input.
 Nothing is written unless the envelope is whole. The status is 1 if a document
 is refused or left out.`,
 		Example: `  postroom split --schemas schemas --json batch.xml | postroom pack --schemas schemas --count Count
-  postroom pack --schemas schemas --envelope Batch --set BatchId=B-7 --out batch.xml docs`,
+  postroom pack --schemas schemas --envelope Batch --set BatchId=B-7 --out batch.xml docs
+  postroom pack --schemas schemas --flat Order --header Head --out orders.csv docs`,
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -60,6 +63,7 @@ is refused or left out.`,
 	flags.StringVar(&f.settings.Charset, "charset", "", "write in the character set of this `name` (default UTF-8)")
 	flags.BoolVar(&f.settings.ByteOrderMark, "byte-order-mark", false, "start with a byte order mark")
 	flags.BoolVar(&f.settings.OmitDeclaration, "omit-declaration", false, "leave the XML declaration out")
+	f.format.add(cmd)
 	addLimitFlags(cmd, &f.settings.Limits)
 	_ = flags.MarkHidden("limits.interchange_size") // the output has no limit
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
@@ -85,7 +89,7 @@ type packer struct {
 	*packFlags
 	cmd     *cobra.Command
 	catalog *catalog.Catalog
-	batch   *xmlpack.Batch
+	batch   stage.Batch
 	bar     *progress
 	report  packReport
 	// input and document are reused from file to file.
@@ -101,7 +105,7 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	assembler, err := xmlpack.New(cat, f.settings)
+	send, err := f.settings.Build(stage.Setup{Catalog: cat})
 	if err != nil {
 		return err
 	}
@@ -114,7 +118,7 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 		return err
 	}
 	defer out.discard()
-	p := packer{packFlags: f, cmd: cmd, catalog: cat, batch: assembler.NewBatch(out, "").(*xmlpack.Batch), report: packReport{Errors: []packFailure{}}}
+	p := packer{packFlags: f, cmd: cmd, catalog: cat, batch: send.Assembler.(stage.Batcher).NewBatch(out, ""), report: packReport{Errors: []packFailure{}}}
 	defer p.batch.Discard()
 	if err = p.pack(sources); err == nil {
 		err = out.publish(f.overwrite)
@@ -122,7 +126,10 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 	return p.conclude(err)
 }
 
-func (f *packFlags) check(cmd *cobra.Command, inputs []string) error {
+func (f *packFlags) check(cmd *cobra.Command, inputs []string) (err error) {
+	if f.settings.Format, err = f.format.choice(); err != nil {
+		return err
+	}
 	f.settings.Set = map[string]string{}
 	for _, entry := range f.set {
 		name, value, found := strings.Cut(entry, "=")
@@ -179,8 +186,10 @@ func (p *packer) pack(sources []string) error {
 		p.note(sources[0], message.Failf(message.EmptyInput, "there are no documents; give --allow-empty if an empty envelope is wanted"))
 		return errReported
 	}
-	for _, name := range p.batch.Miscounts() {
-		say(p.cmd.ErrOrStderr(), "warning: the envelope's %[1]s is not the number of documents packed; give --count %[1]s if it should be", name)
+	if batch, ok := p.batch.(stage.CountChecker); ok {
+		for _, name := range batch.Miscounts() {
+			say(p.cmd.ErrOrStderr(), "warning: the envelope's %[1]s is not the number of documents packed; give --count %[1]s if it should be", name)
+		}
 	}
 	err := p.batch.Close()
 	if failure, ok := errors.AsType[*message.Failure](err); ok {

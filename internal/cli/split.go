@@ -25,6 +25,7 @@ type splitFlags struct {
 	settings         config.ReceivePipeline
 	charset, out     string
 	json             bool
+	format           readFormatFlags
 	maps             []string
 	mapFlags         mapFlags
 }
@@ -42,6 +43,7 @@ is accepted. The status is 1 if anything would be suspended.`,
 		Example: `  postroom split --schemas schemas batch.xml
   postroom split --schemas schemas --validate --recoverable --out docs batch.xml
   postroom split --body /Batch/Orders --json batch.xml
+  postroom split --schemas schemas --flat Order --header Head --json orders.csv
   postroom split --config postroom.yaml --location drop batch.xml`,
 		Args: expect(cobra.MinimumNArgs(1), "name the files to split, or - for standard input"),
 		RunE: f.run,
@@ -59,10 +61,14 @@ is accepted. The status is 1 if anything would be suspended.`,
 	flags.BoolVar(&f.settings.AllowUnrecognized, "allow-unrecognized", false, "let XML that has no schema pass")
 	flags.StringArrayVar(&f.settings.Envelopes, "envelope", nil, "allow only this envelope `type` (repeat, outermost first)")
 	flags.StringArrayVar(&f.settings.Documents, "document", nil, "allow only this document `type` (repeat for each)")
-	flags.StringVar(&f.charset, "charset", "", "read with the character set of this `name`, whatever the XML declaration says")
+	flags.StringVar(&f.charset, "charset", "", "read with the character set of this `name`, whatever the XML declaration or the schema says")
 	flags.StringArrayVar(&f.maps, "map", nil, "run this .btm or XSLT `file` on each document of its source type (repeat for each)")
 	f.mapFlags.add(cmd)
+	f.format.add(cmd)
 	addLimitFlags(cmd, &f.settings.Limits)
+	flags.Func("limits.field_size", "the largest `size` of a flat file's field (default 4MiB)", func(text string) error {
+		return f.settings.Limits.FieldSize.UnmarshalText([]byte(text))
+	})
 	cmd.MarkFlagsMutuallyExclusive("schemas", "config")
 	cmd.MarkFlagsMutuallyExclusive("schemas", "location")
 	return cmd
@@ -113,6 +119,9 @@ func (f *splitFlags) newSplitter(cmd *cobra.Command) (s *splitter, err error) {
 	s = &splitter{cmd: cmd, charset: f.charset, needBodies: f.json || f.out != "", toTerminal: isTerminal(cmd.OutOrStdout())}
 	if f.out != "" {
 		s.files = &documentFiles{folder: f.out, stems: map[string]int{}}
+	}
+	if f.settings.Format, err = f.format.choice(); err != nil {
+		return nil, err
 	}
 	standalone := len(f.schemas) > 0 || f.settings.Body != "" || f.settings.AllowUnrecognized
 	if cmd.Flags().Changed("config") || f.location != "" || !standalone {
@@ -180,6 +189,9 @@ func (f *splitFlags) useLocation(s *splitter) error {
 	settings.AllowUnrecognized = settings.AllowUnrecognized || given.AllowUnrecognized
 	settings.Envelopes, settings.Documents = slices.Concat(settings.Envelopes, given.Envelopes), slices.Concat(settings.Documents, given.Documents)
 	settings.Body, settings.Limits = cmp.Or(given.Body, settings.Body), given.Limits.Or(settings.Limits)
+	if given.Format != nil {
+		settings.Format = given.Format
+	}
 	if err := checkValidation(&given, app.Catalog); err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ type Code string
 const (
 	Malformed       Code = "malformed-xml"
 	Truncated       Code = "truncated-xml" // well formed so far, so it may still be being written
+	MalformedFlat   Code = "malformed-flat-file"
+	TruncatedFlat   Code = "truncated-flat-file" // its trailer is missing
 	BadEncoding     Code = "bad-encoding"
 	UnsupportedDTD  Code = "unsupported-dtd"
 	LimitExceeded   Code = "limit-exceeded"
@@ -43,7 +45,7 @@ const (
 
 // Codes lists the codes above.
 var Codes = []Code{
-	Malformed, Truncated, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
+	Malformed, Truncated, MalformedFlat, TruncatedFlat, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
 	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, SendRejected, CrashedEngine,
 	NoLocation, Damaged, Internal,
@@ -80,6 +82,10 @@ type Failure struct {
 	// BodyLine is the faulty line within a document that was cut out and
 	// suspended alone. It is 0 where Line already counts from the body's start.
 	BodyLine int `json:"body_line,omitempty"`
+	// BodyColumn goes with BodyLine, where the format knows it.
+	BodyColumn int `json:"body_column,omitempty"`
+	// Length counts the characters at fault on that line, where the format knows them: a flat file's field.
+	Length int `json:"length,omitempty"`
 	// More holds further validation errors in the same document.
 	More []Failure `json:"more,omitempty"`
 }

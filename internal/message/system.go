@@ -62,6 +62,8 @@ var (
 
 	SourceCharset = written(XMLNormNamespace, "SourceCharset", datatype.String)
 	TargetCharset = written(XMLNormNamespace, "TargetCharset", datatype.String)
+	// FlatFileHeaderDocument is the XML of a flat file's header, where the pipeline preserves it.
+	FlatFileHeaderDocument = written(XMLNormNamespace, "FlatFileHeaderDocument", datatype.String)
 
 	SFTPReceivedFileName = written(SFTPNamespace, "ReceivedFileName", datatype.String)
 
@@ -94,7 +96,7 @@ var SystemProperties = []Definition{
 	OutboundTransportType, RetryCount, RetryInterval, SourcePartyID,
 	FileReceivedFileName, FileCreationTime,
 	HTTPInboundHeaders, HTTPUserHeaders, HTTPContentType,
-	SourceCharset, TargetCharset,
+	SourceCharset, TargetCharset, FlatFileHeaderDocument,
 	SFTPReceivedFileName,
 	ErrorType, ErrorFailureCode, ErrorFailureCategory, ErrorDescription,
 	ErrorMessageType, ErrorReceivePortName, ErrorInboundTransportLocation, ErrorSendPortName,

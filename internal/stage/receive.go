@@ -18,6 +18,9 @@ type Input struct {
 	// Alone is set where the source is the body of that message, a document that
 	// was suspended alone. It inherits as it did, and has no header or trailer.
 	Alone *message.Message
+	// Edited is set where an operator gave the bytes, who may have typed them into a page.
+	// Text in UTF-8 is then taken as such, whatever character set the format expects.
+	Edited bool
 	// TempDir is where large results wait; empty means the system's folder.
 	TempDir string
 	// FailuresOnly asks for every check to be made, but for no bodies or values
@@ -60,6 +63,12 @@ type Disassembler interface {
 	// Disassemble reads all of the source, and adds its documents to the spool.
 	// After an error, what it has added is dropped.
 	Disassemble(ctx context.Context, in Input, into *Spool) error
+}
+
+// TextFormat is a Disassembler whose input does not name its own character set.
+type TextFormat interface {
+	// DefaultCharset is that of an input with no byte order mark and no label from its transport.
+	DefaultCharset() string
 }
 
 // Completeness says whether a source holds all of its input.

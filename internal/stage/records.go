@@ -2,6 +2,7 @@ package stage
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -39,6 +40,14 @@ func (v Values) Append(property int, text []byte) Values {
 	return appendText(binary.AppendUvarint(v, uint64(property+1)), text)
 }
 
+// All yields each property's index and value.
+func (v Values) All() iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for r := (recordReader{v}); len(r.rest) > 0 && yield(r.number()-1, r.bytes()); {
+		}
+	}
+}
+
 func (s *Spool) beginRecord(tag byte) {
 	s.recordStart, s.excerpt.inUse = s.records.Size(), false
 	s.record = append(s.record[:0], make([]byte, headerSize)...)
@@ -71,7 +80,7 @@ func appendFailure(dst []byte, f *message.Failure) []byte {
 	for _, text := range [...]string{string(f.Code), f.Message, string(f.Stage), f.Path} {
 		dst = appendText(dst, text)
 	}
-	for _, number := range [...]int{f.Sequence, f.Line, f.Column, f.BodyLine, len(f.More)} {
+	for _, number := range [...]int{f.Sequence, f.Line, f.Column, f.BodyLine, f.BodyColumn, f.Length, len(f.More)} {
 		dst = binary.AppendUvarint(dst, uint64(number))
 	}
 	for i := range f.More {
@@ -104,7 +113,7 @@ func (r *recordReader) bytes() (data []byte) {
 func (r *recordReader) failure() message.Failure {
 	f := message.Failure{
 		Code: message.Code(r.bytes()), Message: string(r.bytes()), Stage: message.Stage(r.bytes()), Path: string(r.bytes()),
-		Sequence: r.number(), Line: r.number(), Column: r.number(), BodyLine: r.number(),
+		Sequence: r.number(), Line: r.number(), Column: r.number(), BodyLine: r.number(), BodyColumn: r.number(), Length: r.number(),
 	}
 	for range r.number() {
 		f.More = append(f.More, r.failure())

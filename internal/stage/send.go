@@ -73,6 +73,13 @@ type Batch interface {
 	Discard()
 }
 
+// CountChecker is a Batch that may copy a count from its documents.
+type CountChecker interface {
+	// Miscounts names the properties that look like counts of the documents, but
+	// hold another number. Call it before Close.
+	Miscounts() []string
+}
+
 // EncoderSettings is an entry of a pipeline's encode list.
 type EncoderSettings interface {
 	NewEncoder(setup Setup) (Encoder, error)

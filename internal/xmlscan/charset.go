@@ -104,7 +104,7 @@ func (w *window) openSource() {
 	default:
 		raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
 		w.unread, w.transcoded = nil, true
-		w.source = transform.NewReader(raw, newStrictDecoder(from, name))
+		w.source = transform.NewReader(raw, NewStrictDecoder(from, name))
 	}
 }
 
@@ -126,7 +126,8 @@ type strictDecoder struct {
 	meant []byte // U+FFFD in this encoding, if it can spell that
 }
 
-func newStrictDecoder(from encoding.Encoding, name string) *strictDecoder {
+// NewStrictDecoder returns a decoder that stops with an *Error at bytes that the character set lacks.
+func NewStrictDecoder(from encoding.Encoding, name string) transform.Transformer {
 	// Encoded twice over, so that a byte order mark before it can be left out.
 	once, _ := from.NewEncoder().String(replacement)
 	twice, _ := from.NewEncoder().String(replacement + replacement)

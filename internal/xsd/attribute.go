@@ -62,6 +62,7 @@ func (c *compiler) attributeUse(at source) *Attribute {
 	}
 	how := at.choice("use", "optional", "required", "prohibited")
 	use.Required, use.prohibited = how == 1, how == 2
+	use.Source, use.File = at.Element, at.doc.file
 	if how != 0 && at.has("default") {
 		at.errorf("attribute %q has a default, so it must be optional", use.Name.Local())
 	}

@@ -154,6 +154,7 @@ func (c *compiler) particle(at source) *Particle {
 	default:
 		return nil
 	}
+	p.Source = at.Element
 	if p.Min, p.Max = at.occurs(); p.Max == 0 {
 		return nil
 	}

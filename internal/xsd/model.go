@@ -57,6 +57,9 @@ type Attribute struct {
 	Type     *SimpleType
 	Default  *Constant // nil unless it has a default or fixed value
 	Required bool
+	// Source is the xs:attribute within the type or group, in File. It is nil for a built-in one.
+	Source *xmlscan.Element
+	File   *File
 
 	prohibited bool
 }
@@ -113,6 +116,9 @@ type Particle struct {
 	Wildcard *Wildcard
 	Kind     Compositor
 	Children []*Particle
+	// Source is the tag that puts it in its group, which may be a reference. It
+	// is nil for the sequence that joins a type's content to its base's.
+	Source *xmlscan.Element
 
 	size int // the particles below this one, with group references written out
 }

@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
@@ -69,16 +67,17 @@ func New(cat *catalog.Catalog, options Settings) (a *Assembler, err error) {
 		}
 		a.forms = append(a.forms, newForm(t))
 	}
-	overrides, err := a.overrides()
+	overrides, fixed, err := xmldoc.Overrides(cat, options.Writing)
 	if err != nil {
 		return nil, err
 	}
+	a.fixed = fixed
 	if err := a.layOut(overrides); err != nil {
 		return nil, fmt.Errorf("envelopes: %w", err)
 	}
 	for _, o := range overrides {
-		if !o.placed && (o.isCount || o.isMacro() || o.path != nil) {
-			return nil, fmt.Errorf("%s: no envelope that is built has a place for %s%s", o.setting(), o.key, a.places())
+		if o.NeedsPlace() {
+			return nil, fmt.Errorf("%s: no envelope that is built has a place for %s%s", o.Setting(), o.Key, a.places())
 		}
 	}
 	if err := a.unfillable(); err != nil {
@@ -121,7 +120,7 @@ func (a *Assembler) Batching() (stage.Batching, error) {
 	}
 	batching := stage.Batching{Capacity: a.capacity(), Shared: a.shared()}
 	for _, f := range a.forms[0].fields {
-		if f.decisive && a.options.Count == "" && looksLikeCount(f.property) {
+		if f.decisive && a.options.Count == "" && xmldoc.LooksLikeCount(f.property) {
 			batching.Warnings = append(batching.Warnings, fmt.Sprintf(
 				"the envelope's %[1]s is copied from its documents; if it should count them, give the pipeline count: %[1]s", f.property.Label()))
 		}
@@ -177,89 +176,9 @@ func readInstructions(text string) (string, error) {
 	return "", fmt.Errorf(`%q is not a processing instruction, such as <?xml-stylesheet href="a.xsl"?>`, text)
 }
 
-// override is Count, or one entry of Set. It has a property or else a path.
-type override struct {
-	key      string
-	property message.Name
-	path     catalog.Path
-	value    string
-	isCount  bool
-	placed   bool
-}
-
-// The values of Set that differ from one envelope to the next.
-const (
-	idMacro   = "%MessageID%"
-	timeMacro = "%datetime%"
-)
-
-func (o *override) isMacro() bool {
-	return strings.EqualFold(o.value, idMacro) || strings.EqualFold(o.value, timeMacro)
-}
-
-// expand draws both macros from the ID of the envelope's first document, so
-// that a send which is repeated writes the same bytes.
-func (o *override) expand(first message.Properties) string {
-	if !o.isMacro() {
-		return o.value
-	}
-	p, _ := first.Lookup(message.MessageID.Name)
-	id, err := message.ParseID(p.Value)
-	if err != nil { // it comes from no store
-		id = message.NewID()
-	}
-	if strings.EqualFold(o.value, idMacro) {
-		return id.String()
-	}
-	return id.Time().Format(time.RFC3339)
-}
-
-func (o *override) setting() string {
-	if o.isCount {
-		return "count"
-	}
-	return "set"
-}
-
-func (a *Assembler) overrides() ([]*override, error) {
-	var all []*override
-	if a.options.Count != "" && a.options.Count != NoCount {
-		all = append(all, &override{key: a.options.Count, isCount: true})
-	}
-	for _, key := range slices.Sorted(maps.Keys(a.options.Set)) {
-		all = append(all, &override{key: key, value: a.options.Set[key]})
-	}
-	for _, o := range all {
-		if err := a.aim(o); err != nil {
-			return nil, fmt.Errorf("%s: %w", o.setting(), err)
-		}
-	}
-	return all, nil
-}
-
-// aim finds what an override's key names.
-func (a *Assembler) aim(o *override) (err error) {
-	if failure := checkCharacters(o.key, o.value); failure != nil {
-		return failure
-	}
-	if strings.HasPrefix(o.key, "/") {
-		o.path, err = catalog.ParsePath(o.key)
-		return err
-	}
-	d, err := a.catalog.FindProperty(o.key)
-	switch o.property = d.Name; {
-	case err != nil || o.isCount || o.isMacro():
-		return err
-	case o.value != "" && !d.Type.ValidString(o.value):
-		return fmt.Errorf("%s must be %s, and %q is not", o.key, d.Type.Form(), o.value)
-	}
-	a.fixed = a.fixed.Set(d.With(o.value))
-	return nil
-}
-
 // layOut builds each envelope's form. An inner envelope's value beats an outer
 // one's, so a property's innermost place decides what documents inherit.
-func (a *Assembler) layOut(overrides []*override) error {
+func (a *Assembler) layOut(overrides []*xmldoc.Override) error {
 	var outer *form
 	for _, f := range a.forms {
 		if outer != nil && !outer.envelope.Admits(f.envelope.Root) {

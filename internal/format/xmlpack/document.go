@@ -235,7 +235,7 @@ func (d *document) valueFor(promotion *catalog.Promotion) string {
 	if !found {
 		p, _ = d.properties.Lookup(promotion.Name)
 	}
-	d.failure = cmp.Or(d.failure, checkCharacters(promotion.Path.String(), p.Value))
+	d.failure = cmp.Or(d.failure, xmldoc.CheckCharacters(promotion.Path.String(), p.Value))
 	d.demoted = d.demoted || p.Value != ""
-	return inNodeType(p.Value, promotion.NodeType)
+	return xmldoc.InNodeType(p.Value, promotion.NodeType)
 }

@@ -40,7 +40,7 @@ type field struct {
 	valueType datatype.Type
 	path      catalog.Path
 	// override is nil where the value comes from the documents.
-	override *override
+	override *xmldoc.Override
 	// placed is set if the form has a node for it, and ahead if that comes before the documents.
 	placed, ahead bool
 	// countsIfEmpty is set where the count stands in for a value that is required and missing.
@@ -86,14 +86,14 @@ func newForm(t *catalog.Type) *form {
 	return f
 }
 
-func (f *form) layOut(cat *catalog.Catalog, overrides []*override, outer *form) error {
+func (f *form) layOut(cat *catalog.Catalog, overrides []*xmldoc.Override, outer *form) error {
 	for _, o := range overrides {
-		if o.path != nil {
-			f.fields = append(f.fields, &field{path: o.path, override: o})
+		if o.Path != nil {
+			f.fields = append(f.fields, &field{path: o.Path, override: o})
 			continue
 		}
 		for _, field := range f.fields {
-			if field.property == o.property && field.override == nil {
+			if field.property == o.Property && field.override == nil {
 				field.override = o
 			}
 		}
@@ -187,10 +187,10 @@ func (b *formBuilder) element(name xmlscan.Name, declared *xsd.Element, steps []
 func (b *formBuilder) bind(node *part, paths []int) {
 	node.fields = slices.DeleteFunc(slices.Clone(paths), func(i int) bool { return i == b.bodyPath || b.fields[i].placed })
 	slices.Sort(node.fields)
-	var ruling *override
+	var ruling *xmldoc.Override
 	for _, i := range node.fields {
 		if o := b.fields[i].override; o != nil {
-			ruling, o.placed = o, true
+			ruling, o.Placed = o, true
 		}
 	}
 	for _, i := range node.fields {

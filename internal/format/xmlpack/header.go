@@ -46,7 +46,7 @@ func (b *Batch) offer(f *field) fieldValue {
 
 func (b *Batch) firstValue(f *field) fieldValue {
 	if f.override != nil {
-		return fieldValue{text: f.override.expand(b.document.properties), found: true, counts: f.override.isCount}
+		return fieldValue{text: f.override.Expand(b.document.properties), found: true, counts: f.override.IsCount}
 	}
 	if !f.placed {
 		return fieldValue{}

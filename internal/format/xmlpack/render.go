@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 	"github.com/postroom-io/postroom/internal/xsd"
 )
@@ -166,13 +164,13 @@ func (r *renderer) text(node *part) string {
 	if node.constant != nil && (text == "" || node.constant.Fixed) {
 		return node.constant.Text
 	}
-	if failure := checkCharacters(node.path, text); failure != nil {
+	if failure := xmldoc.CheckCharacters(node.path, text); failure != nil {
 		r.fail("%s", failure.Message)
 	}
 	if node.simple == nil {
 		return text
 	}
-	text = inNodeType(text, node.simple)
+	text = xmldoc.InNodeType(text, node.simple)
 	switch err := node.simple.Check(text); {
 	case err == nil:
 	case value.found:
@@ -190,7 +188,7 @@ func missingValue(p *part) *message.Failure {
 	}
 	example := "VALUE"
 	if p.simple.Builtin.Calendar() {
-		example = timeMacro
+		example = xmldoc.TimeMacro
 	}
 	return message.Failf(message.AssemblyFailed,
 		"the envelope's %[1]s is required and has no value; give it one with --set %[1]s=%[2]s, or with set in a send pipeline", p.path, example)
@@ -226,33 +224,4 @@ func unfillable(p *part) *part {
 
 func appendNewLine(out []byte, depth int) []byte {
 	return append(append(out, '\n'), strings.Repeat("  ", depth)...)
-}
-
-// checkCharacters refuses a value that no XML document can hold.
-func checkCharacters(destination, value string) *message.Failure {
-	if utf8.ValidString(value) && !strings.ContainsFunc(value, func(r rune) bool { return !xmlscan.IsChar(r) }) {
-		return nil
-	}
-	return message.Failf(message.AssemblyFailed, "the value %s for %s has a character that XML does not allow; remove it", wording.Quote(value), destination)
-}
-
-// inNodeType turns a date or a date and time into the part of it that a node
-// holds, as BizTalk does. Any other value is left as it is.
-func inNodeType(value string, node *xsd.SimpleType) string {
-	const dateSize = len("2031-03-09")
-	if node == nil || !node.Builtin.Calendar() || node.Builtin.ValidString(value) || len(value) < dateSize || value[4] != '-' {
-		return value
-	}
-	date, clock := value[:dateSize], "00:00:00"+value[dateSize:]
-	if datatype.DateTime.ValidString(value) {
-		clock = value[dateSize+1:]
-	} else if !datatype.Date.ValidString(value) {
-		return value
-	}
-	zone := strings.TrimLeft(clock, "0123456789:.")
-	return map[datatype.Type]string{
-		datatype.DateTime: date + "T" + clock, datatype.Time: clock, datatype.Date: date + zone,
-		datatype.GYear: date[:4] + zone, datatype.GYearMonth: date[:7] + zone,
-		datatype.GMonth: "-" + date[4:7] + zone, datatype.GMonthDay: "-" + date[4:] + zone, datatype.GDay: "--" + date[7:] + zone,
-	}[node.Builtin]
 }

@@ -1,0 +1,83 @@
+package flat
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// This file looks at a file's first record for signs that it was saved in another way than the schema expects.
+
+// rowOf returns the record that stands for each row of a table, if the layout starts with one.
+func rowOf(l *layout) *node {
+	starts := first(l.root)
+	if len(starts) == 0 {
+		return nil
+	}
+	row := starts[0]
+	if row.kind == fieldNode {
+		row = row.parent
+	}
+	if row.tag != "" || !l.isOneUnit() && !l.root.repeats(row) {
+		return nil
+	}
+	return row
+}
+
+// checkSeparator refuses a first row that has all gone into one field, as optional fields allow.
+func (p *parser) checkSeparator(row *node, start int) *message.Failure {
+	line := p.restOfLine(start)
+	other := otherSeparator(line, row)
+	if other == nil || len(row.members()) < 2 || bytes.Contains(line, []byte(row.delimiter.text)) || bytes.Count(line, []byte(other.text)) >= len(row.members()) {
+		return nil
+	}
+	return p.locate(message.Failf(message.MalformedFlat, "%s", explainSeparator(row, other)), row, start, start+len(line))
+}
+
+// checkHeading refuses a first row that names the columns.
+func (p *parser) checkHeading(row *node, start int) *message.Failure {
+	line := p.restOfLine(start)
+	if !isHeading(row, string(line)) {
+		return nil
+	}
+	return p.locate(message.Failf(message.MalformedFlat,
+		"this is a heading row, which the schema lacks; remove it, name a header schema, or set heading to skip (or to keep, if it is a record)"), row, start, start+len(line))
+}
+
+// isHeading looks for the names of half the fields, or for words alone where numbers or dates belong.
+func isHeading(row *node, line string) bool {
+	fields := row.fields()
+	var values []string
+	switch {
+	case row.positional:
+		values = strings.Fields(line)
+	case row.delimiter != nil:
+		values = strings.Split(line, row.delimiter.text)
+	default:
+		values = []string{line}
+	}
+	for i, value := range values {
+		values[i] = lettersAndDigits(value)
+	}
+	named, hasFigures := 0, false
+	for _, n := range fields {
+		if name := lettersAndDigits(n.name.Local()); len(name) > 1 && slices.Contains(values, name) {
+			named++
+		}
+		hasFigures = hasFigures || n.isNumeric() || n.isDate()
+	}
+	allWords := len(values) == len(fields) && !slices.Contains(values, "") && !strings.ContainsAny(line, "0123456789")
+	return named >= min(2, len(fields)) && named > 0 && 2*named >= len(fields) || hasFigures && allWords && len(fields) > 1
+}
+
+func lettersAndDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, text)
+}

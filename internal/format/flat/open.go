@@ -1,0 +1,103 @@
+package flat
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/xmlscan"
+)
+
+const longestMark = 4
+
+// markOf returns the character set that a byte order mark gives, and the mark's size, which is 0 if there is none.
+func markOf(head []byte) (marked charset, size int) {
+	found, name, size := xmlscan.DetectCharset(head, "UTF-8")
+	if found == unicode.UTF8 {
+		return utf8Charset, size
+	}
+	return charset{name, found}, size
+}
+
+// namedCharset is the transport's, or else the schema's.
+func (d *disassembler) namedCharset(label string) (charset, error) {
+	if label == "" {
+		return d.document.charset, nil
+	}
+	found, err := findCharset(label)
+	if err != nil {
+		return found, message.Failf(message.BadEncoding, "%v", err)
+	}
+	return found, nil
+}
+
+// charsetOf returns the character set of a stored source.
+func (d *disassembler) charsetOf(source stage.Source) (charset, error) {
+	head, err := peek(bufio.NewReaderSize(source.Open(), longestMark))
+	if marked, size := markOf(head); size > 0 || err != nil {
+		return marked, err
+	}
+	return d.namedCharset(source.Charset)
+}
+
+func peek(r *bufio.Reader) ([]byte, error) {
+	head, err := r.Peek(longestMark)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head, err
+}
+
+// open readies the window. Positions are counted in the bytes of the character
+// set that was named, even if the text has since been saved in another.
+func (p *pass) open(in stage.Input) (err error) {
+	label := in.Source.Charset
+	if label != "" {
+		p.spool.Note(message.SourceCharset.With(label))
+	} else if p.isAlone {
+		original, _ := in.Alone.Lookup(message.SourceCharset.Name)
+		label = original.Value
+	}
+	if p.sizer.charset, err = p.namedCharset(label); err != nil {
+		return err
+	}
+	raw := bufio.NewReaderSize(in.Source.Open(), longestMark)
+	head, err := peek(raw)
+	if err != nil {
+		return err
+	}
+	from, markSize := markOf(head)
+	if _, _ = raw.Discard(markSize); markSize == 0 && !isTypedText(in) { // the mark has been peeked at
+		from = p.sizer.charset
+	}
+	if p.source = raw; from.encoding != nil {
+		p.source = transform.NewReader(bufio.NewReaderSize(raw, 32<<10), xmlscan.NewStrictDecoder(from.encoding, from.name))
+	}
+	room := windowSize
+	if in.Source.Size >= 0 {
+		room = int(min(windowSize, in.Source.Size+utf8.UTFMax))
+	}
+	p.cursor, p.fieldSize = place{line: 1, column: 1}, int(p.limits.FieldSize)
+	p.slide(0, room)
+	p.endsInReturns = p.document.hasLines && !p.document.hasReturns &&
+		bytes.IndexByte(p.text, '\n') < 0 && bytes.IndexByte(p.text[:len(p.text)-min(1, len(p.text))], '\r') >= 0
+	return nil
+}
+
+// isTypedText reports whether the input is UTF-8 that was cut from a file, or that an operator typed.
+func isTypedText(in stage.Input) bool {
+	if !in.Edited || in.Source.Stored == nil {
+		return in.Alone != nil
+	}
+	head, _ := peek(bufio.NewReaderSize(in.Source.Open(), longestMark)) // reading it through meets any error again
+	_, err := io.Copy(io.Discard, transform.NewReader(in.Source.Open(), encoding.UTF8Validator))
+	return err == nil && bytes.IndexByte(head, 0) < 0 // UTF-16 can pass for UTF-8
+}
