@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/dotnet"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/transform/btm"
 	"github.com/postroom-io/postroom/internal/transform/csharp"
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
 	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/transform/xslt"
 	"github.com/postroom-io/postroom/internal/wording"

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/datatype"
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // isoLayouts are XSD's forms, without their zones, in the notation of package time.

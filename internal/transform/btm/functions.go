@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/wording"
 )

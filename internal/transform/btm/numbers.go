@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 func parseNumber(text string) (float64, bool) {

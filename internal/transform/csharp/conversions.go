@@ -3,7 +3,7 @@ package csharp
 import (
 	"math"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // widens says whether every value of one type converts implicitly to the other.

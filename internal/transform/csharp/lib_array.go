@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var (

@@ -3,7 +3,7 @@ package csharp
 import (
 	"unicode"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 func unitString(v value) string { return string(dotnet.AppendUnit(nil, rune(v.n))) }

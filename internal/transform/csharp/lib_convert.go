@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var convertType = newType("System.Convert", referenceClass)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var dateTimeType = newType("System.DateTime", structClass)

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // enums lists the members that are supported. One without a number follows the one before it.

@@ -1,6 +1,6 @@
 package csharp
 
-import "github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+import "github.com/postroom-io/postroom/internal/dotnet"
 
 var (
 	exceptionType  = newType("System.Exception", referenceClass)

@@ -3,7 +3,7 @@ package csharp
 import (
 	"slices"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 func defineNumbers() {

@@ -3,7 +3,7 @@ package csharp
 import (
 	"math"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 func defineObject() {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dlclark/regexp2/v2"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // absent is the default of an int parameter whose absence must be told from any value.

@@ -3,7 +3,7 @@ package csharp
 import (
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var builderType = newType("System.Text.StringBuilder", referenceClass)

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 var environmentType = newType("System.Environment", referenceClass)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // Kind is the XPath type of an argument or a result.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // promoted gives the first type with operators that all the operands convert to, or nil.

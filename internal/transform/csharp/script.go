@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // Block is one msxsl:script element.

@@ -3,7 +3,7 @@ package csharp
 import (
 	"math"
 
-	"github.com/postroom-io/postroom/internal/transform/csharp/dotnet"
+	"github.com/postroom-io/postroom/internal/dotnet"
 )
 
 // value is any C# value. The compiler knows its type, and so which fields count. The zero value is every type's
