@@ -113,6 +113,16 @@ func TestBrowserShowsMarkupAsText(t *testing.T) {
 	check(markup)
 }
 
+func TestBrowserKeepsATreeInStepWithItsTotals(t *testing.T) {
+	s := newSite(t)
+	m := s.receive("drop", "one.xml", batch(order("A-1", "US", "1")))[0]
+	b := s.openBrowser()
+	b.open("/interchanges/" + m.Interchange.String())
+	b.see("#tree", "queued")
+	s.call(operatorToken, "POST", apiPrefix+"/ports/state", `{"name": "us", "verb": "start"}`).expect(http.StatusOK)
+	b.see("#tree", "delivered")
+}
+
 func TestBrowserTriesFiles(t *testing.T) {
 	s := newSite(t)
 	b := s.openBrowser()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,21 +14,32 @@ import (
 	"github.com/postroom-io/postroom/internal/ops"
 )
 
-// bulkAction is resume or terminate, as a page that shows the count and a form that acts.
+// bulkAction is resume, resend or terminate, as a page that shows the count and a form that acts.
 type bulkAction struct {
 	console    *Console
 	Verb, Past string
 	// Final is set where the action cannot be undone.
 	Final bool
 	apply func(context.Context, ops.Action) (*ops.Outcome, error)
+	// states are those that it applies to. It takes the first unless it is told.
+	states []string
 }
 
-func (c *Console) resume() bulkAction {
-	return bulkAction{console: c, Verb: "Resume", Past: "Resumed", apply: c.Operator.Resume}
+func (b bulkAction) Path() string { return "/" + strings.ToLower(b.Verb) }
+
+func (c *Console) bulkActions() []bulkAction {
+	return []bulkAction{
+		{c, "Resume", "Resumed", false, c.Operator.Resume, []string{"suspended", "routed"}},
+		{c, "Resend", "Resent", false, c.Operator.Resend, []string{"delivered"}},
+		{c, "Terminate", "Terminated", true, c.Operator.Terminate, []string{"suspended", "queued", "retrying"}},
+	}
 }
 
-func (c *Console) terminate() bulkAction {
-	return bulkAction{console: c, Verb: "Terminate", Past: "Terminated", Final: true, apply: c.Operator.Terminate}
+// actionsOn returns those that apply to any of the states.
+func (c *Console) actionsOn(states ...string) []bulkAction {
+	return slices.DeleteFunc(c.bulkActions(), func(b bulkAction) bool {
+		return !slices.ContainsFunc(states, func(state string) bool { return slices.Contains(b.states, state) })
+	})
 }
 
 type confirmView struct {
@@ -54,7 +66,9 @@ func actionFrom(v *visit, values url.Values) (ops.Action, error) {
 // confirm does not keep the browser waiting for a count that has to read messages.
 func (b bulkAction) confirm(v *visit) error {
 	values := v.URL.Query()
-	if q := ops.QueryFrom(values); q.Where+q.Source+q.Since == "" || values.Has("thorough") {
+	q := ops.QueryFrom(values)
+	quick := q.Where+q.Source+q.Since+q.Destination == "" && cmp.Or(q.State, b.states[0]) != "delivered"
+	if quick || len(q.IDs) > 0 || values.Has("thorough") {
 		return b.ask(v.Context(), v, values)
 	}
 	ctx, cancel := context.WithTimeout(v.Context(), patience)
@@ -71,13 +85,15 @@ func (b bulkAction) ask(ctx context.Context, v *visit, values url.Values) error 
 		return err
 	}
 	view := confirmView{bulkAction: b, Query: action.Query, Fields: action.Query.Values(), Back: localPath(cmp.Or(values.Get("back"), "/suspended"))}
-	view.Query.State = cmp.Or(view.Query.State, "suspended")
 	if action.All {
 		view.Fields.Set("all", "true")
 	}
 	action.DryRun = true
 	if view.Outcome, err = b.apply(ctx, action); err != nil {
 		return err
+	}
+	if view.Query.State = cmp.Or(view.Query.State, b.states[0]); view.Count > 0 {
+		view.Query.State = view.Affected[0].Query.State
 	}
 	view.Fields.Set("as_of", view.AsOf.Format(time.RFC3339Nano))
 	return b.console.render(v, http.StatusOK, "confirm", view)
@@ -116,7 +132,6 @@ func (b bulkAction) act(v *visit, form url.Values, action ops.Action) error {
 	if outcome.Count == 0 {
 		f.Text, f.Tone = "Nothing was "+strings.ToLower(b.Past)+".", "warn"
 	} else if !b.Final {
-		action.Query.State = cmp.Or(action.Query.State, "suspended")
 		f.follow(action.Query, outcome.AsOf)
 	}
 	return b.console.done(v, form.Get("back"), f)

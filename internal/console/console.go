@@ -87,7 +87,7 @@ type page struct {
 }
 
 func (c *Console) pages() []page {
-	return []page{
+	pages := []page{
 		{"GET /sign-in", nobody, c.signInPage},
 		{"POST /sign-in", nobody, c.signInForm},
 		{"POST /sign-out", nobody, c.signOut},
@@ -102,10 +102,6 @@ func (c *Console) pages() []page {
 		{"POST /messages/{id}/edit", operator, c.editForm},
 		{"GET /interchanges", reader, c.interchangesPage},
 		{"GET /interchanges/{id}", reader, c.interchangePage},
-		{"GET /resume", operator, c.resume().confirm},
-		{"POST /resume", operator, c.resume().perform},
-		{"GET /terminate", operator, c.terminate().confirm},
-		{"POST /terminate", operator, c.terminate().perform},
 		{"GET /aftermath", reader, c.aftermathPage},
 		{"GET /ports", reader, c.portsPage},
 		{"POST /ports/state", operator, c.stateForm},
@@ -117,6 +113,10 @@ func (c *Console) pages() []page {
 		{"GET /audit", reader, c.auditPage},
 		{"/", reader, func(*visit) error { return refusef(http.StatusNotFound, "there is no page at this address") }},
 	}
+	for _, action := range c.bulkActions() {
+		pages = append(pages, page{"GET " + action.Path(), operator, action.confirm}, page{"POST " + action.Path(), operator, action.perform})
+	}
+	return pages
 }
 
 func (c *Console) handler() http.Handler {

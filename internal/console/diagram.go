@@ -25,10 +25,12 @@ type side struct {
 }
 
 type station struct {
-	Name, Kind, State        string
-	Total, Queued, Suspended int
-	Troubled                 bool
-	last                     time.Time
+	Name, Kind, State                string
+	Total, Queued, Suspended, Routed int
+	// Waiting counts the files that a location is not taking.
+	Waiting                int
+	Troubled, WindowClosed bool
+	last                   time.Time
 
 	// Shared is set where Suspended also covers the other locations of a receive port.
 	Shared bool
@@ -40,7 +42,7 @@ type station struct {
 
 // urgency puts first what an operator must not miss.
 func (s station) urgency() int {
-	return 4*flagValue(s.Troubled) + 2*flagValue(s.Suspended > 0) + flagValue(s.Queued > 0 && s.State != "started") - flagValue(s.State == ops.Disabled)
+	return 4*flagValue(s.Troubled) + 2*flagValue(s.Suspended > 0) + flagValue(s.Queued+s.Waiting > 0 && s.State != "started") - flagValue(s.State == ops.Disabled)
 }
 
 func newDiagram(status *ops.Status) diagram {
@@ -57,11 +59,12 @@ func newDiagram(status *ops.Status) diagram {
 		in = append(in, station{
 			Name: id, Kind: l.Transport, State: l.State, Total: l.Documents, Troubled: l.Trouble != "", last: l.LastReceived,
 			Suspended: status.ReceivePorts[l.Port].Suspended * flagValue(id == busiest[l.Port]), Shared: locations[l.Port] > 1,
+			Routed: status.ReceivePorts[l.Port].Routed * flagValue(id == busiest[l.Port]), Waiting: l.Waiting, WindowClosed: l.WindowClosed,
 		})
 	}
 	for name, p := range status.SendPorts {
 		out = append(out, station{
-			Name: name, Kind: p.Transport, State: p.State,
+			Name: name, Kind: p.Transport, State: p.State, Routed: p.Routed, WindowClosed: p.WindowClosed,
 			Total: p.Delivered, Queued: p.Queued, Suspended: p.Suspended, Troubled: p.Trouble != "", last: p.LastDelivered,
 		})
 	}

@@ -31,7 +31,7 @@ type draft struct {
 
 func (c *Console) draft(v *visit) (*draft, error) {
 	ctx, id := v.Context(), v.PathValue("id")
-	text, err := c.Operator.Text(ctx, id, maxEditable)
+	text, err := c.atPort(v).Text(ctx, id, maxEditable)
 	uneditable := func(why string) (*draft, error) { return &draft{Uneditable: why, Charset: "UTF-8", lineEnd: "\n"}, nil }
 	switch {
 	case errors.Is(err, ops.ErrConflict):
@@ -41,11 +41,11 @@ func (c *Console) draft(v *visit) (*draft, error) {
 	case strings.ContainsRune(text, 0):
 		return uneditable("the body holds a NUL character, which a browser would change; download it, and resubmit the corrected file")
 	}
-	excerpt, err := c.Operator.Excerpt(ctx, id, ops.ExcerptOptions{Lines: 1, Width: 1})
+	excerpt, err := c.atPort(v).Excerpt(ctx, id, ops.ExcerptOptions{Lines: 1, Width: 1})
 	if err != nil {
 		return nil, err
 	}
-	body, err := c.Operator.Body(ctx, id, false)
+	body, err := c.atPort(v).Body(ctx, id, false)
 	if err != nil {
 		return nil, err
 	}

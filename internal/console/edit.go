@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,11 +16,10 @@ import (
 )
 
 type editView struct {
-	*ops.Message
+	atOnePort
 	Draft *draft
-	// Ports lists the send ports at which it is suspended, and Port is the one chosen, if any is.
-	Ports []string
-	Port  string
+	// Target is the port that is to get the new body, or empty for all at which it has failed.
+	Target string
 	// Sent is set where the text is one that was typed, and not the stored one.
 	Sent bool
 	// Base is the revision of the body that the text was made from.
@@ -45,15 +45,14 @@ type conflict struct {
 	Overruled bool
 }
 
-func (e *editView) Revision() (n int) {
-	for _, event := range e.History {
-		n += flagValue(event.Kind == "corrected")
-	}
-	return n
+// rival is the latest correction since Base that this one would replace, or nil.
+func (e *editView) rival() *ops.Event {
+	corrections := slices.DeleteFunc(slices.Clone(e.History), func(event ops.Event) bool { return event.Kind != "corrected" })
+	since := corrections[min(max(e.Base, 0), len(corrections)):]
+	return lastEvent(slices.DeleteFunc(since, func(event ops.Event) bool {
+		return e.Target != "" && event.Port != e.Target && slices.Contains(e.Ports, event.Port)
+	}), "corrected")
 }
-
-// Correctable is false once someone else has dealt with the message.
-func (e *editView) Correctable() bool { return e.State == "suspended" }
 
 // Failures are those of the documents in the trial.
 func (e *editView) Failures() (failures []*message.Failure) {
@@ -85,13 +84,8 @@ func (c *Console) editView(v *visit) (*editView, error) {
 	if err != nil {
 		return nil, err
 	}
-	view := &editView{Message: m}
-	view.Base = view.Revision()
-	for _, d := range m.Deliveries {
-		if d.State == "suspended" && d.Side == "send" {
-			view.Ports = append(view.Ports, d.Port)
-		}
-	}
+	view := &editView{atOnePort: atOnePort{m}, Base: m.Revision}
+	view.Target = view.At()
 	view.Draft, err = c.draft(v)
 	return view, err
 }
@@ -133,12 +127,15 @@ func (c *Console) filledEditor(v *visit, u *upload) (*editView, error) {
 	if err != nil {
 		return nil, err
 	}
-	view.Port, view.FileName = u.fields.Get("port"), u.fileName
+	if view.FileName = u.fileName; u.fields.Has("port") {
+		view.Target = u.fields.Get("port")
+	}
 	if base, err := strconv.Atoi(u.fields.Get("base")); err == nil {
 		view.Base = base
 	}
-	if theirs := lastEvent(view.History, "corrected"); theirs != nil && view.Base != view.Revision() {
-		view.Conflict = &conflict{*theirs, view.Draft.Text, u.fields.Get("replace") == strconv.Itoa(view.Revision())}
+	if theirs := view.rival(); theirs != nil {
+		text, _ := c.Operator.Viewing(ops.View{Port: theirs.Port}).Text(v.Context(), view.ID.String(), maxEditable) // or it is offered for download
+		view.Conflict = &conflict{*theirs, text, u.fields.Get("replace") == strconv.Itoa(view.Revision)}
 	}
 	if u.fields.Has("text") { // even if their body is not one that can be edited
 		view.Draft.Text, view.Draft.Uneditable, view.Sent = u.fields.Get("text"), "", true
@@ -159,7 +156,7 @@ func (c *Console) correct(v *visit, u *upload) error {
 		return c.showEditor(v, view)
 	}
 	intent := u.fields.Get("do")
-	correction := ops.Correction{ID: view.ID.String(), Port: view.Port, Force: strings.HasPrefix(intent, "force"), Actor: v.actor()}
+	correction := ops.Correction{ID: view.ID.String(), Port: view.Target, Revision: &view.Revision, Force: strings.HasPrefix(intent, "force"), Actor: v.actor()}
 	correction.DryRun = intent != "resubmit" && !correction.Force || view.Conflict != nil && !view.Conflict.Overruled
 	var result *ops.Corrected
 	if correction.Body, err = newBody(u, view.Draft); err == nil {
@@ -176,7 +173,7 @@ func (c *Console) correct(v *visit, u *upload) error {
 	if result.Resubmitted {
 		f := flash{Text: "Resubmitted with the corrected body. The original is kept.", Notes: result.Notes}
 		f.follow(ops.Query{IDs: []string{correction.ID}}, status.Time)
-		return c.done(v, messagePath(view.ID), f)
+		return c.done(v, view.Back(), f)
 	}
 	view.Trial, view.Notes, view.Refused = result.Trial, result.Notes, !correction.DryRun
 	return c.showEditor(v, view)

@@ -25,6 +25,8 @@ type findView struct {
 	// List is the path of the page that lists a reading.
 	List  string
 	Found []reading
+	// Thorough addresses this page in full, if it is unfinished.
+	Thorough string
 }
 
 // findPage answers "where is order 123?" for someone who types only 123. The
@@ -74,7 +76,7 @@ func (c *Console) find(v *visit, view findView) error {
 	}
 	if named := view.Others; named.Source == "" {
 		if named.Source = view.Text; !strings.ContainsAny(view.Text, "*?") {
-			readings = append(readings, reading{Label: "the file name", Query: named})
+			readings = append(readings, reading{Label: "a file that was received", Query: named})
 		} else if len(readings) == 0 { // no index serves a pattern, and the list does not keep anyone waiting
 			return v.redirect(link(view.List, named))
 		}
@@ -87,16 +89,37 @@ func (c *Console) find(v *visit, view findView) error {
 			view.Found = append(view.Found, r)
 		}
 	}
+	if len(view.Found) == 0 && view.Others.Destination == "" {
+		if err := c.findSent(v, &view); err != nil {
+			return err
+		}
+	}
 	typed := view.Others
 	switch typed.Where = view.Text; {
 	case len(view.Found) == 0 && hasOperator(view.Text):
 		return v.redirect(link(view.List, typed)) // which reads it, or says what is wrong with it
-	case len(view.Found) != 1:
+	case len(view.Found) != 1 || v.URL.Query().Has("thorough"):
 		return c.render(v, http.StatusOK, "find", view)
 	case len(view.Found[0].Page.Messages) == 1 && view.List == "/messages":
 		return v.redirect(messagePath(view.Found[0].Page.Messages[0].ID))
 	}
 	return v.redirect(link(view.List, view.Found[0].Query))
+}
+
+// findSent tries the text as the name of a file that was sent. No index serves that.
+func (c *Console) findSent(v *visit, view *findView) error {
+	sent := view.Others
+	sent.Destination = view.Text
+	page, err := c.Operator.Search(v.Context(), sent, ops.Paging{Limit: 5, Patience: v.patience()})
+	switch {
+	case err != nil:
+		return err
+	case page.Unfinished:
+		view.Thorough = v.thorough()
+	case len(page.Messages) > 0:
+		view.Found = []reading{{"a file that was sent", sent, page}}
+	}
+	return nil
 }
 
 // readings gives the searches on properties that a text could stand for, each with the other conditions.

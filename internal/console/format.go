@@ -26,7 +26,7 @@ func (c *Console) functions() template.FuncMap {
 		"number": wording.Number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
 		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
-		"lastEvent": lastEvent,
+		"lastEvent": lastEvent, "values": valuesOf, "rowLink": rowLink, "actionsOn": c.actionsOn,
 		"maxUpload": func() int { return maxUpload },
 		"isSet":     func(id message.ID) bool { return id != message.ID{} },
 		"settings":  func(s ops.Switches) []setting { return settingsOf(&s) },
@@ -83,9 +83,9 @@ func tone(state string) string {
 		return "good"
 	case "suspended", ops.Removed, ops.LevelError:
 		return "bad"
-	case "stopped", "retrying", "retry", "backup", ops.LevelWarning:
+	case "stopped", "retrying", "retry", "backup", "routed", ops.LevelWarning:
 		return "warn"
-	case "queued", "active", "batching", "resumed", "corrected":
+	case "queued", "active", "batching", "resumed", "corrected", "resent":
 		return "busy"
 	}
 	return "quiet"
@@ -147,14 +147,25 @@ func ownValues(context []ops.Property) map[string]string {
 func link(path string, q ops.Query) string { return withValues(path, q.Values()) }
 
 // search addresses a page with a query given as names and values.
-func search(path string, pairs ...any) string {
+func search(path string, pairs ...any) string { return withValues(path, valuesOf(pairs...)) }
+
+// valuesOf takes names and values, and leaves out those that are empty or false.
+func valuesOf(pairs ...any) url.Values {
 	values := url.Values{}
 	for pair := range slices.Chunk(pairs, 2) {
-		if value := fmt.Sprint(pair[1]); value != "" {
-			values.Add(fmt.Sprint(pair[0]), value)
+		if pair[1] != "" && pair[1] != false {
+			values.Add(fmt.Sprint(pair[0]), fmt.Sprint(pair[1]))
 		}
 	}
-	return withValues(path, values)
+	return values
+}
+
+// rowLink addresses a message at the port whose state its row shows.
+func rowLink(m ops.Summary) string {
+	if len(m.PortsInState) == 0 || len(m.Ports) == 1 && m.Error == nil {
+		return messagePath(m.ID)
+	}
+	return search(messagePath(m.ID), "port", m.PortsInState[0])
 }
 
 func withValues(path string, values url.Values) string {

@@ -22,8 +22,55 @@ const (
 	shownWidth = 1000
 )
 
+// atOnePort is a message, of which a page shows one delivery.
+type atOnePort struct{ *ops.Message }
+
+// Places are the deliveries that there is something to show of.
+func (m atOnePort) Places() []ops.Delivery {
+	return slices.DeleteFunc(slices.Clone(m.Deliveries), func(d ops.Delivery) bool { return d.State == "republished" })
+}
+
+// Shown is the delivery whose state, failure and body the message has.
+func (m atOnePort) Shown() ops.Delivery {
+	for _, d := range m.Deliveries {
+		if d.Port == m.Port && d.State == m.State {
+			return d
+		}
+	}
+	return ops.Delivery{}
+}
+
+// At is the port that links and actions are confined to, if there is more than one.
+func (m atOnePort) At() string {
+	if len(m.Places()) > 1 {
+		return m.Port
+	}
+	return ""
+}
+
+// Alike lists the send ports at which it is in the state shown.
+func (m atOnePort) Alike() (ports []string) {
+	for _, d := range m.Deliveries {
+		if d.State == m.State && d.Side == "send" && m.Shown().Side == "send" {
+			ports = append(ports, d.Port)
+		}
+	}
+	return ports
+}
+
+// Correctable says whether it can be given a new body, and resumed.
+func (m atOnePort) Correctable() bool { return m.State == "suspended" || m.State == "routed" }
+
+// Back addresses the page that shows what an action leads to. From its receive port, a message moves on.
+func (m atOnePort) Back() string {
+	if m.Shown().Side != "send" {
+		return messagePath(m.ID)
+	}
+	return search(messagePath(m.ID), "port", m.At())
+}
+
 type messageView struct {
-	*ops.Message
+	atOnePort
 	// Original is set when the body shown is the one from before a correction.
 	Original bool
 	Excerpt  *ops.Excerpt
@@ -60,12 +107,12 @@ func (c *Console) messagePage(v *visit) error {
 	if err != nil {
 		return err
 	}
-	view := messageView{Message: m, Original: m.Corrected && query.Has("original")}
+	view := messageView{atOnePort: atOnePort{m}, Original: m.Corrected && query.Has("original")}
 	options := ops.ExcerptOptions{Original: view.Original, Lines: 200, Width: shownWidth}
 	if m.Size <= smallBody && !view.Original {
 		options.Lines, options.Width = 2000, smallBody
 	}
-	view.Excerpt, err = c.Operator.Excerpt(v.Context(), v.PathValue("id"), options)
+	view.Excerpt, err = c.atPort(v).Excerpt(v.Context(), v.PathValue("id"), options)
 	if damage, ok := errors.AsType[*message.Failure](err); ok {
 		view.Excerpt, view.Unreadable = nil, damage.Message
 	} else if err != nil {
@@ -98,7 +145,12 @@ func nearestFirst(a, b route.Verdict) int {
 }
 
 func (c *Console) message(v *visit) (*ops.Message, error) {
-	return c.Operator.Message(v.Context(), v.PathValue("id"))
+	return c.atPort(v).Message(v.Context(), v.PathValue("id"))
+}
+
+// atPort sees a message as the port in the address has it. Each may have its own body and failure.
+func (c *Console) atPort(v *visit) *ops.Operator {
+	return c.Operator.Viewing(ops.View{Port: v.URL.Query().Get("port")})
 }
 
 // download sends a body's exact bytes, in a way that no browser will run.
@@ -111,7 +163,11 @@ func (c *Console) download(v *visit) error {
 	if err != nil {
 		return refusef(http.StatusBadRequest, "%v", err)
 	}
-	body, err := c.Operator.Body(v.Context(), id.String(), original)
+	view := ops.View{Port: v.URL.Query().Get("port")}
+	if view.Unmapped, err = v.flag("unmapped"); err != nil {
+		return err
+	}
+	body, err := c.Operator.Viewing(view).Body(v.Context(), id.String(), original)
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@ func TestFind(t *testing.T) {
 
 func hiddenFields(page reply) string {
 	form := url.Values{}
-	for _, match := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page.body, -1) {
+	for _, match := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page.body[strings.Index(page.body, "<main"):], -1) {
 		form.Add(match[1], html.UnescapeString(match[2]))
 	}
 	return form.Encode()

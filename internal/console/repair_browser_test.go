@@ -2,8 +2,10 @@ package console
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -22,6 +24,45 @@ func TestBrowserRefusesAnEnvelopeForOneDocument(t *testing.T) {
 	b.click("[value=resubmit]")
 	b.see("h1", "delivered")
 	s.delivered("eu", 2) // and not its sibling again
+}
+
+func TestBrowserShowsEachPortsOwnBody(t *testing.T) {
+	// Both ports refuse the order, and say what they were sent.
+	partner := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		http.Error(w, r.URL.Path+" refuses "+regexp.MustCompile(`Bolt|Nut`).FindString(string(body)), http.StatusUnprocessableEntity)
+	}))
+	defer partner.Close()
+	s := newSite(t, "file: {folder: ./out/eu}", "http: {url: "+partner.URL+"/eu}", "state: stopped\n    file: {folder: ./out/us}", "http: {url: "+partner.URL+"/us}")
+	path := messagePath(s.receive("drop", "both.xml", batch(order("A-1", "ALL", "1")))[0].ID)
+	suspendedAtBoth := func() { s.await("both sends to fail", func() bool { return s.status().Suspended == 2 }) }
+	suspendedAtBoth()
+	b := s.openBrowser()
+	b.open(path)
+	b.follow("us")
+	b.follow("Edit and resubmit")
+	b.retype("Bolt", "Nut")
+
+	// A correction for the other port is no conflict.
+	s.call(operatorToken, "POST", apiPrefix+path+"/resubmit?port=eu", order("A-1", "ALL", "2")).expect(http.StatusOK)
+	b.click("[value=resubmit]")
+	b.see("#summary", "/us refuses Nut")
+	b.see("#body", "<Item>Nut</Item>")
+	suspendedAtBoth()
+	b.open(path + "?port=eu")
+	b.see("#summary", "/eu refuses Bolt")
+	b.see("#body", "<Quantity>2</Quantity>")
+	b.lacks("#body", "Nut")
+
+	b.open("/messages?port=us")
+	b.see("#result", "/us refuses Nut")
+	b.click("[name=id]")
+	b.load(chromedp.Click(chromedp.CSS("[formaction='/terminate']")))
+	b.follow("Terminate 1 message")
+	b.see("#result", "terminated")
+	if ports := s.status().SendPorts; ports["us"].Terminated != 1 || ports["eu"].Suspended != 1 {
+		t.Errorf("only the port in the filter should lose it; got %+v", ports)
+	}
 }
 
 func TestBrowserKeepsATypedCorrection(t *testing.T) {

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -31,20 +32,26 @@ type searchView struct {
 	States, Ports, Properties []string
 	Codes                     []message.Code
 
+	// Actions apply to ticked rows and, if the query names a state, to all that match.
+	Actions []bulkAction
+
 	// sendPort is set where the query's port is a send port or a group.
 	sendPort bool
 }
 
-// Resumable and Terminable say which actions apply to the whole result.
-func (s searchView) Resumable() bool { return s.Query.State == "suspended" }
-func (s searchView) Terminable() bool {
-	return slices.Contains([]string{"suspended", "queued", "retrying"}, s.Query.State)
+// Tickable says whether an action applies to a row. Waiting ones must have been asked for by state.
+func (s searchView) Tickable(m ops.Summary) bool {
+	return s.Query.State != "" || slices.Contains([]string{"suspended", "routed", "delivered"}, m.State)
 }
 
-// Selectable says whether any row can be chosen for an action.
-func (s searchView) Selectable() bool {
-	suspended := func(m ops.Summary) bool { return m.State == "suspended" }
-	return !s.Unfinished && (s.Terminable() || slices.ContainsFunc(s.Messages, suspended))
+// OnAll addresses an action on all that match.
+func (s searchView) OnAll(action bulkAction) string {
+	values := s.Query.Values()
+	values.Set("all", "true")
+	if s.Query.State != "suspended" { // which has a page of its own to go back to
+		values.Set("back", link("/messages", s.Query))
+	}
+	return withValues(action.Path(), values)
 }
 
 // Ticked gives the conditions that confine an action on ticked rows to the deliveries that the rows show.
@@ -74,11 +81,7 @@ func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.P
 		view.Properties = append(view.Properties, c.Engine.App().Scope.Spell(d.Name))
 	}
 
-	values := v.URL.Query()
-	paging := ops.Paging{After: values.Get("after")}
-	if !values.Has("thorough") {
-		paging.Patience = patience
-	}
+	paging := ops.Paging{After: v.URL.Query().Get("after"), Patience: v.patience()}
 	answered, err := c.interpret(v, view.Query)
 	if !answered {
 		err = fill(&view, paging)
@@ -96,6 +99,14 @@ func (c *Console) searchPage(v *visit, name string, fill func(*searchView, ops.P
 		view.First, view.Next = neighbours(v, view.Progress.Next)
 	}
 	return c.render(v, http.StatusOK, name, view)
+}
+
+// patience is 0, for no limit, on a thorough page.
+func (v *visit) patience() time.Duration {
+	if v.URL.Query().Has("thorough") {
+		return 0
+	}
+	return patience
 }
 
 // thorough addresses the same page with no limit on its patience.
@@ -123,10 +134,18 @@ func neighbours(v *visit, cursor string) (first, next string) {
 func (c *Console) messagesPage(v *visit) error {
 	return c.searchPage(v, "messages", func(view *searchView, paging ops.Paging) error {
 		page, err := c.Operator.Search(v.Context(), view.Query, paging)
-		if err == nil {
-			view.Messages, view.Progress = page.Messages, page.Progress
+		if err != nil {
+			return err
 		}
-		return err
+		view.Messages, view.Progress = page.Messages, page.Progress
+		var states []string
+		for _, m := range page.Messages {
+			if view.Tickable(m) && v.user.CanAct() && !page.Unfinished {
+				states = append(states, cmp.Or(view.Query.State, m.State))
+			}
+		}
+		view.Actions = c.actionsOn(states...)
+		return nil
 	})
 }
 

@@ -82,8 +82,10 @@ func newApplication(t testing.TB) *site {
 	return s
 }
 
-func newSite(t testing.TB) *site {
+// newSite runs the configuration, with each pair of changes as an old text and a new one.
+func newSite(t testing.TB, changes ...string) *site {
 	s := newApplication(t)
+	s.write("postroom.yaml", strings.NewReplacer(changes...).Replace(configuration))
 	s.start(TokenVariable+"="+operatorToken, ReadTokenVariable+"="+readerToken)
 	return s
 }
