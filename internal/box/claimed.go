@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -42,6 +43,8 @@ type Delivery struct {
 	Corrected bool
 	// Resends counts the times that an operator has had it sent again.
 	Resends int
+	// Changed is when it was last queued or resumed, or last failed. A crash does not move it.
+	Changed time.Time
 
 	row, position int
 }
@@ -151,7 +154,8 @@ func (c *chunk) share(rows []row) share {
 	for position, i := range inOrder(rows) {
 		d := Delivery{
 			Stored: c.messages[position], Attempts: rows[i].attempts, Backup: rows[i].transport != 0,
-			Corrected: corrections[i] != nil, Resends: rows[i].resends, row: i, position: position,
+			Corrected: corrections[i] != nil, Resends: rows[i].resends, Changed: rows[i].changed.time(),
+			row: i, position: position,
 		}
 		if d.Failed != nil && rows[i].report == 0 { // a routed failure that has been resumed
 			d.Stored = *d.AsFailed()

@@ -34,7 +34,8 @@ func (a *attempt) sendBatch() error {
 	}
 	c := &call{transport: a.port.transportOf(packed.first), prepared: packed.envelope}
 	a.launch(c, func(c *call) (judge func()) {
-		if err := a.prepareBatch(c, packed); err != nil {
+		// Its key differs from that of closing the batch, which would clear it of suspicion.
+		if err := a.guarded(keyOfMessage(a.port.name, a.claim.Batch)+1, func() error { return a.prepareBatch(c, packed) }); err != nil {
 			return func() { a.judgePipeline(a.members(packed), c.transport, err) }
 		}
 		return func() {
@@ -42,7 +43,7 @@ func (a *attempt) sendBatch() error {
 				a.judge(a.members(packed), c.transport, result)
 				return
 			}
-			a.claim.MarkRest(box.Sent())
+			a.claim.MarkRest(box.SentTo(c.results[0].Where))
 			a.count(a.sentBy(c.transport), packed.count)
 			a.count(&a.outcomes.batches, 1)
 		}
@@ -62,7 +63,10 @@ func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
 		}
 		var mapped *message.Message
 		if err == nil {
-			mapped, err = send.Add(ctx, batch, &d.Message, sourceOf(ctx, d))
+			err = a.guarded(keyOfDelivery(a.port.name, d), func() (err error) {
+				mapped, err = send.Add(ctx, batch, &d.Message, sourceOf(ctx, d))
+				return err
+			})
 		}
 		switch failure, isFailure := errors.AsType[*message.Failure](err); {
 		case isFailure:
@@ -79,7 +83,7 @@ func (a *attempt) pack(packed *packedBatch) (ready bool, _ error) {
 	if packed.first == nil {
 		return false, nil
 	}
-	if err := batch.Close(); err != nil {
+	if err := a.guarded(keyOfMessage(a.port.name, a.claim.Batch), batch.Close); err != nil {
 		a.judgePipeline(a.members(packed), a.port.primary, fmt.Errorf("packing a batch: %w", err))
 		return false, nil
 	}
@@ -101,7 +105,7 @@ func (a *attempt) prepareBatch(c *call, packed *packedBatch) (err error) {
 		}
 	}
 	c.outbound = []adapter.Outbound{{
-		ID: a.claim.Batch, Size: c.prepared.Size(),
+		ID: a.claim.Batch, Resends: packed.first.Resends, Size: c.prepared.Size(),
 		Properties: &outboundProperties{message: first, transport: c.transport, attempts: packed.first.Attempts, charset: packed.content.Charset},
 		Open:       a.opener(func() io.Reader { return c.prepared.Reader() }),
 	}}

@@ -17,6 +17,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/crashguard"
 	"github.com/postroom-io/postroom/internal/spool"
 )
 
@@ -31,6 +32,7 @@ type Options struct {
 type Engine struct {
 	store *box.Store
 	node  *box.Node
+	guard *crashguard.Guard
 	log   *slog.Logger
 	// stateDir lasts from run to run. tempDir is empty for the system's folder.
 	stateDir, tempDir string
@@ -79,6 +81,7 @@ func Open(ctx context.Context, app *config.App, o Options) (*Engine, error) {
 		err = prepareSpoolFolder(e.tempDir)
 	}
 	if err == nil {
+		e.openGuard()
 		err = e.adopt(ctx, app)
 	}
 	if err != nil {
@@ -101,7 +104,7 @@ func prepareSpoolFolder(dir string) error {
 }
 
 // Close leaves the store, handing this node's work back at once.
-func (e *Engine) Close() error { return errors.Join(e.node.Close(), e.store.Close()) }
+func (e *Engine) Close() error { return errors.Join(e.guard.Close(), e.node.Close(), e.store.Close()) }
 
 // App returns the application in force.
 func (e *Engine) App() *config.App { return e.plan.Load().app }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/crashguard"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/spool"
 	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -31,11 +33,19 @@ func (a *attempt) prepare(c *call, d *box.Delivery) (adapter.Outbound, error) {
 		c.prepared = spool.New(a.port.engine.tempDir)
 	}
 	start := c.prepared.Size()
-	prepared, err := send.Process(ctx, c.prepared, &d.Message, sourceOf(ctx, d), a.port.engine.tempDir)
+	var prepared pipeline.Prepared
+	err := a.guarded(keyOfDelivery(a.port.name, d), func() (err error) {
+		prepared, err = send.Process(ctx, c.prepared, &d.Message, sourceOf(ctx, d), a.port.engine.tempDir)
+		return err
+	})
 	size := c.prepared.Size() - start
 	properties.message, properties.charset, out.Size = prepared.Message, prepared.Content.Charset, size
 	out.Open = a.opener(func() io.Reader { return io.NewSectionReader(c.prepared, start, size) })
 	return out, err
+}
+
+func (a *attempt) guarded(key crashguard.Key, work func() error) error {
+	return a.port.engine.guarded(a.port.life.abort, key, work)
 }
 
 func sourceOf(ctx context.Context, d *box.Delivery) stage.Source {

@@ -10,6 +10,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/crashguard"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/route"
 	"github.com/postroom-io/postroom/internal/stage"
@@ -110,10 +111,7 @@ func (e *Engine) receive(ctx context.Context, p *plan, l *config.Location, item 
 func (e *Engine) storeItem(ctx context.Context, p *plan, l *config.Location, item *adapter.Item) (adapter.Answer, error) {
 	outlet := publisher{ctx: ctx, node: e.node, item: item}
 	defer outlet.discard()
-	outcome, err := p.receiver.Receive(ctx, route.Arrival{
-		Location: l, Source: stage.Source{Stored: e.progress.reading(item.Body, item.Size), Size: item.Size, Charset: item.Charset},
-		Context: item.Context, MayGrow: item.MayGrow, Refuse: !item.SuspendFailed,
-	}, &outlet)
+	outcome, err := e.routeItem(ctx, p, l, item, &outlet)
 	switch {
 	case errors.Is(err, stage.ErrChanged):
 		return adapter.Answer{}, fmt.Errorf("%s: %w", item.Source, adapter.ErrChanged)
@@ -134,6 +132,31 @@ func (e *Engine) storeItem(ctx context.Context, p *plan, l *config.Location, ite
 		return adapter.Answer{}, fmt.Errorf("storing %s: %w", item.Source, err)
 	}
 	return answerOf(committed), nil
+}
+
+// routeItem runs the location's pipeline on an item, unless that has killed the engine before.
+func (e *Engine) routeItem(ctx context.Context, p *plan, l *config.Location, item *adapter.Item, to route.Outlet) (outcome route.Outcome, err error) {
+	arrival := route.Arrival{
+		Location: l, Source: stage.Source{Stored: e.progress.reading(item.Body, item.Size), Size: item.Size, Charset: item.Charset},
+		Context: item.Context, MayGrow: item.MayGrow, Refuse: !item.SuspendFailed,
+	}
+	key := keyOfItem(l, item)
+	if item.MayGrow && e.guard.IsConvicted(key) { // only the pipeline could tell that it is whole
+		return route.Outcome{Completeness: stage.Unknown}, nil
+	}
+	err = e.guarded(ctx, key, func() (err error) {
+		if outcome, err = p.receiver.Receive(ctx, arrival, to); err == nil && outcome.Completeness != stage.Complete {
+			return crashguard.ErrUnfinished
+		}
+		return err
+	})
+	if ctx.Err() == nil && errors.Is(err, crashguard.ErrUnfinished) {
+		return outcome, nil
+	}
+	if failure, ok := errors.AsType[*message.Failure](err); ok && failure.Code == message.CrashedEngine {
+		return p.receiver.SetAside(arrival, failure, to)
+	}
+	return outcome, err
 }
 
 // refuse tells the sender of a failed interchange, unless an earlier try of the same request was stored.

@@ -80,13 +80,20 @@ func (e *Engine) resumeClaim(life lifetime, claim *box.Claim) error {
 	return nil
 }
 
-// resume returns a *message.Failure only if the body is damaged.
-func (e *Engine) resume(ctx context.Context, receiver *route.Receiver, d *box.Delivery, to route.Outlet) (route.Outcome, error) {
+// resume returns a *message.Failure only if the body is damaged, or has killed the engine.
+func (e *Engine) resume(ctx context.Context, receiver *route.Receiver, d *box.Delivery, to route.Outlet) (outcome route.Outcome, err error) {
 	body := spool.New(e.tempDir)
 	defer body.Close()
 	if _, err := adapter.Copy(body, d.Open(ctx)); err != nil {
 		return route.Outcome{}, err
 	}
 	source := stage.Source{Stored: body, Size: body.Size()}
-	return receiver.Resume(ctx, route.Suspended{Stored: &d.Stored, Source: source, Corrected: d.Corrected}, to)
+	err = e.guarded(ctx, keyOfDelivery("", d), func() (err error) {
+		outcome, err = receiver.Resume(ctx, route.Suspended{Stored: &d.Stored, Source: source, Corrected: d.Corrected}, to)
+		return err
+	})
+	if failure, ok := errors.AsType[*message.Failure](err); ok && failure.Code == message.CrashedEngine && d.Failure != nil {
+		failure.Stage = d.Failure.Stage // its body is still that stage's input
+	}
+	return outcome, err
 }

@@ -70,12 +70,8 @@ type Outcome struct {
 // input's fault, and what the outlet has is then to be dropped.
 func (r *Receiver) Receive(ctx context.Context, arrival Arrival, to Outlet) (Outcome, error) {
 	location := arrival.Location
-	// The spare room is for what the pipeline adds.
-	properties := append(append(make(message.Context, 0, len(arrival.Context)+len(location.Context)+2), location.Context...), arrival.Context...)
-	if arrival.ID == (message.ID{}) {
-		arrival.ID = message.NewID()
-	}
-	in := stage.Input{Source: arrival.Source, Interchange: &message.Interchange{ID: arrival.ID, Context: properties}, TempDir: r.TempDir}
+	intake := arrival.intake()
+	in := stage.Input{Source: arrival.Source, Interchange: intake.Interchange, TempDir: r.TempDir}
 	if arrival.MayGrow && !location.Receive.ShowsEnd() {
 		return Outcome{Completeness: stage.Unknown}, nil
 	}
@@ -89,12 +85,31 @@ func (r *Receiver) Receive(ctx context.Context, arrival Arrival, to Outlet) (Out
 			return Outcome{Completeness: completeness}, err
 		}
 	}
-	d := dispatch{
-		receiver: r, location: location, processed: processed, outlet: to,
-		intake: box.Intake{Interchange: in.Interchange, Port: location.Port, Location: location.ID()},
-	}
+	d := dispatch{receiver: r, location: location, processed: processed, outlet: to, intake: intake}
 	if err := d.publish(ctx, arrival.BeginOnce); err != nil || d.outcome.Failure == nil || arrival.Refuse {
 		return d.outcome, err
 	}
 	return d.outcome, d.keepWhole(true)
+}
+
+// SetAside is Receive for an arrival that must fail as a whole, without its pipeline being run.
+func (r *Receiver) SetAside(arrival Arrival, why *message.Failure, to Outlet) (Outcome, error) {
+	d := dispatch{
+		receiver: r, location: arrival.Location, processed: &pipeline.Processed{Suspendable: arrival.Source}, outlet: to,
+		intake: arrival.intake(), outcome: Outcome{Completeness: stage.Complete, Failure: why},
+	}
+	var err error
+	if !arrival.Refuse {
+		err = d.keepWhole(false)
+	}
+	return d.outcome, err
+}
+
+func (a *Arrival) intake() box.Intake {
+	// The spare room is for what the pipeline adds.
+	properties := append(append(make(message.Context, 0, len(a.Context)+len(a.Location.Context)+2), a.Location.Context...), a.Context...)
+	if a.ID == (message.ID{}) {
+		a.ID = message.NewID()
+	}
+	return box.Intake{Interchange: &message.Interchange{ID: a.ID, Context: properties}, Port: a.Location.Port, Location: a.Location.ID()}
 }
