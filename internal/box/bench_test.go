@@ -123,7 +123,7 @@ func BenchmarkDrain(b *testing.B) {
 // commits many at once.
 func (f *fixture) publishOneByOne(n int) (first message.ID) {
 	for number := 0; number < n; {
-		all := new(arrival)
+		all := new(groupCommit)
 		for range 1000 {
 			var failure *message.Failure
 			if number%10 == 0 {
@@ -131,7 +131,7 @@ func (f *fixture) publishOneByOne(n int) (first message.ID) {
 			}
 			p := singleOrder(f.Node, number, failure)
 			f.must(p.Finish())
-			one := newArrival([]*submission{p.submission()})
+			one := newGroupCommit([]*submission{p.submission()})
 			all.parts, all.pieces, all.chunks = append(all.parts, one.parts...), append(all.pieces, one.pieces...), all.chunks+1
 			if number++; number == 1 {
 				first = p.result.Interchange

@@ -50,9 +50,9 @@ type Store struct {
 	values              valueCache
 	// reading holds a token for each claim that is reading chunks.
 	reading chan struct{}
-	// staging holds a token for each large publication that is writing, or is
+	// stagingTurns holds a token for each large publication that is writing, or is
 	// next to. So few are ever ahead of a small one.
-	staging chan struct{}
+	stagingTurns chan struct{}
 	// acknowledged is nil on PostgreSQL.
 	acknowledged *acknowledgements
 }
@@ -96,7 +96,7 @@ func open(ctx context.Context, address string, why purpose) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.staging = make(chan struct{}, (cap(s.writers)+1)/2)
+	s.stagingTurns = make(chan struct{}, (cap(s.writers)+1)/2)
 	s.readDB.SetMaxOpenConns(maxReaders)
 	s.readDB.SetMaxIdleConns(maxReaders)
 	s.writeDB.SetMaxIdleConns(0) // writers keep their own connections

@@ -12,69 +12,69 @@ import (
 const (
 	// groupLimit bounds the publications in one transaction.
 	groupLimit = 1024
-	// companyWait is the longest that a commit waits for more publishers.
-	companyWait = 2 * time.Millisecond
+	// groupWait is the longest that a commit waits for more publishers.
+	groupWait = 2 * time.Millisecond
 	// confirmTime is how long to wait for a database that vanished during a commit.
 	confirmTime = 30 * time.Second
 )
 
 // submission is a finished publication on its way to the node's committer.
 type submission struct {
-	intake Intake
-	result Result
-	run    *run
-	stage  *stage
-	done   chan error
+	intake  Intake
+	result  Committed
+	draft   *draft
+	staging *staging
+	done    chan error
 	// refusal is set once its key is found to be held.
 	refusal       *message.Failure
 	refusedByPeer bool
 }
 
 func (p *Publication) submission() *submission {
-	return &submission{intake: p.intake, result: p.result, run: p.run, stage: p.stage}
+	return &submission{intake: p.intake, result: p.result, draft: p.draft, staging: p.staging}
 }
 
-func (n *Node) submit(p *Publication) (Result, error) {
+func (n *Node) submit(p *Publication) (Committed, error) {
 	if err := p.ctx.Err(); err != nil {
-		return Result{}, err
+		return Committed{}, err
 	}
 	s := p.submission()
 	s.done = make(chan error, 1)
 	select {
 	case n.submissions <- s:
 	case <-p.ctx.Done():
-		return Result{}, p.ctx.Err()
+		return Committed{}, p.ctx.Err()
 	case <-n.ctx.Done():
-		return Result{}, errNodeClosed
+		return Committed{}, errNodeClosed
 	}
 	select {
 	case err := <-s.done:
-		if s.run != nil {
-			s.run.recycle()
+		if s.draft != nil {
+			s.draft.recycle()
 		}
 		if err != nil {
-			return Result{}, err
+			return Committed{}, err
 		}
 		return s.result, nil
 	case <-p.ctx.Done():
-		return Result{}, fmt.Errorf("%w: %w", ErrOutcomeUnknown, p.ctx.Err())
+		return Committed{}, fmt.Errorf("%w: %w", ErrOutcomeUnknown, p.ctx.Err())
 	case <-n.ctx.Done():
-		return Result{}, fmt.Errorf("%w: %w", ErrOutcomeUnknown, errNodeClosed)
+		return Committed{}, fmt.Errorf("%w: %w", ErrOutcomeUnknown, errNodeClosed)
 	}
 }
 
 // committer is the one goroutine that commits a node's publications.
 type committer struct {
 	*Node
-	// company is how many publishers were waiting when the last commit ended.
-	company int
+	// lastWaiting is how many publishers were waiting when the last commit ended.
+	lastWaiting int
 }
 
 func (c *committer) run() {
 	for c.ctx.Err() == nil {
 		var small []*submission
 		for _, s := range c.nextGroup() {
-			if s.stage == nil {
+			if s.staging == nil {
 				small = append(small, s)
 			} else { // it can fail for reasons of its own, so it goes alone
 				c.commitGroup([]*submission{s})
@@ -89,15 +89,15 @@ func (c *committer) run() {
 // the rest keep the other cores busy meanwhile. A lone one never waits.
 func (c *committer) nextGroup() (group []*submission) {
 	var impatient <-chan time.Time
-	for len(group) < max(1, c.company-c.company/4) || len(c.submissions) > 0 && len(group) < groupLimit {
-		if len(group) == 1 && c.company > 1 {
-			impatient = time.After(companyWait)
+	for len(group) < max(1, c.lastWaiting-c.lastWaiting/4) || len(c.submissions) > 0 && len(group) < groupLimit {
+		if len(group) == 1 && c.lastWaiting > 1 {
+			impatient = time.After(groupWait)
 		}
 		select {
 		case s := <-c.submissions:
 			group = append(group, s)
 		case <-impatient:
-			c.company = 0
+			c.lastWaiting = 0
 		case <-c.ctx.Done():
 			return nil
 		}
@@ -112,7 +112,7 @@ func (c *committer) commitGroup(group []*submission) {
 		return
 	}
 	err := c.store.commit(c.ctx, group)
-	c.company = len(group) + len(c.submissions)
+	c.lastWaiting = len(group) + len(c.submissions)
 	if errors.Is(err, heldKeys{}) {
 		c.commitWithoutRefused(group)
 		return
@@ -153,7 +153,7 @@ func (c *committer) commitWithoutRefused(group []*submission) {
 }
 
 func (s *Store) commit(ctx context.Context, group []*submission) error {
-	a := newArrival(group)
+	a := newGroupCommit(group)
 	err := s.grow(ctx, func(t *tx) error {
 		for _, s := range group {
 			location := locationQueue(s.intake.Location)
@@ -182,7 +182,7 @@ func (s *Store) commit(ctx context.Context, group []*submission) error {
 
 // confirm finds out whether a commit whose answer was lost took effect. That
 // transaction held the head, so it is over by the time that this one has it.
-func (s *Store) confirm(ctx context.Context, a *arrival) (happened bool, err error) {
+func (s *Store) confirm(ctx context.Context, a *groupCommit) (happened bool, err error) {
 	err = s.write(ctx, func(t *tx) error {
 		if err := t.run("SELECT 1 FROM head {for update}"); err != nil {
 			return err

@@ -122,7 +122,7 @@ func FuzzDecodeHeads(f *testing.F) {
 	in := intake(1)
 	m := order(in, 1, "a")
 	m.Envelope, m.Failure = &message.Envelope{Number: 2, Parent: &message.Envelope{Number: 1}}, refused
-	r := newRun()
+	r := newDraft()
 	r.addMessage(&in, m, extent{Segment: 1, Size: 1}, extent{})
 	for cut := range len(r.heads) + 1 {
 		f.Add(r.heads[:cut])

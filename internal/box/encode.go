@@ -28,7 +28,7 @@ const (
 //	context:  count, then for each property its slot, and its value or that of a shared value's first segment and size
 //	slot:     index; the next unused index is followed by namespace, name, XSD type and flags
 //
-// An intake starts afresh with no slots, envelopes or type, so that the runs of
+// An intake starts afresh with no slots, envelopes or type, so that the drafts of
 // several publications make a chunk by concatenation.
 const (
 	intakeRecord = iota + 1
@@ -54,12 +54,12 @@ const (
 	flagShared
 )
 
-// run is one publication's share of a chunk, before compression.
-type run struct {
+// draft is one publication's share of a chunk, before compression.
+type draft struct {
 	heads, bodies []byte
 	terms         terms
 	count         int
-	routes        map[route]*members
+	targets       map[target]*members
 	// closed is set once it must take no more messages.
 	closed bool
 	// share says where a long value is stored, unless it is to be written here.
@@ -73,8 +73,8 @@ type run struct {
 	typeColumn, idColumn int
 }
 
-// route is where messages start: queued for a send port, or failed at a receive port.
-type route struct {
+// target is where messages start: queued for a send port, or failed at a receive port.
+type target struct {
 	port  string
 	state State
 	code  message.Code
@@ -90,32 +90,32 @@ type slot struct {
 	column int
 }
 
-var runs = sync.Pool{New: func() any { return &run{routes: map[route]*members{}, envelopes: map[int]bool{}} }}
+var drafts = sync.Pool{New: func() any { return &draft{targets: map[target]*members{}, envelopes: map[int]bool{}} }}
 
-func newRun() *run { return runs.Get().(*run) }
+func newDraft() *draft { return drafts.Get().(*draft) }
 
-func (r *run) recycle() {
-	clear(r.routes)
+func (r *draft) recycle() {
+	clear(r.targets)
 	clear(r.envelopes)
-	*r = run{
+	*r = draft{
 		heads: r.heads[:0], bodies: r.bodies[:0], terms: r.terms[:0], slots: r.slots[:0],
-		routes: r.routes, envelopes: r.envelopes,
+		targets: r.targets, envelopes: r.envelopes,
 	}
-	runs.Put(r)
+	drafts.Put(r)
 }
 
-func (r *run) size() int { return len(r.heads) + len(r.bodies) }
+func (r *draft) size() int { return len(r.heads) + len(r.bodies) }
 
-func (r *run) full() bool { return r.closed || r.count == chunkMessages || r.size() >= chunkBytes }
+func (r *draft) full() bool { return r.closed || r.count == chunkMessages || r.size() >= chunkBytes }
 
-func (r *run) number(n int64) { r.heads = binary.AppendUvarint(r.heads, uint64(n)) }
+func (r *draft) number(n int64) { r.heads = binary.AppendUvarint(r.heads, uint64(n)) }
 
-func (r *run) text(s string) {
+func (r *draft) text(s string) {
 	r.number(int64(len(s)))
 	r.heads = append(r.heads, s...)
 }
 
-func (r *run) addIntake(in *Intake) {
+func (r *draft) addIntake(in *Intake) {
 	kind := byte(intakeRecord)
 	if in.Replaces != nil {
 		kind = laterIntakeRecord
@@ -139,8 +139,8 @@ func (r *run) addIntake(in *Intake) {
 	r.typeColumn, r.idColumn = r.terms.column(propertyField(message.MessageType.Name)), r.terms.column(messageField)
 }
 
-// addEnvelope writes e and its parents unless the run has them, and returns its number.
-func (r *run) addEnvelope(e *message.Envelope) int64 {
+// addEnvelope writes e and its parents unless the draft has them, and returns its number.
+func (r *draft) addEnvelope(e *message.Envelope) int64 {
 	if e == nil {
 		return 0
 	}
@@ -157,7 +157,7 @@ func (r *run) addEnvelope(e *message.Envelope) int64 {
 }
 
 // addMessage writes m's head. The caller has put its body in place.
-func (r *run) addMessage(in *Intake, m *message.Message, body, original extent) {
+func (r *draft) addMessage(in *Intake, m *message.Message, body, original extent) {
 	if r.count == 0 {
 		r.addIntake(in)
 	}
@@ -197,7 +197,7 @@ func (r *run) addMessage(in *Intake, m *message.Message, body, original extent) 
 	r.count++
 }
 
-func (r *run) failure(f *message.Failure) {
+func (r *draft) failure(f *message.Failure) {
 	text, _ := json.Marshal(f) // plain data cannot fail
 	r.text(string(text))
 }
@@ -210,7 +210,7 @@ func flagIf(set bool, flag byte) byte {
 }
 
 // context writes values that messages may have from the next one up to last.
-func (r *run) context(c message.Context, last int) {
+func (r *draft) context(c message.Context, last int) {
 	r.number(int64(len(c)))
 	for i := range c {
 		var place extent
@@ -230,7 +230,7 @@ func (r *run) context(c message.Context, last int) {
 
 // slot writes p's slot. Documents repeat their properties in order, so the
 // search starts after the last one found.
-func (r *run) slot(p *message.Property, flags byte) (column int) {
+func (r *draft) slot(p *message.Property, flags byte) (column int) {
 	flags |= flagIf(p.Promoted, flagPromoted) | flagIf(p.Inherited, flagInherited)
 	for range r.slots {
 		if r.nextSlot >= len(r.slots) {
@@ -252,22 +252,22 @@ func (r *run) slot(p *message.Property, flags byte) (column int) {
 	return column
 }
 
-// send puts the message at that position on a route.
-func (r *run) send(position int, to route) {
-	set := r.routes[to]
+// send puts the message at that position among those of a target.
+func (r *draft) send(position int, to target) {
+	set := r.targets[to]
 	if set == nil {
 		set = new(members)
-		r.routes[to] = set
+		r.targets[to] = set
 	}
 	set.add(position)
 }
 
-// absorb appends another publication's run.
-func (r *run) absorb(other *run) {
+// absorb appends another publication's draft.
+func (r *draft) absorb(other *draft) {
 	r.heads = append(r.heads, other.heads...)
 	r.bodies = append(r.bodies, other.bodies...)
 	r.terms.absorb(other.terms, r.count, other.count)
-	for to, set := range other.routes {
+	for to, set := range other.targets {
 		for position := range set.all() {
 			r.send(r.count+position, to)
 		}
@@ -275,10 +275,10 @@ func (r *run) absorb(other *run) {
 	r.count += other.count
 }
 
-// rows returns the run's deliveries, as yet without a chunk.
-func (r *run) rows() []row {
-	rows := make([]row, 0, len(r.routes))
-	for to, set := range r.routes {
+// rows returns the draft's deliveries, as yet without a chunk.
+func (r *draft) rows() []row {
+	rows := make([]row, 0, len(r.targets))
+	for to, set := range r.targets {
 		first := row{queue: sendQueue(to.port), state: to.state, code: to.code, members: *set, weight: r.size() / r.count, report: int(flagIf(to.report, 1))}
 		if to.state != Queued {
 			first.queue = receiveQueue(to.port)
@@ -293,8 +293,8 @@ const (
 	pieceColumns = 6
 )
 
-// appendPiece compresses the run into the values for insertPiece.
-func (r *run) appendPiece(values []any, owner key, part int) []any {
+// appendPiece compresses the draft into the values for insertPiece.
+func (r *draft) appendPiece(values []any, owner key, part int) []any {
 	return append(values, owner, part, 0, r.terms.frame(), compressedFrame(r.heads), compressedFrame(r.bodies))
 }
 

@@ -26,7 +26,7 @@ type Intake struct {
 	Receipt string
 	// Pinned keeps the receipt until [Node.Unpin]. Only then does it begin to age.
 	Pinned bool
-	// Digest and Failure are kept with the receipt, and come back in the Result.
+	// Digest and Failure are kept with the receipt, and come back in Committed.
 	// Failure defaults to that of a message that stands for the whole interchange.
 	Digest  string
 	Failure *message.Failure
@@ -44,8 +44,8 @@ func (in *Intake) keepsPlace() bool {
 	return in.Replaces != nil && in.Replaces.Sequence > 0 && in.Replaces.Interchange.ID == in.Interchange.ID
 }
 
-// Result says what a publication did.
-type Result struct {
+// Committed says what a publication did.
+type Committed struct {
 	Interchange                 message.ID
 	Found, Published, Suspended int
 	// Routed counts the failures that error messages took the place of. They are not among the published.
@@ -62,11 +62,11 @@ type Publication struct {
 	ctx    context.Context
 	node   *Node
 	intake Intake
-	result Result
-	// run is the chunk being filled.
-	run *run
-	// stage is nil while everything fits in run.
-	stage *stage
+	result Committed
+	// draft is the chunk being filled.
+	draft *draft
+	// staging is nil while everything fits in draft.
+	staging *staging
 	// longValues holds some that each property has had.
 	longValues map[message.Name][]longValue
 	// err is the first failure, after which it cannot commit.
@@ -79,7 +79,7 @@ var errClosed = errors.New("the publication has ended")
 
 // Begin starts a publication, which lives no longer than ctx. Defer its Discard.
 func (n *Node) Begin(ctx context.Context, in Intake) *Publication {
-	return &Publication{ctx: ctx, node: n, intake: in, run: newRun()}
+	return &Publication{ctx: ctx, node: n, intake: in, draft: newDraft()}
 }
 
 // Add copies a message, and queues it once for each of the send ports. A
@@ -113,7 +113,7 @@ func (p *Publication) add(m *message.Message, start []byte, rest io.Reader, port
 	}
 	if p.err == nil {
 		p.addHead(m, body, original, ports)
-		p.run.closed = large
+		p.draft.closed = large
 	}
 	return p.err
 }
@@ -121,7 +121,7 @@ func (p *Publication) add(m *message.Message, start []byte, rest io.Reader, port
 // keep puts a body in the chunk, or else in segments.
 func (p *Publication) keep(start []byte, rest io.Reader) extent {
 	if len(start) <= inlineLimit {
-		p.run.bodies = append(p.run.bodies, start...)
+		p.draft.bodies = append(p.draft.bodies, start...)
 		return extent{Size: int64(len(start))}
 	}
 	var body io.Reader = bytes.NewReader(start)
@@ -130,7 +130,7 @@ func (p *Publication) keep(start []byte, rest io.Reader) extent {
 	}
 	var place extent
 	if p.startStaging() == nil {
-		place, p.err = p.stage.addSegments(p.stage.parts, body)
+		place, p.err = p.staging.addSegments(p.staging.parts, body)
 	}
 	return place
 }
@@ -143,42 +143,42 @@ func (p *Publication) makeRoom(m *message.Message, ports []string, alone bool) e
 		p.err = errClosed
 	case m.Failure == nil && len(ports) == 0:
 		p.err = fmt.Errorf("message %d has neither a subscriber nor a failure", m.Sequence)
-	case (p.run.full() || alone && p.run.count > 0) && p.startStaging() == nil:
-		p.err = p.stage.addChunk(p.run)
-		p.run = newRun()
+	case (p.draft.full() || alone && p.draft.count > 0) && p.startStaging() == nil:
+		p.err = p.staging.addChunk(p.draft)
+		p.draft = newDraft()
 	}
 	return p.err
 }
 
 func (p *Publication) startStaging() error {
-	if p.stage == nil && p.err == nil {
-		p.stage, p.err = p.node.newStage(p.ctx)
+	if p.staging == nil && p.err == nil {
+		p.staging, p.err = p.node.newStaging(p.ctx)
 	}
 	return p.err
 }
 
 func (p *Publication) addHead(m *message.Message, body, original extent, ports []string) {
-	position := p.run.count
+	position := p.draft.count
 	if position == 0 {
-		p.run.share = p.share
+		p.draft.share = p.share
 	}
-	p.run.addMessage(&p.intake, m, body, original)
+	p.draft.addMessage(&p.intake, m, body, original)
 	if m.Failure != nil {
 		p.result.Suspended++
 		if m.Sequence == 0 {
 			p.result.Failure = m.Failure
 		}
-		p.run.send(position, route{port: p.intake.Port, state: Suspended, code: m.Failure.Code})
+		p.draft.send(position, target{port: p.intake.Port, state: Suspended, code: m.Failure.Code})
 		return
 	}
 	if m.Failed == nil {
 		p.result.Published++
 	} else {
 		p.result.Routed++
-		p.run.send(position, route{port: p.intake.Port, state: Routed, code: m.Failed.Failure.Code})
+		p.draft.send(position, target{port: p.intake.Port, state: Routed, code: m.Failed.Failure.Code})
 	}
 	for _, port := range ports {
-		p.run.send(position, route{port: port, state: Queued, report: m.Failed != nil || p.intake.ErrorMessages})
+		p.draft.send(position, target{port: port, state: Queued, report: m.Failed != nil || p.intake.ErrorMessages})
 	}
 }
 
@@ -191,12 +191,12 @@ func (p *Publication) Finish() error {
 	p.closed = true
 	p.result.Interchange, p.result.Found = p.intake.Interchange.ID, p.intake.Found
 	p.result.Digest, p.result.Failure = p.intake.Digest, cmp.Or(p.intake.Failure, p.result.Failure)
-	if p.run.count == 0 { // leave a trace of the empty interchange
-		p.run.addMessage(&p.intake, &message.Message{}, extent{}, extent{})
+	if p.draft.count == 0 { // leave a trace of the empty interchange
+		p.draft.addMessage(&p.intake, &message.Message{}, extent{}, extent{})
 	}
-	if p.stage != nil {
-		p.err = p.stage.finish(p.run)
-		p.run = nil
+	if p.staging != nil {
+		p.err = p.staging.finish(p.draft)
+		p.draft = nil
 	}
 	return p.err
 }
@@ -207,10 +207,10 @@ func (p *Publication) Finish() error {
 // If the connection breaks, Commit finds out what happened. It returns
 // [ErrOutcomeUnknown] only if the database stays away or its context ends.
 // Trying again with the same receipt is safe.
-func (p *Publication) Commit() (Result, error) {
+func (p *Publication) Commit() (Committed, error) {
 	defer p.Discard()
 	if err := p.Finish(); err != nil {
-		return Result{}, err
+		return Committed{}, err
 	}
 	return p.node.submit(p)
 }
@@ -220,7 +220,7 @@ func (p *Publication) Discard() {
 	if p.err == nil {
 		p.err = errClosed
 	}
-	if p.stage != nil {
-		p.stage.abandon()
+	if p.staging != nil {
+		p.staging.abandon()
 	}
 }

@@ -35,7 +35,7 @@ func TestMessagesComeBackAsPublished(t *testing.T) {
 		}
 		result, err := p.Commit()
 		f.must(err)
-		f.equal("result", result, Result{Interchange: in.Interchange.ID, Found: 600, Published: 600})
+		f.equal("result", result, Committed{Interchange: in.Interchange.ID, Found: 600, Published: 600})
 
 		_, deliveries := f.take("out", ClaimOptions{Max: 1000})
 		var got []message.Message
@@ -66,7 +66,7 @@ func TestAbandonedStagingIsSwept(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		for _, abandon := range []func(*Publication){
 			(*Publication).Discard,
-			func(p *Publication) { f.must(p.stage.writers.Wait()); f.crash(); f.restart() },
+			func(p *Publication) { f.must(p.staging.writers.Wait()); f.crash(); f.restart() },
 		} {
 			p := f.prepare(intake(0), bodies(strings.Repeat("x", 2000), 3000), "out")
 			f.eventually("pieces are staged", func() bool { return f.rowCount("piece") > 0 })
@@ -134,7 +134,7 @@ func TestMessageWithNowhereToGoIsRefused(t *testing.T) {
 func TestConcurrentPublishersShareCommitsAndReceipts(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		const receipts, repeats = 200, 3
-		results := make([]Result, receipts*repeats)
+		results := make([]Committed, receipts*repeats)
 		var clients sync.WaitGroup
 		for i := range results {
 			in := intake(1)
@@ -149,9 +149,9 @@ func TestConcurrentPublishersShareCommitsAndReceipts(t *testing.T) {
 		}
 		clients.Wait()
 		for same := range slices.Chunk(results, repeats) {
-			first := same[slices.IndexFunc(same, func(r Result) bool { return !r.Duplicate })]
+			first := same[slices.IndexFunc(same, func(r Committed) bool { return !r.Duplicate })]
 			first.Duplicate = true
-			f.equal("repeats", len(slices.DeleteFunc(same, func(r Result) bool { return r != first })), repeats-1)
+			f.equal("repeats", len(slices.DeleteFunc(same, func(r Committed) bool { return r != first })), repeats-1)
 		}
 		f.equal("delivered", slices.Sorted(slices.Values(f.delivered("out"))), slices.Sorted(slices.Values(bodies("m", receipts))))
 		f.equal("received", f.status().Locations["in/drop"].Interchanges, receipts)
@@ -170,7 +170,7 @@ func TestRepeatedReceiptGetsTheFirstAnswer(t *testing.T) {
 		f.must(p.Add(&message.Message{Body: []byte("junk"), Failure: malformed}, nil))
 		first, err := p.Commit()
 		f.must(err)
-		f.equal("first", first, Result{Interchange: in.Interchange.ID, Suspended: 1, Failure: malformed})
+		f.equal("first", first, Committed{Interchange: in.Interchange.ID, Suspended: 1, Failure: malformed})
 
 		f.restart()
 		in.Interchange = intake(0).Interchange

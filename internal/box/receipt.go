@@ -7,7 +7,7 @@ import (
 )
 
 // Receipt returns the result of the publication that was committed with that receipt.
-func (s *Store) Receipt(ctx context.Context, receipt string) (r Result, found bool, err error) {
+func (s *Store) Receipt(ctx context.Context, receipt string) (r Committed, found bool, err error) {
 	var content, failure []byte
 	err = s.read(ctx).query("SELECT interchange, found, published, suspended, routed, content, failure FROM receipt WHERE digest = ?", digestOf(receipt)).
 		each(func() { r.Duplicate, r.Digest = true, string(content) }, (*key)(&r.Interchange), &r.Found, &r.Published, &r.Suspended, &r.Routed, &content, &failure)

@@ -185,9 +185,9 @@ func (c *Claim) record(ctx context.Context, all replacements) error {
 			listed[m.publication], group = true, append(group, all[m.publication])
 		}
 	}
-	var published *arrival
+	var published *groupCommit
 	if len(group) > 0 {
-		published = newArrival(group)
+		published = newGroupCommit(group)
 	}
 	return c.node.store.write(ctx, func(t *tx) error {
 		if err := c.checkLease(t); err != nil {

@@ -33,7 +33,7 @@ func (p *Publication) share(property *message.Property) extent {
 	known := p.longValues[property.Name]
 	if i := slices.IndexFunc(known, func(v longValue) bool { return v.text == property.Value }); i >= 0 {
 		if known[i].place.Segment == 0 && p.startStaging() == nil {
-			known[i].place, p.err = p.stage.addSegments(sharedPart, strings.NewReader(property.Value))
+			known[i].place, p.err = p.staging.addSegments(sharedPart, strings.NewReader(property.Value))
 		}
 		return known[i].place
 	}

@@ -110,7 +110,7 @@ func (t *terms) column(f field) int {
 		}
 	}
 	next := columnWriter{field: f}
-	if len(*t) < cap(*t) { // a recycled run has buffers here
+	if len(*t) < cap(*t) { // a recycled draft has buffers here
 		next.data = (*t)[:len(*t)+1][len(*t)].data[:0]
 	}
 	*t = append(*t, next)

@@ -170,7 +170,7 @@ func (e *Engine) refuse(ctx context.Context, item *adapter.Item, failure *messag
 	return adapter.Answer{Verdict: adapter.Refused, Failure: failure}, nil
 }
 
-func answerOf(r box.Result) adapter.Answer {
+func answerOf(r box.Committed) adapter.Answer {
 	answer := adapter.Answer{
 		Verdict: adapter.Accepted, Interchange: r.Interchange, Found: r.Found, Published: r.Published, Suspended: r.Suspended, Routed: r.Routed,
 		Failure: r.Failure, Repeat: r.Duplicate, Digest: r.Digest,

@@ -5,10 +5,10 @@ import (
 	"database/sql"
 )
 
-// arrival is publications made ready for one transaction.
-type arrival struct {
+// groupCommit is publications made ready for one transaction.
+type groupCommit struct {
 	group []*submission
-	parts []arrivalPart
+	parts []commitPart
 	// pieces holds the shared chunks, for insertPiece.
 	pieces []any
 	chunks int64
@@ -16,16 +16,16 @@ type arrival struct {
 	first int64
 }
 
-// arrivalPart is a staged publication, or else a chunk that small ones share.
-type arrivalPart struct {
-	owner key
-	stage *stage
-	rows  []row
+// commitPart is a staged publication, or else a chunk that small ones share.
+type commitPart struct {
+	owner   key
+	staging *staging
+	rows    []row
 	// earliest is the first arrival among resumed messages, or 0 with none.
 	earliest instant
 }
 
-func (p *arrivalPart) include(in *Intake) {
+func (p *commitPart) include(in *Intake) {
 	if in.Replaces == nil {
 		return
 	}
@@ -35,55 +35,55 @@ func (p *arrivalPart) include(in *Intake) {
 }
 
 // lateness gives the chunk table's earliest and horizon, where the chunks before have reached horizon.
-func (p *arrivalPart) lateness(now, horizon instant) (_, _ sql.Null[int64]) {
+func (p *commitPart) lateness(now, horizon instant) (_, _ sql.Null[int64]) {
 	late := p.earliest != 0 || horizon > now
 	return sql.Null[int64]{V: int64(min(cmp.Or(p.earliest, now), now)), Valid: late},
 		sql.Null[int64]{V: int64(max(horizon, p.earliest, now)), Valid: late}
 }
 
-// newArrival does the compressing, so that the transaction need not.
-func newArrival(group []*submission) *arrival {
-	a := &arrival{group: group}
-	shared := newRun()
-	var part arrivalPart
+// newGroupCommit does the compressing, so that the transaction need not.
+func newGroupCommit(group []*submission) *groupCommit {
+	g := &groupCommit{group: group}
+	shared := newDraft()
+	var part commitPart
 	closeChunk := func() {
 		if shared.count > 0 {
 			part.owner, part.rows = newKey(), shared.rows()
-			a.parts, a.pieces = append(a.parts, part), shared.appendPiece(a.pieces, part.owner, 0)
-			a.chunks++
+			g.parts, g.pieces = append(g.parts, part), shared.appendPiece(g.pieces, part.owner, 0)
+			g.chunks++
 			shared.recycle()
-			shared, part = newRun(), arrivalPart{}
+			shared, part = newDraft(), commitPart{}
 		}
 	}
 	for _, s := range group {
-		if s.stage != nil {
+		if s.staging != nil {
 			closeChunk()
-			staged := arrivalPart{owner: s.stage.owner, stage: s.stage}
+			staged := commitPart{owner: s.staging.owner, staging: s.staging}
 			staged.include(&s.intake)
-			a.parts = append(a.parts, staged)
-			a.chunks += int64(s.stage.parts)
+			g.parts = append(g.parts, staged)
+			g.chunks += int64(s.staging.parts)
 			continue
 		}
-		if shared.count+s.run.count > chunkMessages || shared.size()+s.run.size() > chunkBytes {
+		if shared.count+s.draft.count > chunkMessages || shared.size()+s.draft.size() > chunkBytes {
 			closeChunk()
 		}
-		shared.absorb(s.run)
+		shared.absorb(s.draft)
 		part.include(&s.intake)
 	}
 	closeChunk()
 	shared.recycle()
-	return a
+	return g
 }
 
 // publish is the last transaction of each publication. From the update of the
 // head to the commit no other node publishes, so what can come earlier does.
-func (a *arrival) publish(t *tx) error {
-	if err := t.insert(insertPiece, pieceColumns, a.pieces, ""); err != nil {
+func (g *groupCommit) publish(t *tx) error {
+	if err := t.insert(insertPiece, pieceColumns, g.pieces, ""); err != nil {
 		return err
 	}
-	for _, part := range a.parts {
-		if part.stage != nil {
-			if err := t.unstage(part.stage); err != nil {
+	for _, part := range g.parts {
+		if part.staging != nil {
+			if err := t.unstage(part.staging); err != nil {
 				return err
 			}
 		}
@@ -91,32 +91,32 @@ func (a *arrival) publish(t *tx) error {
 	var format int
 	var horizon instant
 	err := t.query(`UPDATE head SET last_chunk = last_chunk + ? RETURNING last_chunk, format, {now},
-		coalesce((SELECT coalesce(horizon, published) FROM chunk ORDER BY id DESC LIMIT 1), 0)`, a.chunks).scan(&t.lastChunk, &format, &t.clock, &horizon)
+		coalesce((SELECT coalesce(horizon, published) FROM chunk ORDER BY id DESC LIMIT 1), 0)`, g.chunks).scan(&t.lastChunk, &format, &t.clock, &horizon)
 	if err := cmp.Or(err, t.checkFormat(format)); err != nil {
 		return err
 	}
-	a.first = t.lastChunk - a.chunks + 1
-	if err := t.keepReceipts(a.group); err != nil {
+	g.first = t.lastChunk - g.chunks + 1
+	if err := t.keepReceipts(g.group); err != nil {
 		return err
 	}
-	if err := t.takeKeys(a.group); err != nil {
+	if err := t.takeKeys(g.group); err != nil {
 		return err
 	}
-	return a.number(t, horizon)
+	return g.number(t, horizon)
 }
 
-func (a *arrival) number(t *tx, reached instant) error {
+func (g *groupCommit) number(t *tx, reached instant) error {
 	var chunks []any
 	var rows []row
-	next := a.first
-	for _, part := range a.parts {
+	next := g.first
+	for _, part := range g.parts {
 		earliest, horizon := part.lateness(t.clock, reached)
 		reached = max(reached, instant(horizon.V))
-		if part.stage != nil {
-			if err := t.reveal(part.stage, next, earliest, horizon); err != nil {
+		if part.staging != nil {
+			if err := t.reveal(part.staging, next, earliest, horizon); err != nil {
 				return err
 			}
-			next += int64(part.stage.parts)
+			next += int64(part.staging.parts)
 			continue
 		}
 		chunks = append(chunks, next, part.owner, 0, 0, int64(t.clock), earliest, horizon)

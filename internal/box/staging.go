@@ -14,9 +14,9 @@ import (
 // Other writers get their turn between two of them.
 const stageBytes = 4 << 20
 
-// stage writes a large publication's pieces ahead of its last transaction.
+// staging writes a large publication's pieces ahead of its last transaction.
 // While the caller fills one load, others are compressed and written.
-type stage struct {
+type staging struct {
 	node  *Node
 	owner key
 	lease lease
@@ -33,17 +33,17 @@ type stage struct {
 	writers  *errgroup.Group
 }
 
-// stagedPiece is a chunk's run and rows, or else a segment.
+// stagedPiece is a chunk's draft and rows, or else a segment.
 type stagedPiece struct {
 	part    int
-	run     *run
+	draft   *draft
 	rows    []row
 	number  int64
 	segment []byte
 }
 
-func (n *Node) newStage(ctx context.Context) (*stage, error) {
-	s := &stage{node: n, owner: newKey(), lease: n.leases.take(), tally: tally{}}
+func (n *Node) newStaging(ctx context.Context) (*staging, error) {
+	s := &staging{node: n, owner: newKey(), lease: n.leases.take(), tally: tally{}}
 	err := n.store.write(ctx, func(t *tx) error {
 		return t.run("INSERT INTO staging (owner, node, lease) VALUES (?, ?, ?)", s.owner, n.store.id, int64(s.lease))
 	})
@@ -58,17 +58,17 @@ func (n *Node) newStage(ctx context.Context) (*stage, error) {
 }
 
 // addChunk takes r over.
-func (s *stage) addChunk(r *run) error {
+func (s *staging) addChunk(r *draft) error {
 	rows := r.rows()
 	for i := range rows {
 		s.tally.add(&rows[i], +1)
 	}
 	s.parts++
-	return s.add(stagedPiece{part: s.parts - 1, run: r, rows: rows}, r.size()+256*len(rows))
+	return s.add(stagedPiece{part: s.parts - 1, draft: r, rows: rows}, r.size()+256*len(rows))
 }
 
 // addSegments stages a large body, or a shared value, under that part.
-func (s *stage) addSegments(part int, body io.Reader) (place extent, err error) {
+func (s *staging) addSegments(part int, body io.Reader) (place extent, err error) {
 	place.Segment = s.segments + 1
 	place.Size, err = cutSegments(body, func(data []byte) error {
 		s.segments++
@@ -77,7 +77,7 @@ func (s *stage) addSegments(part int, body io.Reader) (place extent, err error) 
 	return place, err
 }
 
-func (s *stage) add(p stagedPiece, size int) error {
+func (s *staging) add(p stagedPiece, size int) error {
 	s.load = append(s.load, p)
 	if s.loadSize += size; s.loadSize >= stageBytes {
 		s.flush()
@@ -85,36 +85,36 @@ func (s *stage) add(p stagedPiece, size int) error {
 	return context.Cause(s.ctx)
 }
 
-func (s *stage) flush() {
+func (s *staging) flush() {
 	load := s.takeLoad()
 	s.writers.Go(func() error { return s.write(load) })
 }
 
-func (s *stage) takeLoad() []stagedPiece {
+func (s *staging) takeLoad() []stagedPiece {
 	load := s.load
 	s.load, s.loadSize = nil, 0
 	return load
 }
 
-func (s *stage) write(load []stagedPiece) error {
+func (s *staging) write(load []stagedPiece) error {
 	if len(load) == 0 {
 		return nil
 	}
 	var pieces, deliveries []any
 	for _, p := range load {
-		if p.run == nil {
+		if p.draft == nil {
 			pieces = appendSegment(pieces, s.owner, p.part, p.number, p.segment)
 			continue
 		}
-		pieces = p.run.appendPiece(pieces, s.owner, p.part)
-		p.run.recycle()
+		pieces = p.draft.appendPiece(pieces, s.owner, p.part)
+		p.draft.recycle()
 		for _, r := range p.rows {
 			deliveries = append(deliveries, s.owner, p.part, string(r.queue), r.members.lowest(), r.members.bytes(), string(r.state), string(r.code), r.weight, r.report)
 		}
 	}
 	select {
-	case s.node.store.staging <- struct{}{}:
-		defer func() { <-s.node.store.staging }()
+	case s.node.store.stagingTurns <- struct{}{}:
+		defer func() { <-s.node.store.stagingTurns }()
 	case <-s.ctx.Done():
 		return context.Cause(s.ctx)
 	}
@@ -139,7 +139,7 @@ func (s *stage) write(load []stagedPiece) error {
 }
 
 // finish stages the last chunk, and waits for all of them.
-func (s *stage) finish(last *run) error {
+func (s *staging) finish(last *draft) error {
 	if err := s.addChunk(last); err != nil {
 		return err
 	}
@@ -148,14 +148,14 @@ func (s *stage) finish(last *run) error {
 }
 
 // abandon leaves whatever is still staged to the sweep.
-func (s *stage) abandon() {
+func (s *staging) abandon() {
 	s.cancel()
 	_ = s.writers.Wait() // the publication has reported it, or no longer cares
 	s.node.leases.drop(s.lease)
 }
 
 // unstage ends the staging, which no sweep can then begin on.
-func (t *tx) unstage(s *stage) error {
+func (t *tx) unstage(s *staging) error {
 	n, err := t.exec("DELETE FROM staging WHERE owner = ? AND lease = ?", s.owner, int64(s.lease))
 	if err == nil && n == 0 {
 		return ErrLeaseLost
@@ -164,7 +164,7 @@ func (t *tx) unstage(s *stage) error {
 }
 
 // reveal numbers the staged chunks from first, and queues their deliveries.
-func (t *tx) reveal(s *stage, first int64, earliest, horizon sql.Null[int64]) error {
+func (t *tx) reveal(s *staging, first int64, earliest, horizon sql.Null[int64]) error {
 	err := t.run(`INSERT INTO chunk (id, owner, part, parts, published, earliest, horizon)
 		SELECT part + ?, owner, part, CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT), CAST(? AS BIGINT)
 		FROM piece WHERE owner = ? AND number = 0`, first, s.parts, int64(t.clock), earliest, horizon, s.owner)
