@@ -1,6 +1,6 @@
 // Forms are sent once. A button marked data-in-place replaces only the parts marked data-answer,
 // so that the form keeps its text, its chosen file, its caret and its undo history.
-import { all, element, refusal, request, Trouble } from "./page.js";
+import { all, element, fetchPage, refusal, request, Trouble } from "./page.js";
 
 const result = document.getElementById("result");
 let edits = 0;
@@ -9,7 +9,7 @@ let edits = 0;
 async function blameFile(chooser) {
   const file = chooser?.files[0];
   if (!file) return;
-  await request("/healthz");
+  await fetchPage("/try"); // or the engine, or the session, is what has gone
   if (file.size > chooser.dataset.limit) throw new Trouble(`${file.name} is too large for the console. The commands take files of any size.`);
   throw new Trouble(`${file.name} could not be sent. If it has been changed or moved since you chose it, choose it again.`);
 }
