@@ -34,8 +34,8 @@ func TestARefusedEnvelopeHasNoCount(t *testing.T) {
 
 func TestOverviewTellsOfWhatWaits(t *testing.T) {
 	t.Parallel()
-	later := func(hours time.Duration) string { return time.Now().UTC().Add(hours * time.Hour).Format("15:04") }
-	s := newSite(t, "  eu:\n", fmt.Sprintf("  eu:\n    window: {from: %q, to: %q}\n", later(2), later(3)))
+	later := func(by time.Duration) string { return time.Now().UTC().Add(by).Format("15:04") }
+	s := newSite(t, "  eu:\n", fmt.Sprintf("  eu:\n    window: {from: %q, to: %q}\n", later(2*time.Hour), later(3*time.Hour)))
 	s.receive("drop", "one.xml", batch(order("A-1", "EU", "1")))
 	b := s.signIn(operatorToken)
 	b.post("/ports/state", "kind=location&name=partners/strict&verb=disable")

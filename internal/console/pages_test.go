@@ -147,7 +147,8 @@ func TestFind(t *testing.T) {
 
 func hiddenFields(page reply) string {
 	form := url.Values{}
-	for _, match := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(page.body[strings.Index(page.body, "<main"):], -1) {
+	_, main, _ := strings.Cut(page.body, "<main")
+	for _, match := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(main, -1) {
 		form.Add(match[1], html.UnescapeString(match[2]))
 	}
 	return form.Encode()
