@@ -23,6 +23,8 @@ func addCompletions(cmd *cobra.Command) {
 		"port":      configured(sendPortNames, receivePortNames),
 		"from":      anyFile,
 		"save":      anyFile,
+		"functions": anyFile,
+		"root":      folder,
 		"out":       folder,
 	}
 	switch cmd.Name() {

@@ -171,6 +171,14 @@ func (e *Env) Mark() Mark { return Mark{len(e.nodes), e.held} }
 // Release ends the life of the node-sets that were made since the mark.
 func (e *Env) Release(m Mark) { e.nodes, e.held = e.nodes[:m.nodes], m.held }
 
+// Detach returns v in a form that outlasts the release of the mark.
+func (e *Env) Detach(v Value, m Mark) Value {
+	if v.kind == NodeSet && len(v.nodes) <= len(e.nodes)-m.nodes { // a larger set lies elsewhere
+		v.nodes = slices.Clone(v.nodes)
+	}
+	return v
+}
+
 // Push makes a node-set, which the caller may reorder.
 func (e *Env) Push(nodes ...Node) []Node {
 	start := len(e.nodes)

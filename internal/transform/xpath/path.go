@@ -69,16 +69,21 @@ func (e *Env) filter(nodes []Node, predicates []*Expr) []Node {
 			continue
 		}
 		e.Step(len(nodes))
-		start := len(e.nodes)
+		start, last := len(e.nodes), 0
 		for i, n := range nodes {
 			e.Position = i + 1
 			mark := e.Mark()
 			passed := e.satisfies(predicate, n)
 			if e.Release(mark); passed {
-				e.nodes = append(e.nodes, n)
+				e.nodes, last = append(e.nodes, n), i
 			}
 		}
-		nodes = e.nodes[start:]
+		// An unbroken run needs no copy, so recursion on $list[position() > 1] takes no memory.
+		if count := len(e.nodes) - start; count > 0 && nodes[last+1-count] == e.nodes[start] {
+			nodes, e.nodes = nodes[last+1-count:last+1], e.nodes[:start]
+		} else {
+			nodes = e.nodes[start:]
+		}
 	}
 	e.Position, e.Size = position, size
 	return nodes

@@ -59,6 +59,7 @@ var faults = []struct {
 
 	{`<xsl:apply-templates select="."/>`, false, "nested more than the limit"},
 	{`<xsl:variable name="v"><xsl:apply-templates select="."/></xsl:variable>`, false, "values take more than the limit"},
+	{`<xsl:template match="/" name="t"><xsl:call-template name="t"/></xsl:template>`, false, "times in a row"},
 	{twice(""), false, "steps"},
 	{twice(strings.Repeat("text", 100)), false, "the output is larger than the limit"},
 	{twice("<xsl:message>again</xsl:message>"), false, "the output is larger than the limit"},
@@ -70,7 +71,7 @@ func TestFaults(t *testing.T) {
 	for _, c := range faults {
 		s, _, err := Compile("map.xslt", Options{Source: []byte(sheet(c.content))})
 		if !c.atLoad && err == nil {
-			_, err = apply(t, s, Input{Body: []byte(order), Limits: xpath.Limits{Steps: 2_000_000, Bytes: 1 << 20}})
+			_, err = apply(t, s, Input{Body: []byte(order), Limits: xpath.Limits{Steps: 5_000_000, Bytes: 1 << 20}})
 		}
 		if !errors.As(err, new(*Error)) || !strings.Contains(err.Error(), c.want) || c.atLoad != (s == nil) {
 			t.Errorf("%.200s\ngot %v; want %q, at load %v", c.content, err, c.want, c.atLoad)
@@ -137,6 +138,28 @@ func TestCommonIdiomsAreLinear(t *testing.T) {
 			<xsl:template match="i[position() mod 2 = 0]"/><xsl:template match="/"><xsl:for-each select="$all">`+each+`</xsl:for-each></xsl:template>`)
 		if _, err := apply(t, s, Input{Body: []byte("<all>" + input.String() + "</all>"), Limits: xpath.Limits{Steps: 60 * items}}); err != nil {
 			t.Errorf("%s: %v", each, err)
+		}
+	}
+}
+
+// Each of these would hold many megabytes if every turn kept its own values.
+func TestRecursiveLoopsTakeLittleMemory(t *testing.T) {
+	input := []byte("<all>" + strings.Repeat("<i>1</i>", 2000) + "</all>")
+	for _, c := range []struct{ rest, after string }{
+		{"$list[position() > 1]", ""},
+		{"$list[1]/following-sibling::i", ""},
+		{"$list[position() > 1]", "<xsl:text/>"},
+	} {
+		grown := "concat($text, $list, 'xx')"
+		if c.after != "" {
+			grown = "substring($text, 1, 0)"
+		}
+		s := compile(t, `<xsl:template match="/" name="t"><xsl:param name="list" select="//i"/><xsl:param name="text"/><xsl:param name="sum" select="0"/>
+			<xsl:variable name="other" select="/*"/><xsl:choose><xsl:when test="$list"><xsl:call-template name="t"><xsl:with-param name="list" select="`+c.rest+`"/>
+			<xsl:with-param name="text" select="`+grown+`"/><xsl:with-param name="sum" select="$sum + $list"/></xsl:call-template>`+c.after+`</xsl:when>
+			<xsl:otherwise><xsl:value-of select="$sum"/></xsl:otherwise></xsl:choose></xsl:template>`)
+		if got, err := apply(t, s, Input{Body: input, Limits: xpath.Limits{Bytes: 1 << 20}}); err != nil || got != "2000" {
+			t.Errorf("%v: got %q, %v", c, got, err)
 		}
 	}
 }

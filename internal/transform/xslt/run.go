@@ -58,6 +58,9 @@ type run struct {
 	depth     int
 	out       *result
 	arguments []argument
+	tail      tailCall
+	invoked   xpath.Mark // where the current template began
+	size      int        // of the input
 	globals   []globalValue
 	indexes   map[indexKey]*index
 	documents map[string]*xpath.Document
@@ -161,6 +164,7 @@ func (r *run) reset(ctx context.Context, w io.Writer, in *Input, size int) {
 	r.Reset(ctx, xpath.Limits{Steps: cmp.Or(in.Limits.Steps, defaults.Steps), Bytes: cmp.Or(in.Limits.Bytes, defaults.Bytes)})
 	r.Now, r.Seed, r.onMessage = in.Now, in.Seed, in.OnMessage
 	r.place, r.depth, r.building, r.arguments, r.out = 0, 0, 0, r.arguments[:0], &r.output
+	r.size, r.tail.template = size, nil
 	clear(r.globals)
 	clear(r.indexes)
 	clear(r.documents)

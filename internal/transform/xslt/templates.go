@@ -151,29 +151,6 @@ func (r *run) applyEach(m *mode, nodes []xpath.Node, arguments []argument) {
 	r.setFocus(outer)
 }
 
-func (r *run) invoke(t *template, n xpath.Node, arguments []argument) {
-	mark := r.Mark()
-	frame := r.pushFrame(t.frameSize)
-	for slot := range t.parameters {
-		r.setParameter(slot, &t.parameters[slot], n, arguments)
-	}
-	r.execute(t.body, n)
-	r.popFrame(frame)
-	r.Release(mark)
-}
-
-func (r *run) setParameter(slot int, p *parameter, n xpath.Node, arguments []argument) {
-	for i := range arguments {
-		if arguments[i].name == p.name {
-			r.Slots[r.Frame+slot] = arguments[i].value
-			return
-		}
-	}
-	r.place = p.place
-	v := p.value.Value(&r.Env, n)
-	r.Slots[r.Frame+slot] = v
-}
-
 func (c *compiler) applyTemplates(el *element) instruction {
 	content := el.only("sort", "with-param")
 	selected := c.sorted(c.exprOr(el, "select", "node()"), content)
@@ -197,20 +174,5 @@ func (c *compiler) applyImports(el *element) instruction {
 		}
 		r.apply(current.mode, n, nil, current.level)
 		r.rule = current
-	}
-}
-
-func (c *compiler) callTemplate(el *element) instruction {
-	t := c.templates[el.name(el.required("name"))]
-	if t == nil {
-		el.failf("there is no template named %s", el.attr("name"))
-	}
-	parameters := c.withParams(el.only("with-param"))
-	return func(r *run, n xpath.Node) {
-		mark := r.Mark()
-		arguments := r.pushArguments(parameters, n)
-		r.invoke(t, n, arguments)
-		r.popArguments(arguments)
-		r.Release(mark)
 	}
 }

@@ -53,9 +53,7 @@ func (r *run) global(g *global) xpath.Value {
 	outer, frame, place, mark := r.focus(), r.pushFrame(g.frameSize), r.place, r.Mark()
 	r.setFocus(focus{node: r.root, position: 1, size: 1})
 	r.place = g.place
-	if v.Value = g.value.Value(&r.Env, r.root); v.Kind() == xpath.NodeSet {
-		v.Value = xpath.NodesValue(slices.Clone(v.Nodes()))
-	}
+	v.Value = r.Detach(g.value.Value(&r.Env, r.root), mark)
 	r.Release(mark)
 	r.popFrame(frame)
 	r.setFocus(outer)

@@ -1,0 +1,159 @@
+package transform
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
+
+// stylesheet has the script from line 3, and then a line that writes the expression.
+func stylesheet(script, expression string) string {
+	return `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform" xmlns:msxsl="urn:schemas-microsoft-com:xslt" xmlns:cs="urn:cs" xmlns:x="urn:x">
+<xsl:output method="text"/><msxsl:script language="C#"
+implements-prefix="cs"><![CDATA[` + script + `]]></msxsl:script>
+<xsl:template match="/"><xsl:value-of select="` + expression + `"/></xsl:template></xsl:stylesheet>`
+}
+
+// inFolder moves to a new folder that holds those files.
+func inFolder(t *testing.T, files map[string]string) {
+	t.Chdir(t.TempDir())
+	for name, content := range files {
+		if err := os.WriteFile(name, []byte(content), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func run(t *testing.T, m *Map, d Document) (string, error) {
+	var out strings.Builder
+	err := m.Run(t.Context(), &out, &d)
+	return out.String(), err
+}
+
+// outcome loads map.xslt and runs it twice. It gives the result, or the error with its kind.
+func outcome(t *testing.T, options Options, input string) (result string) {
+	m, _, err := Load("map.xslt", options)
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return "refused: " + refusal.Error()
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	result, err = run(t, m, Document{Body: []byte(input)})
+	if again, _ := run(t, m, Document{Body: []byte(input)}); again != result {
+		t.Errorf("the first run gave %q, and the second %q", result, again)
+	}
+	if failure, ok := errors.AsType[*message.Failure](err); ok {
+		return string(failure.Code) + ": " + failure.Error()
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestScripts(t *testing.T) {
+	for _, c := range []struct{ script, expression, want string }{
+		{"int n; public int Next() { return ++n; }", "concat(cs:Next(), cs:Next())", "12"},
+		{"public string F(bool b, double d, string s) { return b + s + d; }", "cs:F('false', a, 1 div 4)", "True0.257"},
+		{"public void F() {}", "count(cs:F())", "0"},
+		{"public int F(int a) { return a; }", "concat(function-available('cs:F'), function-available('cs:G'), function-available('x:F'))", "truefalsefalse"},
+		{"public int F() { return 1; }", "cs:F(1)", "refused: map.xslt:4: "},
+		{"public string F() {\n\n return System.IO.File.ReadAllText(\"a\"); }", "cs:F()", "refused: map.xslt:5: "},
+		{"public string F(string s) {\n return s.Substring(9); }", "cs:F(a)", "map-failed: the map map.xslt failed at line 4: "},
+		{"public int F() { while (true) { try { } catch { } } }", "cs:F()", "map-failed: the map map.xslt failed at line 3: "},
+		{`public string F() { return "\u0001"; }`, "string-length(cs:F())", "1"},
+	} {
+		inFolder(t, map[string]string{"map.xslt": stylesheet(c.script, c.expression)})
+		if got := outcome(t, Options{}, "<a>7</a>"); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.script, got, c.want)
+		}
+	}
+}
+
+func TestGUIDsFollowTheMessageID(t *testing.T) {
+	inFolder(t, map[string]string{"map.xslt": stylesheet("public string G() { return Guid.NewGuid().ToString(); }", "concat(cs:G(), ' ', cs:G())")})
+	m, _, err := Load("map.xslt", Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var guids []string
+	for _, id := range []message.ID{{1}, {2}, {1}} {
+		result, _ := run(t, m, Document{Body: []byte("<a/>"), ID: id})
+		guids = append(guids, strings.Fields(result)...)
+	}
+	if len(guids) != 6 || !slices.Equal(guids[:2], guids[4:]) || len(slices.Compact(slices.Sorted(slices.Values(guids)))) != 4 {
+		t.Errorf("got %v", guids)
+	}
+}
+
+func TestTables(t *testing.T) {
+	for _, c := range []struct {
+		table    string
+		fallback *string
+		want     string
+	}{
+		{"code,land,name\n7,,wrong\n7,é,right\n", nil, "right"},
+		{"\ufeff7,é,\"a, \"\"b\"\"\"\r\n,,\r\n\r\n", nil, `a, "b"`},
+		{"8,é,wrong\r7,é,right\r", nil, "right"},
+		{"\xff\xfe7\x00,\x00\xe9\x00,\x00r\x00", nil, "r"},
+		{"7é,,wrong\n", new("other"), "other"},
+		{"8,é,wrong\n", nil, `has no row for urn:x#F("7", "é")`},
+		{"7,\xe9,right\n", nil, "not text in UTF-8"},
+		{"7;é;right\n", nil, "needs 3 columns, parted by commas"},
+		{"7,é,one\n7,é,two\n", nil, "t.csv:2: an earlier row"},
+		{"7,é,one\n8,é\n", nil, "line 2"},
+		{"", nil, "has no rows"},
+	} {
+		inFolder(t, map[string]string{"map.xslt": stylesheet("", "x:F(a, 'é')"), "t.csv": c.table})
+		got := outcome(t, Options{Functions: map[string]Function{"urn:x#F": {"t.csv", c.fallback}}}, "<a>7</a>")
+		if got != c.want && (!strings.Contains(got, "map.xslt") || !strings.Contains(got, c.want)) {
+			t.Errorf("%q: got %q, want %q", c.table, got, c.want)
+		}
+	}
+}
+
+func TestARefusedMapStillNamesItsFiles(t *testing.T) {
+	inFolder(t, map[string]string{"map.xslt": stylesheet("", "concat(document('codes.xml'), x:F())")})
+	_, read, err := Load("map.xslt", Options{Functions: map[string]Function{"urn:x#F": {Table: filepath.Join(".", "none.csv")}}})
+	if err == nil || !slices.Equal(read, []string{"codes.xml", "map.xslt", "none.csv"}) {
+		t.Errorf("got %v, %v", read, err)
+	}
+}
+
+const grid = `<mapsource OmitXmlDeclaration="Yes">
+<SrcTree><Reference Location="in.xsd"/></SrcTree><TrgTree><Reference Location="out.xsd"/></TrgTree>
+<Pages><Page Name="Page 1"><Links>
+<Link LinkID="1" LinkFrom="/*[local-name()='&lt;Schema&gt;']/*[local-name()='In']/*[local-name()='Value']" LinkTo="1"/>
+<Link LinkID="2" LinkFrom="1" LinkTo="/*[local-name()='&lt;Schema&gt;']/*[local-name()='Out']/*[local-name()='Value']"/>
+</Links><Functoids><Functoid FunctoidID="1" Functoid-FID="260"><Input-Parameters><Parameter Type="link" Value="1"/></Input-Parameters>
+<ScripterCode><Script Language="ExternalAssembly" Assembly="Acme" Class="Acme.Config" Function="Read"/></ScripterCode>
+</Functoid></Functoids></Page></Pages></mapsource>`
+
+func schema(root string) string {
+	return `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="` + root + `"><xs:complexType><xs:sequence>
+<xs:element name="Value" type="xs:string"/></xs:sequence></xs:complexType></xs:element></xs:schema>`
+}
+
+func TestAGridNamesItsTypesAndFunctoids(t *testing.T) {
+	inFolder(t, map[string]string{"map.btm": grid, "in.xsd": schema("In"), "out.xsd": schema("Out"), "t.csv": "a,b"})
+	if _, _, err := Load("map.btm", Options{}); err == nil || !strings.HasPrefix(err.Error(), "map.btm: functoid 1") || !strings.Contains(err.Error(), "Acme.Config.Read") {
+		t.Errorf("with no table: %v", err)
+	}
+	m, read, err := Load("map.btm", Options{Functions: map[string]Function{"Acme.Config.Read": {Table: "t.csv"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if m.Source.Local() != "In" || m.Target.Local() != "Out" || len(read) != 4 {
+		t.Errorf("it maps %v to %v, and read %v", m.Source, m.Target, read)
+	}
+	if got, err := run(t, m, Document{Body: []byte("<In><Value>a</Value></In>")}); err != nil || got != "<Out><Value>b</Value></Out>" {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if _, err := run(t, m, Document{Body: []byte("<In><Value>z</Value></In>")}); err == nil || !strings.HasPrefix(err.Error(), "the map map.btm failed at functoid 1") {
+		t.Errorf("with no row: %v", err)
+	}
+}
