@@ -19,7 +19,7 @@ type extensions struct {
 	options Options
 	classes map[string]string // of external assemblies, by namespace
 	scripts map[string]*csharp.Script
-	tables  map[string]*table
+	tables  map[tableUse]map[string]string
 	read    []string
 	// mu guards bind, which function-available() may call during runs.
 	mu sync.Mutex
@@ -30,7 +30,7 @@ func (x *extensions) start(scripts []xslt.Script) (xslt.Binder, error) {
 	for _, s := range scripts {
 		blocks[s.Namespace] = append(blocks[s.Namespace], csharp.Block{Language: s.Language, Text: s.Text, File: s.File, Line: s.Line, Usings: s.Usings})
 	}
-	x.scripts, x.tables = map[string]*csharp.Script{}, map[string]*table{}
+	x.scripts, x.tables = map[string]*csharp.Script{}, map[tableUse]map[string]string{}
 	for _, namespace := range slices.Sorted(maps.Keys(blocks)) {
 		script, err := csharp.Compile(blocks[namespace], x.options.Culture)
 		if err != nil {

@@ -2,6 +2,7 @@ package transform
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -22,40 +23,39 @@ import (
 type Function struct {
 	// Table is a CSV file with a column for each argument, and the result last.
 	Table string `yaml:"table"`
+	// Separator is the character between columns. The default is a comma.
+	Separator string `yaml:"separator"`
 	// Default is the result for arguments that no row has. Without it, they fail the document.
 	Default *string `yaml:"default"`
-}
-
-type table struct {
-	arguments int
-	results   map[string]string // by the arguments, each followed by endOfArgument
 }
 
 // endOfArgument is a character that XML does not allow.
 const endOfArgument = "\x00"
 
-func (x *extensions) bindTable(name string, f Function, args int) (xpath.Function, error) {
-	t := x.tables[f.Table]
+// tableUse is a function as it is called with so many arguments.
+type tableUse struct {
+	name string
+	args int
+}
+
+func (x *extensions) bindTable(name string, f Function, args int) (_ xpath.Function, err error) {
 	if f.Table == "" {
 		return nil, fmt.Errorf("the function %s has no table; add `table: FILE`", name)
-	} else if t == nil {
-		var err error
+	}
+	results := x.tables[tableUse{name, args}]
+	if results == nil {
 		x.read = append(x.read, f.Table)
-		if t, err = readTable(f.Table); err != nil {
+		if results, err = f.read(args); err != nil {
 			return nil, fmt.Errorf("the table for %s: %w", name, err)
 		}
-		x.tables[f.Table] = t
-	}
-	if t.arguments != args {
-		return nil, fmt.Errorf("%s is called with %s, so %s needs %d columns, parted by commas, and it has %d",
-			name, wording.Count(args, "argument", "arguments"), f.Table, args+1, t.arguments+1)
+		x.tables[tableUse{name, args}] = results
 	}
 	return func(_ *xpath.Env, args []xpath.Value) (xpath.Value, error) {
 		key := make([]byte, 0, 128)
 		for _, arg := range args {
 			key = append(append(key, arg.String()...), endOfArgument...)
 		}
-		if result, found := t.results[string(key)]; found {
+		if result, found := results[string(key)]; found {
 			return xpath.StringValue(result), nil
 		} else if f.Default != nil {
 			return xpath.StringValue(*f.Default), nil
@@ -68,39 +68,46 @@ func (x *extensions) bindTable(name string, f Function, args int) (xpath.Functio
 	}, nil
 }
 
-func readTable(file string) (*table, error) {
-	data, err := os.ReadFile(file)
+// read returns the results by their arguments, each followed by endOfArgument.
+func (f Function) read(args int) (map[string]string, error) {
+	data, err := os.ReadFile(f.Table)
 	if err != nil {
 		return nil, err
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
 	if err != nil || !utf8.Valid(data) || bytes.Contains(data, []byte(endOfArgument)) {
-		return nil, fmt.Errorf("%s is not text in UTF-8; save it as CSV in that encoding", file)
+		return nil, fmt.Errorf("%s is not text in UTF-8; save it as CSV in that encoding", f.Table)
 	}
 	if !bytes.Contains(data, []byte("\n")) {
 		data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n")) // as Excel for the Mac ends lines
 	}
-	t, rows := &table{results: map[string]string{}}, csv.NewReader(bytes.NewReader(data))
+	separator := []rune(cmp.Or(f.Separator, ","))
+	if len(separator) != 1 {
+		return nil, fmt.Errorf("the separator %q must be one character", f.Separator)
+	}
+	results, rows := map[string]string{}, csv.NewReader(bytes.NewReader(data))
+	rows.Comma, rows.FieldsPerRecord = separator[0], -1
 	for {
 		row, err := rows.Read()
 		switch {
-		case errors.Is(err, io.EOF) && len(t.results) > 0:
-			return t, nil
+		case errors.Is(err, io.EOF) && len(results) > 0:
+			return results, nil
 		case errors.Is(err, io.EOF):
-			return nil, fmt.Errorf("%s has no rows", file)
+			return nil, fmt.Errorf("%s has no rows", f.Table)
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w; part the columns with commas, and put a value that holds a comma or a quote in quotes", file, err)
-		case len(row) > 1 && strings.Join(row, "") == "": // what a spreadsheet leaves of a cleared row
+			return nil, fmt.Errorf("%s: %w; check `separator`, and put a value that holds a quote in quotes, with that quote doubled", f.Table, err)
+		case args > 0 && xpath.IsSpace(strings.Join(row, "")): // as a spreadsheet leaves a cleared row
 			continue
 		}
-		t.arguments = len(row) - 1
-		result := row[t.arguments]
-		row[t.arguments] = ""
-		key := strings.Join(row, endOfArgument)
-		if other, repeated := t.results[key]; repeated && other != result {
-			line, _ := rows.FieldPos(0)
-			return nil, fmt.Errorf("%s:%d: an earlier row has the same arguments and another result; remove one, and check that commas part the columns", file, line)
+		line, _ := rows.FieldPos(0)
+		if len(row) != args+1 {
+			return nil, fmt.Errorf("%s:%d: the row has %s, and needs %d: one for each argument, and the result; if %q does not part them, set `separator`",
+				f.Table, line, wording.Count(len(row), "column", "columns"), args+1, separator[0])
 		}
-		t.results[key] = result
+		key := strings.Join(append(row[:args:args], ""), endOfArgument)
+		if other, repeated := results[key]; repeated && other != row[args] {
+			return nil, fmt.Errorf("%s:%d: an earlier row has the same arguments and another result; remove one", f.Table, line)
+		}
+		results[key] = row[args]
 	}
 }

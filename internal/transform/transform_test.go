@@ -65,12 +65,18 @@ func TestScripts(t *testing.T) {
 		{"public string F() {\n\n return System.IO.File.ReadAllText(\"a\"); }", "cs:F()", "refused: map.xslt:5: "},
 		{"public string F(string s) {\n return s.Substring(9); }", "cs:F(a)", "map-failed: the map map.xslt failed at line 4: "},
 		{"public int F() { while (true) { try { } catch { } } }", "cs:F()", "map-failed: the map map.xslt failed at line 3: "},
-		{`public string F() { return "\u0001"; }`, "string-length(cs:F())", "1"},
 	} {
 		inFolder(t, map[string]string{"map.xslt": stylesheet(c.script, c.expression)})
 		if got := outcome(t, Options{}, "<a>7</a>"); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.script, got, c.want)
 		}
+	}
+}
+
+func TestScriptsCannotSpoilTheXML(t *testing.T) {
+	inFolder(t, map[string]string{"map.xslt": strings.Replace(stylesheet(`public string F() { return "\u0001"; }`, "cs:F()"), `"text"`, `"xml"`, 1)})
+	if got := outcome(t, Options{}, "<a/>"); !strings.Contains(got, "which XML does not allow") {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -103,13 +109,13 @@ func TestTables(t *testing.T) {
 		{"7é,,wrong\n", new("other"), "other"},
 		{"8,é,wrong\n", nil, `has no row for urn:x#F("7", "é")`},
 		{"7,\xe9,right\n", nil, "not text in UTF-8"},
-		{"7;é;right\n", nil, "needs 3 columns, parted by commas"},
+		{"7;é;right\n", nil, "t.csv:1: the row has 1 column, and needs 3"},
 		{"7,é,one\n7,é,two\n", nil, "t.csv:2: an earlier row"},
-		{"7,é,one\n8,é\n", nil, "line 2"},
+		{"7,é,one\n8,é\n", nil, "t.csv:2: the row has 2 columns"},
 		{"", nil, "has no rows"},
 	} {
 		inFolder(t, map[string]string{"map.xslt": stylesheet("", "x:F(a, 'é')"), "t.csv": c.table})
-		got := outcome(t, Options{Functions: map[string]Function{"urn:x#F": {"t.csv", c.fallback}}}, "<a>7</a>")
+		got := outcome(t, Options{Functions: map[string]Function{"urn:x#F": {Table: "t.csv", Default: c.fallback}}}, "<a>7</a>")
 		if got != c.want && (!strings.Contains(got, "map.xslt") || !strings.Contains(got, c.want)) {
 			t.Errorf("%q: got %q, want %q", c.table, got, c.want)
 		}

@@ -133,7 +133,7 @@ func (e *Env) Step(steps int) {
 func (e *Env) mustRefuel() { e.Fail(e.refuel()) }
 
 func (e *Env) refuel() error {
-	if e.spent += int64(-e.fuel); e.spent > e.limits.Steps {
+	if e.spent, e.fuel = e.Steps(), 0; e.spent > e.limits.Steps {
 		return fmt.Errorf("the map took more than the limit of %s steps; look for a loop or recursion that never ends, or a search that xsl:key could replace",
 			humanize.Comma(e.limits.Steps))
 	}
@@ -141,6 +141,9 @@ func (e *Env) refuel() error {
 	e.spent += int64(e.fuel)
 	return e.ctx.Err()
 }
+
+// Steps is how many the run has taken.
+func (e *Env) Steps() int64 { return e.spent - int64(e.fuel) }
 
 // MaxBytes is the size of the largest value that a function may make.
 func (e *Env) MaxBytes() int { return e.limits.Bytes }

@@ -13,8 +13,8 @@ func Concat(args []*Expr) *Expr {
 		start := len(e.scratch)
 		for _, arg := range args {
 			s := arg.String(e, n)
+			e.CheckRoom(2 * len(s)) // it is copied here, and again when it is kept
 			e.scratch = append(e.scratch, s...)
-			e.CheckRoom(0)
 		}
 		return e.keepScratch(start)
 	})

@@ -16,13 +16,13 @@ import (
 )
 
 // maxDepth bounds the nesting of instructions, and so the stack. A template
-// that calls itself from within xsl:if takes two levels each time.
-const maxDepth = 200_000
+// that calls itself from within xsl:if takes two levels each time, unless that is a tailCall.
+const maxDepth = 100_000
 
-// A run's memory is kept for the next one, unless its input or its stacks were larger than these.
+// A run's memory is kept for the next one, unless it was so large that starting afresh costs little beside it.
 const (
 	maxPooledInput = 1 << 20
-	maxPooledStack = 4096
+	maxPooledSteps = 200_000
 )
 
 // Input is a document to transform, and how.
@@ -119,7 +119,7 @@ func (s *Stylesheet) Transform(ctx context.Context, w io.Writer, in *Input) erro
 		r.reset(ctx, w, in, size)
 		err = r.transform(ctx, doc, in.File)
 	}
-	if size <= maxPooledInput && max(cap(r.Slots), cap(r.output.open), len(r.fragments)) <= maxPooledStack {
+	if size <= maxPooledInput && r.Steps() <= maxPooledSteps {
 		r.serializer.w, r.onMessage = nil, nil
 		s.runs.Put(r)
 	}
