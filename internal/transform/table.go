@@ -21,12 +21,9 @@ import (
 
 // Function stands in for a method of an external assembly.
 type Function struct {
-	// Table is a CSV file with a column for each argument, and the result last.
-	Table string `yaml:"table"`
-	// Separator is the character between columns. The default is a comma.
-	Separator string `yaml:"separator"`
-	// Default is the result for arguments that no row has. Without it, they fail the document.
-	Default *string `yaml:"default"`
+	Table     string  `yaml:"table" doc:"A CSV file with a column for each argument, and the result last."`
+	Separator string  `yaml:"separator,omitempty" doc:"The character between the table's columns. The default is a comma."`
+	Default   *string `yaml:"default,omitempty" doc:"The result for arguments that no row has. Without it, they fail the document."`
 }
 
 // endOfArgument is a character that XML does not allow.

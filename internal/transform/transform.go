@@ -74,7 +74,7 @@ func IsGrid(file string) bool { return strings.EqualFold(filepath.Ext(file), ".b
 func Load(file string, options Options) (_ *Map, read []string, err error) {
 	m, read := &Map{File: file, Name: file}, []string{file}
 	if _, known := dotnet.FindCulture(cmp.Or(options.Culture, "en-US")); !known {
-		return nil, read, fmt.Errorf("the culture %s is not known; docs/maps.md lists those that are", wording.Quote(options.Culture))
+		return nil, read, fmt.Errorf("the culture %s is not known; there are %s", wording.Quote(options.Culture), dotnet.CultureNames)
 	}
 	extensions := &extensions{options: options}
 	compile := xslt.Options{Root: options.Root, Language: options.Culture, Extensions: extensions.start}

@@ -70,7 +70,8 @@ func (b *Builder) Size() int {
 func (b *Builder) intern(name xmlscan.Name, prefix string, kind NodeKind) int32 {
 	at := b.follower[b.previous]
 	if l := &b.doc.labels[at]; l.name != name || l.kind != kind || l.prefix != prefix {
-		key, known := label{name: name, prefix: prefix, kind: kind}, false
+		key := label{name: name, prefix: prefix, kind: kind}
+		var known bool
 		if at, known = b.labelIndex[key]; !known {
 			at = int32(len(b.doc.labels))
 			b.doc.labels, b.follower, b.labelIndex[key] = append(b.doc.labels, key), append(b.follower, 0), at

@@ -16,9 +16,10 @@ type step struct {
 
 func newStep(a axis, test nodeTest, predicates []*Expr) *step {
 	s := &step{axis: a, test: test, predicates: predicates}
-	if a == childAxis {
+	switch a {
+	case childAxis:
 		s.test.kinds &= childKinds
-	} else if a == attributeAxis {
+	case attributeAxis:
 		s.test.kinds &= Attribute
 	}
 	for len(s.predicates) > 0 && !s.predicates[0].isPositional() {

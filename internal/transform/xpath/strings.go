@@ -62,7 +62,7 @@ func substring(a []*Expr) *Expr {
 		if len(a) == 3 {
 			to = from + Round(a[2].Number(e, n))
 		}
-		if from = max(from, 1); !(from < to && from <= float64(len(s))) { //nolint:staticcheck // NaN must give ""
+		if from = max(from, 1); !(from < to && from <= float64(len(s))) { // which NaN makes true
 			return ""
 		}
 		if s, _ = e.skip(s, int(from)-1); to-from >= float64(len(s)) {

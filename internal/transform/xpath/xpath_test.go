@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"pgregory.net/rapid"
 
@@ -225,6 +226,21 @@ func TestWhiteSpace(t *testing.T) {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestMarkupAroundTheRootSurvivesAnyRead(t *testing.T) {
+	long := strings.Repeat("x", 300_000)
+	text := "<!--" + long + "--><a>1<?p " + long + "?>2</a>\n<!--" + long + "-->\r\n<?q r\r\ns?> "
+	s := xmlscan.New(iotest.HalfReader(strings.NewReader(text)), xmlscan.Options{})
+	defer s.Close()
+	doc, err := new(Builder).Read(s, 0, ReadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _ := evaluate(t, doc, "//node()")
+	if got = strings.ReplaceAll(got, long, "X"); got != "=X a =1 p=X =2 =X q=r\ns" {
+		t.Errorf("got %.200q", got)
 	}
 }
 

@@ -209,12 +209,13 @@ const significantDigits = 15
 
 // roundedDigits multiplies a number by ten to the scale, and rounds halves up.
 // It returns the digits before and after the point, with no zeros at either end.
-func roundedDigits(buf []byte, number float64, scale, maxPlaces int) (whole, places []byte) {
+// digits is empty, and lends its room.
+func roundedDigits(digits []byte, number float64, scale, maxPlaces int) (whole, places []byte) {
 	text := strconv.AppendFloat(make([]byte, 0, 32), number, 'e', significantDigits-1, 64)
 	exponent, _ := strconv.Atoi(string(text[significantDigits+2:]))
 	// The digits start with a zero, which takes any carry, and reach past the last place.
 	point := exponent + scale + 2
-	digits := append(buf, '0')
+	digits = append(digits, '0')
 	for ; point < 1; point++ {
 		digits = append(digits, '0')
 	}
