@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +19,8 @@ type initOptions struct {
 	sample           string
 	bodies, promotes []string
 	run              bool
+	// format is that of the sample, once it has been read.
+	format scaffold.Format
 }
 
 func newInitCommand() *cobra.Command {
@@ -30,7 +33,8 @@ func newInitCommand() *cobra.Command {
 Alone it writes an example with an envelope to try. With --from it infers the
 schemas from a sample of your own, of any size. No file is ever overwritten.`,
 		Example: `  postroom init demo --run
-  postroom init orders --from sample.xml --body /Batch/Orders --promote Region=/Order/Region`,
+  postroom init orders --from sample.xml --body /Batch/Orders --promote Region=/Order/Region
+  postroom init orders --from sample.csv --promote Region`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one folder to write, as in `postroom init demo`")
@@ -40,9 +44,9 @@ schemas from a sample of your own, of any size. No file is ever overwritten.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return options.write(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.sample, "from", "", "infer the schemas from this XML `file`")
+	flags.StringVar(&options.sample, "from", "", "infer the schemas from this `file`: XML, or CSV with a heading row")
 	flags.StringArrayVar(&options.bodies, "body", nil, "the `path` of the element that holds the documents (repeat for nested envelopes)")
-	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope (repeat for each)")
+	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope, or a column of a CSV file (repeat for each)")
 	flags.BoolVar(&options.run, "run", false, "then run the application on its example or sample")
 	return cmd
 }
@@ -90,10 +94,6 @@ func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 		}
 		return scaffold.Example()
 	}
-	wishes, err := o.wishes()
-	if err != nil {
-		return nil, err
-	}
 	if o.sample == "-" {
 		return nil, errors.New("--from needs a file, since the sample is read again when it is run")
 	}
@@ -104,7 +104,22 @@ func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 	defer sample.Close()
 	bar := newProgress(cmd.ErrOrStderr(), "reading "+printable(o.sample), size, true)
 	defer bar.clear()
-	app, err := scaffold.Infer(io.TeeReader(sample, bar), wishes)
+	buffered := bufio.NewReader(io.TeeReader(sample, bar))
+	head, _ := buffered.Peek(buffered.Size()) // reading on meets any error again
+	var app scaffold.App
+	switch o.format = scaffold.FormatOf(head); o.format {
+	case scaffold.Flat:
+		if len(o.bodies) > 0 {
+			return nil, fmt.Errorf("%s is not XML, and each of its rows is a document; leave --body out", o.sample)
+		}
+		app, err = scaffold.InferFlat(buffered, filepath.Ext(o.sample), o.promotes)
+	default:
+		var wishes scaffold.Wishes
+		if wishes, err = o.wishes(); err != nil {
+			return nil, err
+		}
+		app, err = scaffold.Infer(buffered, wishes)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", o.sample, err)
 	}
@@ -137,6 +152,8 @@ func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runC
 	switch {
 	case o.sample == "":
 		fmt.Fprintf(out, "\n%s is an envelope of orders and an invoice. One order is invalid on purpose.\n", scaffold.ExampleInput)
+	case o.format == scaffold.Flat:
+		fmt.Fprintln(out, "\nEach row is a document, and every field is text. To have numbers and dates checked, give them types in Row.xsd.")
 	case len(o.bodies) == 0:
 		fmt.Fprintln(out, "\nThe sample is taken as one document. To split it, give --body the element that holds the documents.")
 	}

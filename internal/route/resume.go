@@ -152,7 +152,7 @@ func (s Suspended) input() (in stage.Input, start pipeline.Start) {
 		p, _ := s.Context.Lookup(d.Name)
 		return p.Value
 	}
-	in = stage.Input{Source: s.Source, Edited: s.Corrected, Interchange: &message.Interchange{ID: s.Interchange.ID, Context: slices.Clone(s.Interchange.Context)}}
+	in = stage.Input{Source: s.Source, Interchange: &message.Interchange{ID: s.Interchange.ID, Context: slices.Clone(s.Interchange.Context)}}
 	in.Source.Entry = own(message.EntryName)
 	if s.isDocument() {
 		in.Alone, start.Stage, start.Unmapped = &s.Message, s.stage(), s.Unmapped() == nil

@@ -7,7 +7,8 @@ import (
 	"github.com/postroom-io/postroom/internal/filter"
 )
 
-const configurationHead = `# Written from a sample. From this folder:
+// upToTransport is how every configuration that is made from a sample starts.
+const upToTransport = `# Written from a sample. From this folder:
 #
 #   postroom check                   what the schemas and filters say
 #   postroom run --until-idle FILE   route one file, then stop
@@ -20,7 +21,9 @@ receive:
   inbound:
     locations:
       drop:
-        file: {folder: ./in, mask: "*.xml"}
+`
+
+const configurationHead = upToTransport + `        file: {folder: ./in, mask: "*.xml"}
         pipeline:
           recoverable: true  # suspend a bad document alone, and publish the rest
           validate: false    # the schemas know only the sample: review them, then turn this on

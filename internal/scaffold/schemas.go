@@ -40,9 +40,7 @@ func (d *design) messageSchema(t *messageType) []byte {
 				w.empty("b:schemaInfo", "is_envelope", "yes")
 			}
 			if len(t.promotes) > 0 {
-				w.start("b:imports")
-				w.empty("b:namespace", "prefix", "p", "uri", propertiesNamespace, "location", propertiesStem+".xsd")
-				w.end()
+				w.importProperties()
 			}
 		})
 	}
@@ -139,6 +137,12 @@ func (w *schemaWriter) appinfo(content func()) {
 	w.start("xs:appinfo")
 	content()
 	w.end()
+	w.end()
+}
+
+func (w *schemaWriter) importProperties() {
+	w.start("b:imports")
+	w.empty("b:namespace", "prefix", "p", "uri", propertiesNamespace, "location", propertiesStem+".xsd")
 	w.end()
 }
 

@@ -18,9 +18,6 @@ type Input struct {
 	// Alone is set where the source is the body of that message, a document that
 	// was suspended alone. It inherits as it did, and has no header or trailer.
 	Alone *message.Message
-	// Edited is set where an operator gave the bytes, who may have typed them into a page.
-	// Text in UTF-8 is then taken as such, whatever character set the format expects.
-	Edited bool
 	// TempDir is where large results wait; empty means the system's folder.
 	TempDir string
 	// FailuresOnly asks for every check to be made, but for no bodies or values

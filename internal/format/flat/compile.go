@@ -78,6 +78,7 @@ func (c *compiler) readSchemaInfo() {
 		countsBytes: s.flag("count_positions_by_byte", false), suppressesEmpty: s.flag("suppress_empty_nodes", false),
 		generatesEmpty: s.flag("generate_empty_nodes", true), endsEarly: s.flag("allow_early_termination", false),
 		dropsOptional:  s.flag("early_terminate_optional_fields", false),
+		refusesExtra:   s.word("extra_delimiters", "keep", "refuse") == "refuse",
 		triesOtherFits: s.word("parser_optimization", "speed", "complexity") == "complexity",
 	}
 	switch s.word("case", "upper", "lower", "default") {

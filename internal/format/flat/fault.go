@@ -19,6 +19,7 @@ const (
 	noRecordFits faultKind = iota
 	wrongTag
 	missingChild
+	extraChild
 	unterminated
 	shortRecord
 	longRecord
@@ -108,6 +109,9 @@ func (p *parser) explain(f fault) string {
 		return p.explainTag(f)
 	case missingChild:
 		return p.explainMissing(f)
+	case extraChild:
+		return fmt.Sprintf("%s has more than its %s, as %s follows; remove that, or quote the value that holds %s",
+			n.label(), wording.Count(len(n.members()), "field", "fields"), found, n.delimiter)
 	case unterminated:
 		return fmt.Sprintf("%s must end with %s; add it, or correct the schema's child_order", n.label(), n.parent.delimiter)
 	case shortRecord:

@@ -17,6 +17,7 @@ func (c *compiler) finish(n *node, enclosing delimiters, isLast bool) {
 	}
 	if n.kind == recordNode {
 		c.noteDelimiters(n)
+		n.ownsDelimiter = n.delimiter != nil && n.order != postfix && !n.isGrouping()
 		enclosing, isLast = enclosing.with(n.delimiter), true
 	}
 	for i, child := range n.children {
@@ -53,7 +54,7 @@ func (c *compiler) findStops(n *node, isLast bool) {
 	switch n.stops, n.width = n.enclosing, n.offset+n.length; {
 	case n.positional && !n.endsEarly && !n.dropsOptional:
 		n.stops = slices.DeleteFunc(slices.Clone(n.stops), func(d *delimiter) bool { return !d.isLineBreak() })
-	case !n.positional && isLast && r.order != postfix && !r.delimiter.isLineBreak():
+	case !n.positional && isLast && !n.refusesExtra && r.order != postfix && !r.delimiter.isLineBreak():
 		n.stops = r.enclosing // spare delimiters are its data
 	}
 	n.hasOnlyLineStops = !slices.ContainsFunc(n.stops, func(d *delimiter) bool { return !d.isLineBreak() })

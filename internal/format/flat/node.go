@@ -35,7 +35,9 @@ type schemaOptions struct {
 	endsEarly, dropsOptional                     bool
 	// triesOtherFits is the complexity mode, in which optional fields give way to required ones.
 	triesOtherFits bool
-	changeCase     func([]byte) []byte
+	// refusesExtra is set if spare delimiters are a fault, and not data of the last field.
+	refusesExtra bool
+	changeCase   func([]byte) []byte
 }
 
 type nodeKind uint8
@@ -92,7 +94,9 @@ type recordFormat struct {
 	order     childOrder
 	// repeater is nil unless it differs from the delimiter.
 	delimiter, repeater *delimiter
-	escape              string
+	// ownsDelimiter is set if a delimiter after its last child can belong to nothing else.
+	ownsDelimiter bool
+	escape        string
 	// width is the most positions that one occurrence takes, and is also set on a field.
 	width                         int
 	preservesEmpty, dropsTrailing bool

@@ -7,7 +7,6 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -57,7 +56,8 @@ func peek(r *bufio.Reader) ([]byte, error) {
 }
 
 // open readies the window. Positions are counted in the bytes of the character
-// set that was named, even if the text has since been saved in another.
+// set that was named, even if the text has since been saved in another, as a
+// document that was suspended alone has been.
 func (p *pass) open(in stage.Input) (err error) {
 	label := in.Source.Charset
 	if label != "" {
@@ -75,7 +75,7 @@ func (p *pass) open(in stage.Input) (err error) {
 		return err
 	}
 	from, markSize := markOf(head)
-	if _, _ = raw.Discard(markSize); markSize == 0 && !isTypedText(in) { // the mark has been peeked at
+	if _, _ = raw.Discard(markSize); markSize == 0 && !p.isAlone { // the mark has been peeked at
 		from = p.sizer.charset
 	}
 	if p.source = raw; from.encoding != nil {
@@ -90,14 +90,4 @@ func (p *pass) open(in stage.Input) (err error) {
 	p.endsInReturns = p.document.hasLines && !p.document.hasReturns &&
 		bytes.IndexByte(p.text, '\n') < 0 && bytes.IndexByte(p.text[:len(p.text)-min(1, len(p.text))], '\r') >= 0
 	return nil
-}
-
-// isTypedText reports whether the input is UTF-8 that was cut from a file, or that an operator typed.
-func isTypedText(in stage.Input) bool {
-	if !in.Edited || in.Source.Stored == nil {
-		return in.Alone != nil
-	}
-	head, _ := peek(bufio.NewReaderSize(in.Source.Open(), longestMark)) // reading it through meets any error again
-	_, err := io.Copy(io.Discard, transform.NewReader(in.Source.Open(), encoding.UTF8Validator))
-	return err == nil && bytes.IndexByte(head, 0) < 0 // UTF-16 can pass for UTF-8
 }

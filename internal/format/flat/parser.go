@@ -152,7 +152,13 @@ func (p *parser) record(r *node) bool {
 		}
 		p.pos += len(r.tag)
 	}
-	return p.content(r, &f)
+	if !p.content(r, &f) {
+		return false
+	}
+	if r.ownsDelimiter && p.match(r.delimiter, p.pos) >= 0 && !p.isAtStop(r.enclosing, p.pos) {
+		return p.fail(fault{kind: extraChild, node: r, rank: p.pos, from: p.pos, to: len(p.text)})
+	}
+	return true
 }
 
 func (p *parser) content(r *node, f *frame) bool {
