@@ -14,6 +14,8 @@ import (
 // AnnotationNamespace is the namespace of BizTalk's schema annotations.
 const AnnotationNamespace = "http://schemas.microsoft.com/BizTalk/2003"
 
+const flatFileStandard = "Flat File"
+
 // reader builds a catalog from the annotations of loaded schemas.
 type reader struct {
 	*Catalog
@@ -171,7 +173,7 @@ func (r *reader) readBody(t *Type, source *xsd.File, element *xmlscan.Element) {
 
 // checkSchemaInfo warns of settings that do not do what their author may expect.
 func (r *reader) checkSchemaInfo(file *xsd.File) {
-	if standard, at := setting(file.Tree, "schemaInfo", "standard"); standard != "" && !strings.EqualFold(standard, "XML") {
+	if standard, at := setting(file.Tree, "schemaInfo", "standard"); standard != "" && !strings.EqualFold(standard, "XML") && standard != flatFileStandard {
 		r.report(Warning, file.Path, at.Line, "this is a schema of the %q standard; Postroom reads only the XML form of its messages", standard)
 	}
 	hasBody, hasRoot := false, false

@@ -64,6 +64,12 @@ func (t *Type) Declaration() *xsd.Element { return t.schema.Schema().Element(t.R
 // SchemaInfo returns BizTalk's annotations on the type's schema as a whole.
 func (t *Type) SchemaInfo() []*xmlscan.Element { return Annotations(t.schema.Tree, "schemaInfo") }
 
+// IsFlat reports whether the type's schema describes a flat file.
+func (t *Type) IsFlat() bool {
+	standard, _ := setting(t.schema.Tree, "schemaInfo", "standard")
+	return standard == flatFileStandard
+}
+
 // Admits applies the namespace rule of an envelope's wildcards to a document.
 // Elements declared beside them are exempt, and with no wildcard there is no rule.
 func (t *Type) Admits(document xmlscan.Name) bool {

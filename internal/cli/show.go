@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/rivo/uniseg"
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -292,6 +293,11 @@ func (o *operation) printExcerpt(m *ops.Message, excerpt *ops.Excerpt) {
 		}
 		digits := len(fmt.Sprint(excerpt.Lines[len(excerpt.Lines)-1].Number))
 		o.say("%s %*d | %s", mark, digits, line.Number, lineText(line))
+		if line.MarkLength > 0 {
+			before, marked, _ := line.Parts()
+			indent := uniseg.StringWidth(printable(lineText(ops.Line{Text: before, CutStart: line.CutStart})))
+			o.say("  %*s | %*s%s", digits, "", indent, "", strings.Repeat("^", max(1, uniseg.StringWidth(printable(lineText(ops.Line{Text: marked}))))))
+		}
 	}
 }
 
@@ -321,8 +327,12 @@ func (o *operation) printNextSteps(m *ops.Message) {
 	steps := table{indent: "    "}
 	steps.add("Try again:", command("postroom resume %s"))
 	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged {
-		steps.add("Correct it:", command("postroom show %s --save corrected.xml"))
-		steps.add("", command("postroom resume %s --body corrected.xml --revision "+strconv.Itoa(m.Revision)))
+		file := "corrected.xml"
+		if m.Error.Length > 0 { // only a fault in text has one
+			file = "corrected.txt"
+		}
+		steps.add("Correct it:", command("postroom show %s --save "+file))
+		steps.add("", command("postroom resume %s --body "+file+" --revision "+strconv.Itoa(m.Revision)))
 	}
 	if m.State == "suspended" {
 		steps.add("Give up:", command("postroom terminate %s"))

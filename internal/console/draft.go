@@ -50,7 +50,8 @@ func (c *Console) draft(v *visit) (*draft, error) {
 		return nil, err
 	}
 	head, err := io.ReadAll(io.LimitReader(body, int64(len(byteOrderMark))))
-	d := &draft{Text: text, Charset: excerpt.Charset, marked: string(head) == byteOrderMark}
+	text, isDeclaredByMark := strings.CutPrefix(text, byteOrderMark)
+	d := &draft{Text: text, Charset: excerpt.Charset, marked: isDeclaredByMark || string(head) == byteOrderMark}
 	d.lineEnd, d.Mixed = lineEndOf(text)
 	return d, err
 }

@@ -74,7 +74,7 @@ func (e *editView) Fault() place {
 	case f == nil || e.FileName != "" || e.Mistake != "":
 		return place{}
 	case e.Trial != nil: // it counts from the start of what was sent
-		return place{f.Line, f.Column}
+		return place{f.Line, f.Column, f.Length}
 	}
 	return placeFault(f, e.Draft.Text)
 }

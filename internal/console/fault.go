@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -22,13 +21,13 @@ func excerptColumn(f *message.Failure, lines []ops.Line) int {
 	return placeFault(f, lines[i].Text).Column
 }
 
-// place is a position in a body, from 1. Either part is 0 if it is not known.
-type place struct{ Line, Column int }
+// place is a position in a body, from 1. Any part is 0 if it is not known.
+type place struct{ Line, Column, Length int }
 
 // placeFault locates a failure in a body, given the body's start.
 func placeFault(f *message.Failure, start string) place {
-	if f.BodyLine != 1 {
-		return place{cmp.Or(f.BodyLine, f.Line), f.Column}
+	if line, column := f.InBody(); f.BodyLine != 1 || column > 0 {
+		return place{line, column, f.Length}
 	}
 	// A document's first line has lost what stood before it in the envelope,
 	// so the column is of no use. The end of the path is.
@@ -45,7 +44,7 @@ func placeFault(f *message.Failure, start string) place {
 		below := at.Path[1+len(root):]
 		above, matches := strings.CutSuffix(path, below)
 		if step := above[strings.LastIndexByte(above, '/')+1:]; matches && len(below) > longest && strings.HasPrefix(step+"[", root+"[") {
-			found, longest = place{at.Line, at.Column}, len(below)
+			found, longest = place{Line: at.Line, Column: at.Column}, len(below)
 		}
 	}
 	return found

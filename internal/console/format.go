@@ -25,7 +25,7 @@ func (c *Console) functions() template.FuncMap {
 	return template.FuncMap{
 		"number": wording.Number, "counted": counted, "clip": clip, "sentence": sentence, "ago": ago, "tone": tone,
 		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
-		"highlight": highlightText, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
+		"highlight": highlightText, "highlightFault": highlightFault, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
 		"lastEvent": lastEvent, "values": valuesOf, "rowLink": rowLink, "actionsOn": c.actionsOn,
 		"maxUpload": func() int { return maxUpload },
 		"isSet":     func(id message.ID) bool { return id != message.ID{} },

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"fmt"
 	"html"
 	"html/template"
@@ -8,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 )
 
@@ -54,6 +56,10 @@ func highlightLines(lines []ops.Line, indent bool, faultColumn int) (shown []cod
 		if line.CutStart || i > 0 && lines[i-1].CutEnd {
 			h.open, h.inTag = nil, false // what was left out may have ended anything
 		}
+		if line.MarkLength > 0 {
+			shown = append(shown, codeLine{line, markedText(line)})
+			continue
+		}
 		pieces := h.line(line.Text)
 		for j, p := range pieces {
 			last := j == len(pieces)-1
@@ -64,6 +70,33 @@ func highlightLines(lines []ops.Line, indent bool, faultColumn int) (shown []cod
 		}
 	}
 	return shown
+}
+
+// markedText shows a line of a flat file, with its field at fault.
+func markedText(line ops.Line) template.HTML {
+	var h highlighter
+	before, marked, after := line.Parts()
+	h.span("", before)
+	h.span("xf", cmp.Or(marked, " "))
+	h.span("", after)
+	return template.HTML(h.out.String()) // span escapes all of the text
+}
+
+// highlightFault is highlightText for a document whose failure, if it has one, may mark a field.
+func highlightFault(text string, f *message.Failure) template.HTML {
+	if f == nil || f.Length == 0 {
+		return highlightText(text)
+	}
+	faultLine, column := f.InBody()
+	var lines []string
+	for i, text := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
+		if i+1 == faultLine {
+			lines = append(lines, string(markedText(ops.Line{Text: text, MarkStart: column - 1, MarkLength: f.Length})))
+		} else {
+			lines = append(lines, html.EscapeString(text))
+		}
+	}
+	return template.HTML(strings.Join(lines, "\n"))
 }
 
 // highlightText colours a small document.

@@ -89,8 +89,11 @@ func (c *Console) tryForm(v *visit) error {
 			sample.Switches = &view.Switches
 		}
 		if u.fileName == "" {
-			// Blank lines before the declaration come from pasting, not from the sender.
-			sample.Body = strings.NewReader(ops.DeclareUTF8(strings.TrimSpace(view.Text)))
+			text := view.Text
+			if ops.StartsLikeXML(text) { // blank lines before the declaration come from pasting, not from the sender
+				text = strings.TrimSpace(text)
+			}
+			sample.Body = strings.NewReader(ops.DeclareUTF8(text))
 		}
 		if u.fileName == "" && strings.TrimSpace(view.Text) == "" {
 			view.Mistake = "paste an envelope, or choose a file"

@@ -95,6 +95,17 @@ func Failf(code Code, format string, args ...any) *Failure {
 	return &Failure{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// InBody locates the fault in the body that was suspended. The column is 0 if it is not known.
+func (f *Failure) InBody() (line, column int) {
+	switch {
+	case f.BodyLine == 0:
+		return f.Line, f.Column
+	case f.BodyColumn > 0 || f.BodyLine == 1: // a first line has lost what stood before it
+		return f.BodyLine, f.BodyColumn
+	}
+	return f.BodyLine, f.Column
+}
+
 // Where describes the location, or returns "" if there is none.
 func (f *Failure) Where() string {
 	var parts []string

@@ -16,6 +16,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -67,6 +68,17 @@ type Line struct {
 	CutStart bool   `json:"cut_start"`
 	CutEnd   bool   `json:"cut_end"`
 	Faulty   bool   `json:"faulty"`
+	// MarkStart and MarkLength give the characters of Text that are at fault, from 0, where those are known.
+	MarkStart  int `json:"mark_start,omitempty"`
+	MarkLength int `json:"mark_length,omitempty"`
+}
+
+// Parts cuts the text around its mark, which may be empty at the end of the line.
+func (l Line) Parts() (before, marked, after string) {
+	text := []rune(l.Text)
+	from := min(l.MarkStart, len(text))
+	to := min(from+l.MarkLength, len(text))
+	return string(text[:from]), string(text[from:to]), string(text[to:])
 }
 
 // Excerpt returns a part of a body whose size is bounded, whatever the body's.
@@ -76,7 +88,7 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 		return nil, err
 	}
 	stored := version(e, options.Original)
-	text, charset, err := decode(stored.Open(ctx), transportCharset(e, stored))
+	text, charset, err := decode(stored.Open(ctx), o.namedCharset(e, stored))
 	if err != nil {
 		return nil, err
 	}
@@ -85,13 +97,8 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 	}
 	view := viewport{lines: cmp.Or(options.Lines, 400), width: cmp.Or(options.Width, 2000)}
 	if f := holdup(e, box.Query{}); f != nil && stored == &e.Stored {
-		view.faultLine, view.faultColumn = f.Line, f.Column
-		if f.BodyLine > 0 {
-			// A document's first line has lost what stood before it in the envelope.
-			if view.faultLine = f.BodyLine; f.BodyLine == 1 {
-				view.faultColumn = 0
-			}
-		}
+		view.faultLine, view.faultColumn = f.InBody()
+		view.faultLength = f.Length
 	}
 	excerpt, err := view.read(text)
 	excerpt.Charset = charset
@@ -109,7 +116,7 @@ func (o *Operator) Text(ctx context.Context, id string, limit int) (string, erro
 	if e.Size > int64(limit) {
 		return "", refuse(ErrConflict, "at %s the body is too large to edit here; download it, and resubmit the corrected file", humanize.IBytes(uint64(e.Size)))
 	}
-	decoded, charset, err := decode(e.Open(ctx), transportCharset(e, &e.Stored))
+	decoded, charset, err := decode(e.Open(ctx), o.namedCharset(e, &e.Stored))
 	if err != nil {
 		return "", err
 	}
@@ -128,8 +135,11 @@ func (o *Operator) Text(ctx context.Context, id string, limit int) (string, erro
 }
 
 // DeclareUTF8 corrects the XML declaration of text that is now UTF-8, whatever
-// it was when it was written.
+// it was when it was written. Other text gets a byte order mark, which overrules a code page.
 func DeclareUTF8(text string) string {
+	if !StartsLikeXML(text) {
+		return "\uFEFF" + strings.TrimPrefix(text, "\uFEFF")
+	}
 	declared := regexp.MustCompile(`^<\?xml\s[^>]*?encoding\s*=\s*["']([^"']*)`).FindStringSubmatchIndex(text)
 	if declared == nil || strings.EqualFold(text[declared[2]:declared[3]], "utf-8") {
 		return text
@@ -137,18 +147,31 @@ func DeclareUTF8(text string) string {
 	return text[:declared[2]] + "utf-8" + text[declared[3]:]
 }
 
+// StartsLikeXML reports whether the first thing in text is a tag.
+func StartsLikeXML(text string) bool {
+	return strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\r\n"), "<")
+}
+
 const sniffSize = 1024
 
 func isBinary(head []byte) bool { return bytes.IndexByte(head[:min(len(head), sniffSize)], 0) >= 0 }
 
-// transportCharset is the character set that the sender named for these bytes.
-// It does not hold for a document that was cut out, nor for a correction.
-func transportCharset(e *box.Entry, stored *box.Stored) string {
-	if e.AsFailed().Type != "" || e.Envelope != nil || stored != version(e, true) {
+// namedCharset is the character set that the sender named for these bytes, or
+// else the one that their format expects. Neither holds for a document that was
+// cut out, and the sender's does not hold for a correction.
+func (o *Operator) namedCharset(e *box.Entry, stored *box.Stored) string {
+	if e.AsFailed().Type != "" || e.Envelope != nil {
 		return ""
 	}
-	charset, _ := e.Lookup(message.SourceCharset.Name)
-	return charset.Value
+	if charset, found := e.Lookup(message.SourceCharset.Name); found && stored == version(e, true) {
+		return charset.Value
+	}
+	if l, err := o.app().Location(e.Location); err == nil && l.Receive != nil {
+		if format, ok := l.Receive.Disassembler.(stage.TextFormat); ok {
+			return format.DefaultCharset()
+		}
+	}
+	return ""
 }
 
 // decode reads a body as the scanner would, but goes on past bad bytes.

@@ -11,8 +11,8 @@ import (
 
 // viewport is a number of lines of a given width, placed to show a fault.
 type viewport struct {
-	lines, width           int
-	faultLine, faultColumn int
+	lines, width                        int
+	faultLine, faultColumn, faultLength int
 }
 
 func (v viewport) read(text *bufio.Reader) (*Excerpt, error) {
@@ -47,8 +47,11 @@ func (v viewport) read(text *bufio.Reader) (*Excerpt, error) {
 // line's end, which it does once the fault is behind it.
 func (v viewport) readLine(text *bufio.Reader, number int) (line Line, more bool, err error) {
 	line = Line{Number: number, Faulty: number == v.faultLine}
+	if line.Faulty && v.faultLength > 0 {
+		line.MarkStart, line.MarkLength = v.faultColumn-1, v.faultLength
+	}
 	if before := v.faultColumn - 1 - v.width/2; line.Faulty && before > 0 && v.faultColumn > v.width*3/4 {
-		line.CutStart = true
+		line.CutStart, line.MarkStart = true, max(0, line.MarkStart-before)
 		if err := skipCharacters(text, before); err != nil {
 			return line, false, err
 		}

@@ -19,7 +19,7 @@ function numberLines() {
   gutter.replaceChildren(numbers);
 }
 
-// showFault selects from the fault to the end of its tag, and scrolls there.
+// showFault selects the field at fault, or from the fault to the end of its tag, and scrolls there.
 function showFault() {
   if (fault("line") === 0) return;
   const text = editor.value;
@@ -31,7 +31,8 @@ function showFault() {
   editor.after(probe);
   editor.scrollTop = probe.scrollHeight - editor.clientHeight / 2;
   probe.remove();
-  editor.setSelectionRange(start, start + (text.slice(start, start + 80).match(/^<[^<>\n]*>/)?.[0].length ?? 1));
+  const field = [...text.slice(start, start + 2 * fault("length"))].slice(0, fault("length")).join("");
+  editor.setSelectionRange(start, start + (field.length || (text.slice(start, start + 80).match(/^<[^<>\n]*>/)?.[0].length ?? 1)));
 }
 
 function keepDraft() {

@@ -10,7 +10,7 @@ import (
 func Audit(cat *catalog.Catalog) (problems []catalog.Problem) {
 	for _, t := range cat.Types() {
 		// A schema that is broken as XSD has been reported already.
-		if _, broken := t.Schema(); broken != nil || !isFlat(t) {
+		if _, broken := t.Schema(); broken != nil || !t.IsFlat() {
 			continue
 		}
 		l, found := compileAll(t, nil)

@@ -27,11 +27,6 @@ type compiler struct {
 	classes map[string]*byteClasses
 }
 
-// isFlat reports whether a type's schema uses BizTalk's flat-file extension.
-func isFlat(t *catalog.Type) bool {
-	return slices.ContainsFunc(t.SchemaInfo(), func(e *xmlscan.Element) bool { return e.Attr("standard") == "Flat File" })
-}
-
 // compile returns a layout, or the first fault. Any text of the layout ends at the outer delimiters.
 func compile(t *catalog.Type, outer delimiters) (*layout, error) {
 	l, problems := compileAll(t, outer)
@@ -45,7 +40,7 @@ func compileAll(t *catalog.Type, outer delimiters) (*layout, []catalog.Problem) 
 	c := compiler{layout: &layout{Type: t}, classes: map[string]*byteClasses{}}
 	c.schema = info{&c, t.SchemaInfo(), t.File}
 	at, root := source{t.File, t.Line}, t.Declaration()
-	if root == nil || !isFlat(t) && len(catalog.Annotations(root.Source, "recordInfo")) == 0 {
+	if root == nil || !t.IsFlat() && len(catalog.Annotations(root.Source, "recordInfo")) == 0 {
 		c.fail(at, "%s has no flat-file annotations; name a flat-file schema, or make one with `postroom init DIR --from sample.csv`", t.Name)
 		return nil, c.problems
 	}
