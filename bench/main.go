@@ -37,6 +37,7 @@ var groups = []group{
 	{"validate", (*bench).validate},
 	{"interfaces", (*bench).interfaces},
 	{"memory", (*bench).memory},
+	{"flat", (*bench).flatFiles},
 	{"schemas", (*bench).schemas},
 	{"publish", (*bench).publish},
 	{"growth", (*bench).growth},
@@ -55,6 +56,10 @@ func main() {
 	log.SetFlags(0)
 	if delay := os.Getenv(bareVariable); delay != "" {
 		serveBare(must(time.ParseDuration(delay)))
+		return
+	}
+	if name := os.Getenv(flatVariable); name != "" {
+		runFlatProgram(name)
 		return
 	}
 	b := new(bench)
