@@ -38,6 +38,8 @@ require go.uber.org/goleak v1.3.0
 
 require github.com/edsrzf/mmap-go v1.2.0
 
+require github.com/wneessen/go-mail v0.8.1
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/chromedp/cdproto v0.160.1

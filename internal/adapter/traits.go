@@ -17,6 +17,8 @@ type Traits struct {
 	// Local is set on a destination whose speed is this machine's, so that less
 	// urgent ports have reason to stand back while it sends.
 	Local bool
+	// ForPeople is set on a destination that people read, and not programs.
+	ForPeople bool
 	// Secrets and Files are what it reads when it starts. A reload restarts it if one has changed.
 	Secrets []Secret
 	Files   []string

@@ -9,14 +9,17 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/postroom-io/postroom/internal/alert"
 	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
+	"github.com/postroom-io/postroom/internal/ops"
 )
 
 type runOptions struct {
@@ -114,6 +117,11 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 			}
 		}
 	}()
+	watcher := alert.Watcher{App: e.App, Status: ops.New(e.Store(), e.App).Status, Node: o.node, Log: log, SetTrouble: e.SetAlertTrouble}
+	var watching sync.WaitGroup
+	watching.Go(func() { watcher.Run(ctx) })
+	defer watching.Wait()
+	defer stop()
 	return e.Run(ctx, named)
 }
 

@@ -34,10 +34,11 @@ type App struct {
 	Catalog *catalog.Catalog
 	Scope   *filter.Scope
 
-	// Locations, SendPorts and Groups are in the order of the file.
+	// Locations, SendPorts, Groups and Alerts are in the order of the file.
 	Locations []*Location
 	SendPorts []*SendPort
 	Groups    []*Group
+	Alerts    []*Alert
 	// Maps lists each use of a map by a port.
 	Maps []PortMap
 

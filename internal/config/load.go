@@ -77,6 +77,9 @@ func (l *loader) resolve() {
 	for _, name := range inOrder(l, key{"groups"}, l.settings.Groups) {
 		l.resolveGroup(name, l.settings.Groups[name])
 	}
+	for _, name := range inOrder(l, key{"alerts"}, l.settings.Alerts) {
+		l.resolveAlert(name, l.settings.Alerts[name])
+	}
 	for _, variable := range l.unset {
 		l.resolveUnset(variable)
 	}

@@ -49,6 +49,8 @@ func (k key) String() string {
 		owner, k = fmt.Sprintf("receive port %q", k[1]), k[2:]
 	case len(k) >= 2 && k[0] == "send":
 		owner, k = fmt.Sprintf("send port %q", k[1]), k[2:]
+	case len(k) >= 2 && k[0] == "alerts":
+		owner, k = fmt.Sprintf("alert %q", k[1]), k[2:]
 	case len(k) >= 2 && k[0] == "groups":
 		owner, k = fmt.Sprintf("group %q", k[1]), k[2:]
 	}

@@ -28,6 +28,7 @@ type File struct {
 	Receive map[string]*ReceivePortSettings `yaml:"receive,omitempty" doc:"Receive ports, by name."`
 	Send    map[string]*SendPortSettings    `yaml:"send,omitempty" doc:"Send ports, by name."`
 	Groups  map[string]*GroupSettings       `yaml:"groups,omitempty" doc:"Send port groups, by name."`
+	Alerts  map[string]*AlertSettings       `yaml:"alerts,omitempty" doc:"Who is told of what needs attention, by name."`
 }
 
 // State is the state of a send port, a group or a location.

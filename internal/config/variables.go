@@ -64,6 +64,8 @@ func (l *loader) resolveUnset(v unsetVariable) {
 	case k[0] == "send":
 		port := l.app.SendPort(k[1])
 		unready, disabled = &port.Unready, port.Disabled
+	case k[0] == "alerts":
+		unready = &l.app.Alerts[slices.IndexFunc(l.app.Alerts, func(a *Alert) bool { return a.Name == k[1] })].Unready
 	case k[0] == "groups":
 		disabled = l.app.Group(k[1]).Disabled
 	case k[0] == "receive" && len(k) > 4 && k[2] == "locations":

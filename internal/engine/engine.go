@@ -133,6 +133,7 @@ const (
 	KindLocation = "location"
 	KindConfig   = "config"
 	KindStore    = "store"
+	KindAlert    = "alert"
 )
 
 // subject is a port, a location or another part of the engine.
@@ -162,6 +163,11 @@ func (e *Engine) setTrouble(s subject, trouble error) {
 		e.node.SetTrouble(s.kind, s.name, trouble.Error())
 		e.log.Error("cannot work", s.attr(), "error", trouble)
 	}
+}
+
+// SetAlertTrouble records why an alert cannot be sent, or with nil that it can.
+func (e *Engine) SetAlertTrouble(name string, trouble error) {
+	e.setTrouble(subject{KindAlert, name}, trouble)
 }
 
 func (e *Engine) dropTrouble(s subject) bool {

@@ -84,6 +84,8 @@ var (
 
 	// EntryName is the name that a document's file had in its archive.
 	EntryName = promoted(PostroomNamespace, "EntryName", datatype.String)
+	// Subject is a line that sums a message up for people, as an alert has.
+	Subject = written(PostroomNamespace, "Subject", datatype.String)
 	// DecodedBy lists the decoders that a suspended input has passed, so that a resume does not repeat them.
 	DecodedBy = written(PostroomNamespace, "DecodedBy", datatype.String)
 )
@@ -102,7 +104,7 @@ var SystemProperties = []Definition{
 	ErrorMessageType, ErrorReceivePortName, ErrorInboundTransportLocation, ErrorSendPortName,
 	ErrorOutboundTransportLocation, ErrorRoutingFailureReportID, ErrorFailureTime, ErrorFailureMessageID,
 	ErrorFailureInstanceID, ErrorFailureAdapter,
-	EntryName, DecodedBy,
+	EntryName, Subject, DecodedBy,
 }
 
 func promoted(namespace, local string, t datatype.Type) Definition {

@@ -40,6 +40,8 @@ type Notice struct {
 	Command string `json:"command,omitempty"`
 	// Query selects the messages concerned.
 	Query *Query `json:"query,omitempty"`
+	// Suspended counts them, in a notice of that kind.
+	Suspended int `json:"suspended,omitempty"`
 }
 
 func attention(s *Status, app *config.App, stored *box.Status) []Notice {
@@ -52,7 +54,7 @@ func attention(s *Status, app *config.App, stored *box.Status) []Notice {
 		} else if c.Code == message.Damaged { // it can be counted, but not listed
 			text, command = text+": "+c.Advice, "postroom terminate --dry-run "+c.Query.String()
 		}
-		notices = append(notices, Notice{LevelError, "suspended", c.Port, text, command, &c.Query})
+		notices = append(notices, Notice{LevelError, "suspended", c.Port, text, command, &c.Query, c.Count})
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.Locations)) {
 		if trouble := s.Locations[id].Trouble; trouble != "" {
@@ -97,6 +99,8 @@ func engineNotices(s *Status, app *config.App, stored *box.Status) (notices []No
 			case engine.KindConfig:
 				notice(LevelError, "config", " refused a change to its configuration: %s", t.Text)
 				node.Differs = false // that says more
+			case engine.KindAlert:
+				notice(LevelError, "trouble", " cannot send the alert %s: %s", t.Name, t.Text)
 			case engine.KindStore:
 				notice(LevelError, "trouble", " has trouble with the store (%s): %s", t.Name, t.Text)
 			}

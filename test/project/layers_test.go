@@ -16,7 +16,7 @@ const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
 var order = strings.Fields(`spool durable crashguard quantity variable wording winpath xmlscan btproj dotnet datatype message xsd catalog stage format check transform pipeline
-	filter box adapter codec config route apptest engine builtin ops console biztalk scaffold cli`)
+	filter box adapter codec config route apptest engine builtin ops alert console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML, or of any one stage.
 var only = map[string][]string{

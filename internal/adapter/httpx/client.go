@@ -52,7 +52,7 @@ type unansweredError struct{ error }
 func (e unansweredError) Unwrap() error { return e.error }
 
 func newClient(c *SendConfig, target *url.URL) (*client, error) {
-	secure, err := c.TLS.load()
+	secure, err := c.TLS.Load()
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func TestAConnectionThatClosedWhileIdleCostsNoAttempt(t *testing.T) {
 }
 
 func TestAServerGetsHTTP1AndTheCertificateWhateverItPrefers(t *testing.T) {
-	files := certificateFiles(t)
+	files := at.CertificateFiles(t)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if r.Proto != "HTTP/1.1" {
 			t.Errorf("the request is in %s", r.Proto)
@@ -82,7 +82,7 @@ func TestAServerGetsHTTP1AndTheCertificateWhateverItPrefers(t *testing.T) {
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	defer server.Close()
-	got := sendOne(t, SendConfig{URL: server.URL, TLS: ClientTLS{files.Cert, files.Cert, files.Key}}, at.Message("<a/>"))
+	got := sendOne(t, SendConfig{URL: server.URL, TLS: adapter.ClientTLS{CA: files.Cert, Cert: files.Cert, Key: files.Key}}, at.Message("<a/>"))
 	at.Expect(t, []adapter.Result{got}, adapter.Done)
 }
 
@@ -91,7 +91,7 @@ func TestAServerThatRenegotiatesForACertificate(t *testing.T) {
 	if _, err := exec.LookPath("openssl"); err != nil {
 		testkit.Missing(t, "openssl")
 	}
-	files := certificateFiles(t)
+	files := at.CertificateFiles(t)
 	for _, c := range []struct{ body, renegotiateAfter, reply string }{
 		{"small\n", "small", ""},
 		{strings.Repeat("large\n", 1<<18), "Expect: 100-continue", "HTTP/1.1 100 Continue\r\n\r\n"},
@@ -114,7 +114,7 @@ func TestAServerThatRenegotiatesForACertificate(t *testing.T) {
 			t.Fatalf("the server never printed %q", text)
 			return ""
 		}
-		s := newSender(t, SendConfig{URL: "https://" + await("ACCEPT "), TLS: ClientTLS{files.Cert, files.Cert, files.Key}})
+		s := newSender(t, SendConfig{URL: "https://" + await("ACCEPT "), TLS: adapter.ClientTLS{CA: files.Cert, Cert: files.Cert, Key: files.Key}})
 		s.(*sender).client.pooled.ExpectContinueTimeout = time.Minute // however busy the machine
 		results := make(chan []adapter.Result, 1)
 		go func() {

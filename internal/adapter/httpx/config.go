@@ -31,7 +31,7 @@ type ReceiveConfig struct {
 	Path          string            `yaml:"path,omitempty" doc:"The path to post to. Default: /."`
 	Auth          Auth              `yaml:"auth,omitempty" doc:"The credentials that clients must give."`
 	Anonymous     bool              `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
-	TLS           ServerTLS         `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
+	TLS           adapter.ServerTLS `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
 	MaxSize       quantity.Size     `yaml:"max_size,omitempty" doc:"The largest body, before and after decompression. Default: 1GiB."`
 	Timeout       quantity.Duration `yaml:"timeout,omitempty" doc:"How long a client may stall, or fall behind min_rate, while it sends a body. Default: 1m."`
 	MinRate       quantity.Size     `yaml:"min_rate,omitempty" doc:"The bytes a second that a client must send. It may fall behind by timeout. Default: 1KiB."`
@@ -50,7 +50,7 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	c.MaxExpansion = cmp.Or(c.MaxExpansion, 200)
 	c.Concurrency = cmp.Or(c.Concurrency, 512)
 	c.Auth.prepare(setup, &problems)
-	c.TLS.prepare(setup, &problems)
+	c.TLS.Prepare(setup, &problems)
 	host, port, err := net.SplitHostPort(c.Listen)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
@@ -119,7 +119,7 @@ type SendConfig struct {
 	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: text/xml."`
 	Headers     map[string]string `yaml:"headers,omitempty" variables:"late" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
 	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
-	TLS         ClientTLS         `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
+	TLS         adapter.ClientTLS `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
 	Timeout     quantity.Duration `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
 	Concurrency int               `yaml:"concurrency,omitempty" doc:"The requests that one node has in progress. Default: 8."`
 
@@ -134,7 +134,7 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
 	c.Concurrency = cmp.Or(c.Concurrency, 8)
 	c.Auth.prepare(setup, &problems)
-	c.TLS.prepare(setup, &problems)
+	c.TLS.Prepare(setup, &problems)
 	if text, err := variable.Expand(c.URL); err != nil {
 		problems.Warnf("url", "%v", err)
 	} else if target, err := parseURL(text); err != nil {

@@ -190,11 +190,11 @@ func TestGzipExpandsOnlySoFar(t *testing.T) {
 }
 
 func TestAStopEndsUploadsInBothProtocols(t *testing.T) {
-	files := certificateFiles(t)
+	files := at.CertificateFiles(t)
 	for _, http2 := range []bool{false, true} {
 		in, store := newIntake(1<<20, 1<<20), &at.Store{PassThrough: true}
 		address, stop := listenWithin(t, in, ReceiveConfig{TLS: files}, store.Sink)
-		secure, err := (&ClientTLS{CA: files.Cert}).load()
+		secure, err := (&adapter.ClientTLS{CA: files.Cert}).Load()
 		check(t, err)
 		transport := &http.Transport{TLSClientConfig: secure, ForceAttemptHTTP2: http2}
 		body, unfinished := io.Pipe()

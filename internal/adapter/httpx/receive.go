@@ -40,7 +40,7 @@ func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificates, err := c.TLS.load()
+	certificates, err := c.TLS.Load()
 	if err != nil {
 		return nil, err
 	}

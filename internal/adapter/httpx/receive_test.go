@@ -5,16 +5,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -242,20 +238,8 @@ func TestTheTimeoutSparesASlowCommit(t *testing.T) {
 	post(t, address, strings.NewReader("<a/>")).is(t, 202, "")
 }
 
-// certificateFiles writes a certificate for 127.0.0.1 that is its own authority.
-func certificateFiles(t testing.TB) ServerTLS {
-	server := httptest.NewTLSServer(nil)
-	server.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	check(t, err)
-	dir := t.TempDir()
-	at.Write(t, dir, "cert", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	at.Write(t, dir, "key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
-	return ServerTLS{filepath.Join(dir, "cert"), filepath.Join(dir, "key")}
-}
-
 func TestTLSBothWays(t *testing.T) {
-	files, store := certificateFiles(t), &at.Store{}
+	files, store := at.CertificateFiles(t), &at.Store{}
 	address, _ := listen(t, ReceiveConfig{TLS: files}, store.Sink)
 
 	m := at.Message("<a/>")
@@ -263,7 +247,7 @@ func TestTLSBothWays(t *testing.T) {
 		t.Errorf("an unknown authority gives %+v", result)
 	}
 	for range 2 { // the second has the same idempotency key
-		at.Expect(t, []adapter.Result{sendOne(t, SendConfig{URL: address, TLS: ClientTLS{CA: files.Cert}}, m)}, adapter.Done)
+		at.Expect(t, []adapter.Result{sendOne(t, SendConfig{URL: address, TLS: adapter.ClientTLS{CA: files.Cert}}, m)}, adapter.Done)
 	}
 	store.Holds(t, "<a/>")
 }
@@ -281,7 +265,7 @@ func TestFaultySettingsNameTheirKey(t *testing.T) {
 		{&ReceiveConfig{Listen: "0.0.0.0:80"}, "listen"},
 		{&ReceiveConfig{Listen: "8080"}, "listen"},
 		{&ReceiveConfig{Listen: ":80", Auth: Auth{Username: "u"}}, "auth"},
-		{&ReceiveConfig{Listen: anyPort, TLS: ServerTLS{Cert: "c"}}, "tls"},
+		{&ReceiveConfig{Listen: anyPort, TLS: adapter.ServerTLS{Cert: "c"}}, "tls"},
 		{&ReceiveConfig{Listen: anyPort, MaxExpansion: -1}, "max_expansion"},
 		{&SendConfig{URL: "https://example.com", Headers: map[string]string{"SOAPAction": "a", "soapaction": "b"}}, "headers.soapaction"},
 		{&SendConfig{URL: "example.com/a"}, "url"},

@@ -24,7 +24,7 @@ func (c *ReceiveConfig) Traits() adapter.Traits {
 func (c *SendConfig) Traits() adapter.Traits {
 	return adapter.Traits{
 		Endpoint: endpoint(c.Address()),
-		Secrets:  []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: []string{c.TLS.CA, c.TLS.Cert, c.TLS.Key},
+		Secrets:  []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: c.TLS.Files(),
 	}
 }
 
