@@ -116,7 +116,7 @@ func isLoopback(host string) bool {
 type SendConfig struct {
 	URL         string            `yaml:"url" variables:"late" doc:"Where to send. It may hold ${NAME} references to the environment."`
 	Method      string            `yaml:"method,omitempty" doc:"POST, PUT or PATCH. Default: POST."`
-	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: text/xml."`
+	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: that of what the pipeline writes, or text/xml."`
 	Headers     map[string]string `yaml:"headers,omitempty" variables:"late" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
 	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
 	TLS         adapter.ClientTLS `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
@@ -130,7 +130,6 @@ type SendConfig struct {
 func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.Method = strings.ToUpper(cmp.Or(c.Method, http.MethodPost))
-	c.ContentType = cmp.Or(c.ContentType, "text/xml")
 	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
 	c.Concurrency = cmp.Or(c.Concurrency, 8)
 	c.Auth.prepare(setup, &problems)

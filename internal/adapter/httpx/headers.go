@@ -1,6 +1,7 @@
 package httpx
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -20,7 +21,7 @@ import (
 // header builds a request's headers. Configured ones replace ours, but auth replaces those.
 func (s *sender) header(m *adapter.Outbound, key string) http.Header {
 	header := http.Header{"User-Agent": {"Postroom"}, "Postroom-Message-Id": {m.ID.String()}, "Idempotency-Key": {key}}
-	typeName, contentType := "Content-Type", s.config.ContentType
+	typeName, contentType := "Content-Type", cmp.Or(s.config.ContentType, defaultContentType(m.MediaType))
 	for name, template := range s.headers {
 		switch value, complete := template.Expand(m, time.Now(), escapeHeader); {
 		case !complete:
@@ -89,7 +90,7 @@ func withCharset(contentType, charset string) string {
 // backup. It takes the settings as written, before references are filled in, so
 // that a key outlasts a new secret and a header that holds the time.
 func keyScope(port string, c *SendConfig) []byte {
-	scope := fmt.Appendf(nil, "%q %q %q %q %q", port, c.Method, c.URL, c.ContentType, c.Auth.Username)
+	scope := fmt.Appendf(nil, "%q %q %q %q %q", port, c.Method, c.URL, cmp.Or(c.ContentType, defaultContentType("")), c.Auth.Username)
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		scope = fmt.Appendf(scope, " %q %q", name, c.Headers[name])
 	}
@@ -112,4 +113,12 @@ func idempotencyKey(scope []byte, m *adapter.Outbound) (key string, size int64, 
 	}
 	// Some services take only a UUID.
 	return uuid.NewSHA1(uuid.UUID(m.ID), digest.Sum(nil)).String(), size, nil
+}
+
+// defaultContentType gives XML, and what may be XML, the type that BizTalk sends it with.
+func defaultContentType(mediaType string) string {
+	if mediaType == "" || mediaType == "application/xml" {
+		return "text/xml"
+	}
+	return mediaType
 }

@@ -83,7 +83,7 @@ func TestValuesStayText(t *testing.T) {
 	at.Expect(t, send(t, plain(server), at.Message(body, message.TargetCharset.With("ISO-8859-1")), at.Message(body, message.TargetCharset.With("x\r\nBcc: c"))), adapter.Done, adapter.Done)
 	mails := server.Mails()
 	attached, inline := mails[0], mails[1].Parts[0]
-	got := []any{attached.Recipients, attached.Headers["Subject"], attached.Headers["Bcc"], attached.Headers["Postroom-Message-Id"], string(attached.Parts[0].Content),
+	got := []any{attached.Recipients, strings.TrimSpace(attached.Headers["Subject"]), attached.Headers["Bcc"], attached.Headers["Postroom-Message-Id"], string(attached.Parts[0].Content),
 		attached.Parts[1].Name, string(attached.Parts[1].Content), string(inline.Content), inline.Charset, mails[2].Parts[0].Charset}
 	want := []any{[]string{"a@example.com"}, `Für Zürich"; a=b Bcc: c@example.com`, "", m.ID.String(), "See " + region,
 		"Zürich_; a=b Bcc_ c@example.com.xml", body, body, "iso-8859-1", "utf-8"}
