@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -104,14 +103,7 @@ func inOrder[T any](l *loader, section key, entries map[string]T) []string {
 }
 
 func (l *loader) resolveStore() {
-	written := cmp.Or(l.settings.Store, "data")
-	// A password may hold characters, such as @ and /, that mean something in an address.
-	if parts := regexp.MustCompile(`^(\w+://[^:@/]*:)(\$\{[^}]+\})(@.*)`).FindStringSubmatch(written); parts != nil {
-		if password, err := variable.Expand(parts[2]); err == nil {
-			written = parts[1] + strings.ReplaceAll(url.QueryEscape(password), "+", "%20") + parts[3]
-		}
-	}
-	store, err := variable.Expand(written)
+	store, err := variable.ExpandAddress(cmp.Or(l.settings.Store, "data"))
 	switch {
 	case err != nil:
 		l.errorf(key{"store"}, "%v", err)
