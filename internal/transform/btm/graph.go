@@ -27,7 +27,9 @@ type functoid struct {
 	scripted bool
 	// scope is a cumulative functoid's, and over is the node whose occurrences it visits.
 	scope, over *node
-	wired       bool
+	// zeroScope marks a scope of 0, which is not quite the same as none.
+	zeroScope bool
+	wired     bool
 }
 
 func (in input) is(kind int) bool { return in.functoid != nil && in.functoid.Kind == kind }
@@ -56,13 +58,18 @@ type graph struct {
 	// into holds what each target node is linked from, in the map's order.
 	into      map[*node][]input
 	constants map[*node]string
+	// iterated are the source nodes that Iteration functoids count.
+	iterated []*node
 
 	links     map[string]*Link
 	functoids map[string]*functoid
 }
 
 func newGraph(file *mapFile, source, target *tree) (*graph, error) {
-	g := &graph{source, target, map[*node][]input{}, map[*node]string{}, map[string]*Link{}, map[string]*functoid{}}
+	g := &graph{
+		source: source, target: target, into: map[*node][]input{}, constants: map[*node]string{},
+		links: map[string]*Link{}, functoids: map[string]*functoid{},
+	}
 	const twice = "another has the same ID; the file is damaged, so restore it from source control"
 	for f := range file.functoids() {
 		if g.functoids[f.ID] != nil {
@@ -149,6 +156,9 @@ func (g *graph) wire(f *functoid, depth int) error {
 	f.wired = true
 	if err := f.checkInputs(); err != nil {
 		return err
+	}
+	if f.Kind == iteration {
+		g.iterated = append(g.iterated, f.inputs[0].node)
 	}
 	return f.findNeeds()
 }

@@ -53,27 +53,25 @@ func (f *functoid) findNeeds() error {
 
 // findScope finds what a cumulative functoid visits, and the record within which it does so.
 func (f *functoid) findScope() error {
-	var from *node
 	for _, n := range f.inputs[0].needs() {
-		if from == nil || visited(from) != visited(n.node) && visited(from).contains(n.node) {
-			from = n.node
+		if f.over == nil || f.over.contains(visited(n.node)) {
+			f.over = visited(n.node)
 		}
 	}
-	if from == nil {
+	if f.sources = nil; f.over == nil {
 		return refuse(f, "its first input comes from no source node, so it has nothing to add up; %s", useCompiledXSLT)
 	}
-	f.over = visited(from)
 	// BizTalk takes a scope from a constant only.
 	if len(f.inputs) == 1 || f.inputs[1].link != nil {
-		f.sources = nil
 		return nil
 	}
 	levels, err := strconv.Atoi(strings.TrimSpace(f.inputs[1].constant))
 	if err != nil || levels < 0 {
 		return refuse(f, "its scope is %q; make that a whole number, 0 or more", f.inputs[1].constant)
 	}
-	if f.sources = nil; 0 < levels && levels < from.depth {
-		for f.scope = from; levels > 0; levels-- {
+	// Its compiler counts levels from the visited record, though its manual counts them from the field.
+	if f.zeroScope = levels == 0; 0 < levels && levels < f.over.depth {
+		for f.scope = f.over; levels > 0; levels-- {
 			f.scope = f.scope.parent
 		}
 		f.needs, f.sources = []need{{node: f.scope, scoped: true}}, []*node{f.scope}
@@ -116,7 +114,8 @@ type branch struct {
 	all []*node
 }
 
-// admits reports whether a link belongs in this branch: it does unless its sources are in other branches alone.
+// admits reports whether a link belongs in this branch: it does unless its sources
+// are only in others, which lie neither within it nor around it.
 func (b branch) admits(in input) bool {
 	var elsewhere bool
 	for _, source := range in.sources() {
@@ -126,7 +125,7 @@ func (b branch) admits(in input) bool {
 				nearest = n
 			}
 		}
-		if nearest == b.own {
+		if nearest != nil && (nearest.contains(b.own) || b.own.contains(nearest)) {
 			return true
 		}
 		elsewhere = elsewhere || nearest != nil

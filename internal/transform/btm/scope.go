@@ -17,6 +17,7 @@ type scope struct {
 	variables map[string]string // by expression
 	branches  []branch
 	rows      []tableRow
+	positions []position
 	// results holds the values on the way to one link's, so that a script runs once for each link to the target.
 	results map[*functoid]string
 	// explicit is set below a Looping or Table Looping functoid, where BizTalk infers no more loops.
@@ -39,7 +40,26 @@ func (s *scope) when(from part, test string) *scope {
 func (s *scope) forEach(from part, selection string, n *node) *scope {
 	inner := s.within(s.out.element(from, "xsl:for-each", "select", selection))
 	inner.context, inner.outer, inner.results = n, nil, map[*functoid]string{}
+	if n != nil && slices.ContainsFunc(s.iterated, n.contains) {
+		inner.positions = append(slices.Clip(s.positions), position{n, inner.assign(from, "position()")})
+	}
 	return inner
+}
+
+// position is a variable that counts the turns of a loop.
+type position struct {
+	loop     *node
+	variable string
+}
+
+// positionOf returns the count of the innermost loop that is at or above a node.
+func (s *scope) positionOf(n *node) string {
+	for _, p := range slices.Backward(s.positions) {
+		if p.loop.contains(n) {
+			return p.variable
+		}
+	}
+	return "1"
 }
 
 // enter returns the scope within some loops.
@@ -83,6 +103,13 @@ func (s *scope) pathTo(n *node) string {
 func (s *scope) pathFromTop(n *node) string {
 	_, down := s.source.root.route(n)
 	return "/" + s.spell(0, append([]*node{s.source.root}, down...), nil)
+}
+
+// pathThrough is pathTo by way of an ancestor, and so selects all of the node's occurrences in that.
+func (s *scope) pathThrough(ancestor, n *node, predicates map[*node]string) string {
+	up, down := s.context.route(ancestor)
+	_, below := ancestor.route(n)
+	return s.spell(up, append(down, below...), predicates)
 }
 
 func (s *scope) spell(up int, down []*node, predicates map[*node]string) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -166,6 +167,9 @@ func (c *compiler) parseXSLT(f *Functoid) *xmlscan.Element {
 	if bad, ok := errors.AsType[*xmlscan.Error](err); ok {
 		c.fail(refuse(f, "line %d of its XSLT: %s", bad.Line, bad.Message))
 		return nil
+	}
+	if f.Script.Language == callTemplate && strings.TrimSpace(root.Text) != "" {
+		c.fail(refuse(f, "its script has the text %s outside any template; remove that", wording.Quote(strings.TrimSpace(root.Text))))
 	}
 	for _, match := range compilerVariable.FindAllStringSubmatch(comment.ReplaceAllString(f.Script.Text, ""), -1) {
 		if !slices.ContainsFunc(c.userXSLT(), func(other *Functoid) bool {

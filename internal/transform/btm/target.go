@@ -126,7 +126,7 @@ func (s *scope) writeOnce(n *node) bool {
 		return true
 	}
 	text, found := s.constantOf(n)
-	if found {
+	if found = found || w.condition != nil; found {
 		s.open(nil, n).out.text(text)
 	}
 	return found
@@ -181,7 +181,7 @@ func (s *scope) writeRecord(n *node, w wiring) bool {
 		return true
 	}
 	s = s.open(nil, n)
-	wrote := len(w.values) > 0 || n.parent == nil && n.linked
+	wrote := len(w.values) > 0 || w.condition != nil || w.loop != nil || n.parent == nil && n.linked
 	children := n.expand()
 	fillFrom := func(wanted func(input) bool) {
 		for _, in := range w.values {

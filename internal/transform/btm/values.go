@@ -1,6 +1,8 @@
 package btm
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -56,7 +58,7 @@ func (s *scope) compute(f *functoid) (string, *scope) {
 	case f.Kind == recordCount:
 		return s.share(f, "count("+s.pathFromTop(f.inputs[0].node)+")"), s
 	case f.Kind == iteration:
-		return s.share(f, "position()"), s
+		return s.positionOf(f.inputs[0].node), s
 	case f.Kind == isNil:
 		return s.share(f, s.nilTest(f.inputs[0].node)), s
 	case f.Kind == existence && f.inputs[0].node != nil:
@@ -131,15 +133,27 @@ func (s *scope) accumulate(f *functoid) string {
 	slot := strconv.Itoa(s.slots)
 	s.slots++
 	s.assign(f, call("Init", slot))
-	selection := s.pathFromTop(f.over)
-	if f.scope != nil {
-		up, down := s.context.route(f.scope)
-		_, below := f.scope.route(f.over)
-		selection = s.spell(up, append(down, below...), nil)
-	}
-	values, each := s.forEach(f, selection, f.over).arguments(f.inputs[:1])
+	values, each := s.visit(f).arguments(f.inputs[:1])
 	each.assign(f, call("AddTo", slot, values[0], "''"))
 	return s.assign(f, call("Get", slot))
+}
+
+// visit returns the scope in which a cumulative functoid takes each of its values.
+func (s *scope) visit(f *functoid) *scope {
+	loops := appendNew(cmp.Or(f.scope, s.source.root).loopsTo(f.over), f.over)
+	selection := s.pathFromTop(loops[0])
+	switch {
+	case f.scope != nil:
+		selection = s.pathThrough(f.scope, loops[0], nil)
+	case f.zeroScope && f.over.contains(s.context):
+		// The manual has the whole message, but BizTalk stays in a loop that is already open.
+		inner := s.within(s.out)
+		inner.results = map[*functoid]string{}
+		return inner
+	case f.zeroScope && slices.ContainsFunc(repeating(loops), func(n *node) bool { return n.contains(s.context) }):
+		s.fail(refuse(f, "what a scope of 0 takes in within a loop is not known; remove the scope for the whole message, or %s", useCompiledXSLT))
+	}
+	return s.forEach(f, selection, loops[0]).enter(f, loops[1:])
 }
 
 // pick returns the value that an Index functoid selects. Its numbers apply to the loops above its node, from the innermost.
@@ -164,7 +178,5 @@ func (s *scope) pick(f *functoid) (string, *scope) {
 		loop := loops[len(loops)-1-i]
 		predicates[loop], top = "["+number+"]", loop.parent
 	}
-	up, down := s.context.route(top)
-	_, below := top.route(from.node)
-	return s.share(f, contentOf(from, s.spell(up, append(down, below...), predicates))), s
+	return s.share(f, contentOf(from, s.pathThrough(top, from.node, predicates))), s
 }
