@@ -90,6 +90,31 @@ func firstValue(e *xmlscan.Element, name string) string {
 	return found
 }
 
+// Above lists the project files in and above a folder, the nearest first.
+func Above(folder string) (projects []string) {
+	for previous := ""; ; folder = filepath.Join(folder, "..") {
+		absolute, err := filepath.Abs(folder)
+		if err != nil || absolute == previous {
+			return projects
+		}
+		previous = absolute
+		entries, _ := os.ReadDir(folder) // one that cannot be listed has no project for us
+		for _, entry := range entries {
+			if strings.EqualFold(filepath.Ext(entry.Name()), ".btproj") {
+				projects = append(projects, filepath.Join(folder, entry.Name()))
+			}
+		}
+	}
+}
+
+// Folder returns that of the nearest project in or above a folder, or else that folder.
+func Folder(folder string) string {
+	if projects := Above(folder); projects != nil {
+		return filepath.Dir(projects[0])
+	}
+	return folder
+}
+
 // Type is a .NET type's name, as in "Acme.Schemas.All+Order, Acme, Version=1.0.0.0".
 type Type struct{ Name, Root, Assembly string }
 

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/dotnet"
 	"github.com/postroom-io/postroom/internal/format/xmldoc"
 	"github.com/postroom-io/postroom/internal/message"
@@ -77,7 +78,7 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 		return nil, read, fmt.Errorf("the culture %s is not known; there are %s", wording.Quote(options.Culture), dotnet.CultureNames)
 	}
 	extensions := &extensions{options: options}
-	compile := xslt.Options{Root: options.Root, Language: options.Culture, Extensions: extensions.start}
+	compile := xslt.Options{Root: cmp.Or(options.Root, btproj.Folder(filepath.Dir(file))), Language: options.Culture, Extensions: extensions.start}
 	if IsGrid(file) {
 		if m.grid, err = btm.Compile(file, btm.Options{Schemas: options.Schemas}); err != nil {
 			if refusal, ok := errors.AsType[*btm.Error](err); ok {
@@ -86,10 +87,8 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 			return nil, read, m.explain(err)
 		}
 		read, extensions.classes = append(read, m.grid.Files...), m.grid.Classes
-		file, compile.Source, compile.Root = cmp.Or(m.grid.File, file), m.grid.XSLT, cmp.Or(options.Root, m.grid.Root)
+		file, compile.Source = cmp.Or(m.grid.File, file), m.grid.XSLT
 		m.Source, m.Target = m.grid.Source, m.grid.Target
-	} else if options.Root == "" {
-		compile.Root = projectFolder(filepath.Dir(file))
 	}
 	sheet, sheets, err := xslt.Compile(file, compile)
 	if read = distinct(read, sheets, extensions.read); err != nil {

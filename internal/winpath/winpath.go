@@ -20,8 +20,8 @@ func Join(folder, written string) string {
 // Listings remembers the folders that it has read. It is not safe for concurrent use.
 type Listings map[string][]fs.DirEntry
 
-// Entries lists a folder, or nothing if it cannot be read.
-func (l Listings) Entries(folder string) []fs.DirEntry {
+// entries lists a folder, or nothing if it cannot be read.
+func (l Listings) entries(folder string) []fs.DirEntry {
 	entries, listed := l[folder]
 	if !listed {
 		entries, _ = os.ReadDir(folder) // one that cannot be listed may still be entered
@@ -44,7 +44,7 @@ func (l Listings) spell(name string) string {
 	}
 	folder = l.spell(folder)
 	spelled := base
-	for _, entry := range l.Entries(folder) {
+	for _, entry := range l.entries(folder) {
 		if entry.Name() == base {
 			return filepath.Join(folder, base)
 		}

@@ -34,8 +34,6 @@ type Map struct {
 	// XSLT is the stylesheet, unless the map has a custom one, which is at File.
 	XSLT []byte
 	File string
-	// Root is the folder of the map's project, or else its own.
-	Root string
 	// Source and Target are the roots of its messages. With a custom stylesheet,
 	// either is the zero Name if its schema cannot be loaded.
 	Source, Target xmlscan.Name
@@ -105,7 +103,7 @@ func Compile(path string, options Options) (*Map, error) {
 }
 
 func compile(file *mapFile, files *library) (*Map, error) {
-	m := &Map{Root: files.root(), Classes: map[string]string{}}
+	m := &Map{Classes: map[string]string{}}
 	source, sourceErr := files.open(file.source)
 	if sourceErr == nil {
 		m.Source = source.root.name

@@ -41,6 +41,8 @@ type Link struct {
 	From, To  End
 
 	page string
+	// number is its place among all links.
+	number int
 	// copies and matches are the directives of its source and target.
 	copies, matches string
 }

@@ -81,7 +81,7 @@ func newGraph(file *mapFile, source, target *tree) (*graph, error) {
 		if g.links[link.ID] != nil {
 			return nil, refuse(link, twice)
 		}
-		g.links[link.ID] = link
+		link.number, g.links[link.ID] = len(g.links), link
 	}
 	for link := range file.links() {
 		if link.To.Path == "" {

@@ -26,7 +26,7 @@ type library struct {
 	indexed      bool
 	near, others []btproj.Artifact // of the projects around the map, and of those among the given schemas
 	schemas      []string          // the given schemas
-	indexErr     error
+	indexErr     error             // matters only if a schema is then not found
 }
 
 func newLibrary(mapPath string, options Options) *library {
@@ -52,39 +52,17 @@ func (l *library) beside(written string) (path string, found bool) {
 	}
 }
 
-// projectsAbove lists the project files in and above the map's folder, the nearest first.
-func (l *library) projectsAbove() (projects []string) {
-	folder := filepath.Dir(l.mapPath)
-	for previous := ""; ; folder = filepath.Join(folder, "..") {
-		absolute, err := filepath.Abs(folder)
-		if err != nil || absolute == previous {
-			return projects
-		}
-		previous = absolute
-		for _, entry := range l.listings.Entries(folder) {
-			if hasExtension(entry.Name(), ".btproj") {
-				projects = append(projects, filepath.Join(folder, entry.Name()))
-			}
-		}
-	}
-}
-
-// root is the folder of the map's project, or else its own.
-func (l *library) root() string {
-	return filepath.Dir(append(l.projectsAbove(), l.mapPath)[0])
-}
-
 func hasExtension(path, extension string) bool {
 	return strings.EqualFold(filepath.Ext(path), extension)
 }
 
 // index reads the projects and lists the given schemas, the first time that a path is not enough.
-func (l *library) index() error {
+func (l *library) index() {
 	if l.indexed {
-		return l.indexErr
+		return
 	}
 	l.indexed = true
-	l.near = l.readProjects(l.projectsAbove())
+	l.near = l.readProjects(btproj.Above(filepath.Dir(l.mapPath)))
 	var projects []string
 	for _, given := range l.given {
 		if info, err := os.Stat(given); err == nil && info.IsDir() {
@@ -105,7 +83,6 @@ func (l *library) index() error {
 		}))
 	}
 	l.others = l.readProjects(projects)
-	return l.indexErr
 }
 
 // readProjects returns the schemas of some projects, and of those that they refer to.
@@ -143,28 +120,35 @@ func (l *library) byType(location string) []string {
 	return name.Files(l.others, ".xsd")
 }
 
+// byName returns the given schemas that are called as a path ends, or as a type is.
+func (l *library) byName(location string) []string {
+	return slices.DeleteFunc(slices.Clone(l.schemas), func(path string) bool {
+		if hasExtension(location, ".xsd") {
+			return !xsd.AnswersTo(path, location)
+		}
+		hasOtherType := slices.ContainsFunc(l.others, func(a btproj.Artifact) bool { return a.Path == filepath.Clean(path) })
+		return hasOtherType || !xsd.AnswersTo(path, btproj.ParseType(location).Name)
+	})
+}
+
 // locate finds the schema that the map names: by path, by .NET type, or by its
 // name among the given schemas.
 func (l *library) locate(location string) (string, error) {
 	if path, found := l.beside(location); found {
 		return path, nil
 	}
-	if err := l.index(); err != nil {
-		return "", err
-	}
+	l.index()
 	files := l.byType(location)
 	if files == nil {
-		name := location
-		if !hasExtension(location, ".xsd") {
-			name = btproj.ParseType(location).Name
-		}
-		files = slices.DeleteFunc(slices.Clone(l.schemas), func(path string) bool { return !xsd.AnswersTo(path, name) })
+		files = l.byName(location)
 	}
 	switch files = withoutCopies(files); {
 	case len(files) > 1:
 		return "", fmt.Errorf("%q may be %s; give only the one that is deployed", location, strings.Join(files, " or "))
 	case len(files) == 1:
 		return files[0], nil
+	case l.indexErr != nil:
+		return "", fmt.Errorf("%q was not found: %w", location, l.indexErr)
 	case hasExtension(location, ".xsd"):
 		return "", fmt.Errorf("%q was not found; put it at that path from the map, or among the schemas (--schemas)", location)
 	default:

@@ -147,6 +147,8 @@ func (n *node) path() string {
 	return n.parent.path() + "/" + n.step()
 }
 
+func (n *node) place() string { return "the target node " + n.path() }
+
 // loops reports whether BizTalk visits a source node with xsl:for-each. It does
 // so for an optional record too, which then writes nothing when it is absent.
 func (n *node) loops() bool { return n.repeats || n.record && n.optional }

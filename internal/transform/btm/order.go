@@ -59,7 +59,7 @@ func (s *scope) turnsOf(group []*node) (turns []turn) {
 		case w.loop != nil && len(w.loop.sources()) == 1:
 			loops = s.loopsThrough(w.loop.sources()[0])
 		case w.loop == nil && !s.explicit:
-			loops = chooseLoops(s.context, s.recordNeeds(n), n.record)
+			loops = s.inferLoops(n)
 		}
 		var source *node
 		if at := slices.IndexFunc(loops, func(l *node) bool { return l.repeatingGroup != nil }); at >= 0 {
@@ -71,8 +71,8 @@ func (s *scope) turnsOf(group []*node) (turns []turn) {
 		return nil
 	}
 	if at := slices.IndexFunc(turns, func(t turn) bool { return t.source == nil || !t.source.takesTurnsWith(sources[0]) }); at >= 0 {
-		s.fail(&Error{Place: turns[at].target.path(), Message: "it does not come from the same repeating group as its siblings, " +
-			"so its place under PreserveSequenceOrder is not known; " + useCompiledXSLT})
+		s.fail(refuse(turns[at].target, "it does not come from the same repeating group as its siblings, "+
+			"so its place under PreserveSequenceOrder is not known; %s", useCompiledXSLT))
 		return nil
 	}
 	return turns

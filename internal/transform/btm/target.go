@@ -2,8 +2,6 @@ package btm
 
 import (
 	"slices"
-
-	"github.com/postroom-io/postroom/internal/xsd"
 )
 
 // wiring sorts the inputs of a target node by what they do. Of several loops or conditions, BizTalk uses the first.
@@ -60,23 +58,31 @@ func (s *scope) write(n *node) (wrote bool) {
 		return s.writeRows(n, w.loop.functoid)
 	case n.parent == nil || s.explicit:
 		return s.writeOnce(n)
-	case n.record:
-		return s.enter(nil, chooseLoops(s.context, s.recordNeeds(n), true)).writeOnce(n)
-	case w.condition != nil:
-		return s.enter(w.condition.link, chooseLoops(s.context, w.needs(), false)).writeOnce(n)
+	case n.record || w.condition != nil:
+		return s.enter(nil, s.inferLoops(n)).writeOnce(n)
 	}
 	return s.writeOnce(n)
 }
 
-// recordNeeds gathers the needs of a record and of those fields that take no loops themselves.
-func (s *scope) recordNeeds(n *node) []need {
-	needs := s.wiringOf(n).needs()
+// inferLoops returns the loops of a node that has no Looping functoid. They follow from
+// its own links, and then from those of the fields that take no loops themselves.
+func (s *scope) inferLoops(n *node) []*node {
+	var fields []input
 	for _, child := range n.expand() {
 		if w := s.wiringOf(child); !child.record && !s.loopsItself(child) && w.loop == nil && w.condition == nil {
-			needs = append(needs, w.needs()...)
+			fields = append(fields, w.values...)
 		}
 	}
-	return needs
+	choose := func() []*node {
+		return chooseLoops(s.context, append(s.wiringOf(n).needs(), needsOf(fields...)...), n.record)
+	}
+	loops := choose()
+	// The first field decides, but no known map tells whether that is by the schema's order or the links'.
+	slices.SortStableFunc(fields, func(a, b input) int { return a.link.number - b.link.number })
+	if !slices.Equal(loops, choose()) {
+		s.fail(refuse(n, "its fields come from several loops, and which one BizTalk takes is not known; link a Looping functoid to it, or %s", useCompiledXSLT))
+	}
+	return loops
 }
 
 func (s *scope) loopsItself(field *node) bool {
@@ -140,7 +146,7 @@ func (s *scope) open(from part, n *node) *scope {
 	}
 	s = s.within(s.out.element(from, name))
 	if len(n.variants) > 1 {
-		s.fail(&Error{Place: n.path(), Message: "links take it for several derived types; " + useCompiledXSLT})
+		s.fail(refuse(n, "links take it for several derived types; %s", useCompiledXSLT))
 	} else if len(n.variants) == 1 && n.variants[0] != n.typ {
 		s.setInstanceAttribute("type", s.prefixes.qualify(n.variants[0].Name, targetPrefix))
 	}
@@ -195,7 +201,11 @@ func (s *scope) writeRecord(n *node, w wiring) bool {
 		wrote = child.attribute && s.write(child) || wrote
 	}
 	fillFrom(setsAttributes)
-	wrote = s.writeElements(children) || wrote
+	if s.writeElements(children) {
+		if wrote = true; slices.ContainsFunc(w.values, func(in input) bool { return in.is(massCopy) }) {
+			s.fail(refuse(n, "it has a Mass Copy functoid, and also elements with links or defaults; %s", useCompiledXSLT))
+		}
+	}
 	fillFrom(func(in input) bool { return !setsAttributes(in) })
 	if text, found := s.constantOf(n); found && len(w.values) == 0 {
 		s.out.text(text)
@@ -230,50 +240,4 @@ func (s *scope) fill(n *node, in input, open func(*scope) *scope) {
 	}
 	value, s := s.value(in)
 	open(s).out.element(in.link, "xsl:value-of", "select", value)
-}
-
-// constantOf returns the value that the map, or else the schema, gives to a node.
-func (s *scope) constantOf(n *node) (text string, found bool) {
-	if text, found = s.constants[n]; !found && n.preset != nil && s.usesPresets(n) {
-		return n.preset.Text, true
-	}
-	return text, found
-}
-
-func (c *compiler) usesPresets(n *node) bool {
-	const option = "GenerateDefaultFixedNodes"
-	return !c.file.option(option, "No") && (!n.optional || n.linked || !c.file.option(option, "RequiredDefaults"))
-}
-
-// hasPresets reports whether a node that has no link may have a default or fixed value at or below it.
-func (c *compiler) hasPresets(n *node) bool {
-	if !c.usesPresets(n) {
-		return false
-	}
-	for above := n.parent; above != nil && n.record; above = above.parent {
-		if above.typ == n.typ {
-			return false // a recursive type is unfolded once
-		}
-	}
-	if n.preset != nil || n.typ == nil {
-		return n.preset != nil
-	}
-	found, known := c.presetsIn[n.typ]
-	if !known {
-		found = reachesPreset(n.typ, map[*xsd.Type]bool{})
-		c.presetsIn[n.typ] = found
-	}
-	return found
-}
-
-func reachesPreset(t *xsd.Type, seen map[*xsd.Type]bool) (found bool) {
-	if seen[t] {
-		return false
-	}
-	seen[t] = true
-	found = slices.ContainsFunc(t.Attributes, func(a *xsd.Attribute) bool { return a.Default != nil })
-	t.Content.Leaves(func(p *xsd.Particle) {
-		found = found || p.Element != nil && (p.Element.Default != nil || reachesPreset(p.Element.Type, seen))
-	})
-	return found
 }

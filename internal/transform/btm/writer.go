@@ -17,7 +17,7 @@ type block struct {
 	verbatim bool
 }
 
-// part is a functoid or a link.
+// part is a functoid, a link or a target node.
 type part interface{ place() string }
 
 // origin is where a line of the stylesheet came from.
