@@ -23,16 +23,13 @@ type prefixes struct {
 	written map[string]bool
 }
 
-func (p *prefixes) lookup(prefix string) (space string, bound bool) {
-	if at := slices.IndexFunc(p.bindings, func(b xmlscan.Binding) bool { return b.Prefix == prefix }); at >= 0 {
-		return p.bindings[at].URI, true
-	}
-	return "", false
+func (p *prefixes) has(prefix string) bool {
+	return slices.ContainsFunc(p.bindings, func(b xmlscan.Binding) bool { return b.Prefix == prefix })
 }
 
 // declare binds a prefix, unless it is taken.
 func (p *prefixes) declare(prefix, space string) {
-	if _, bound := p.lookup(prefix); !bound {
+	if !p.has(prefix) {
 		p.bindings = append(p.bindings, xmlscan.Binding{Prefix: prefix, URI: space})
 	}
 }
@@ -128,8 +125,8 @@ func (c *compiler) bindUserPrefixes(targets []string) {
 	}
 	sources := slices.DeleteFunc(c.source.namespaces(), func(space string) bool { return slices.Contains(targets, space) })
 	for _, prefix := range used {
-		switch _, bound := c.prefixes.lookup(prefix); {
-		case bound:
+		switch {
+		case c.prefixes.has(prefix):
 		case prefix == "xsi":
 			c.prefixes.instance("nil")
 		case prefix == "userVB" || prefix == "userJScript":

@@ -45,6 +45,8 @@ func TestRefusals(t *testing.T) {
 		`its input 3 comes from a script, and scripts here keep values`: table("next()"),
 		`outside the record of its Table Looping functoid`:              {grid: "3", links: "X <- 704(703('1' '1' 'a') '1')"},
 
+		`its method takes a bool`: {links: "X <- s(A A)", scripts: map[string]string{"s": "CSharp:public int F(int n, bool b) { return n; }"}, options: `UseXSLTransform="Yes"`},
+
 		`its script is in VB.NET`:                             script("VbNet:Function F()", "X <- s()"),
 		`its script is in JScript`:                            script("JScript:function f() {}", "X <- s()"),
 		`its script has no method to call`:                    script("CSharp:int n = Math.Max(1, 2);", "X <- s()"),

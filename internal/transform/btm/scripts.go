@@ -25,7 +25,11 @@ const (
 func (c *compiler) scriptFunction(f *functoid) string {
 	switch script := f.Script; script.Language {
 	case inlineCSharp:
-		if name, _ := firstMethod(script.Text); name != "" {
+		name, signature := firstMethod(script.Text)
+		if c.file.option("UseXSLTransform", "Yes") && takesBoolean.MatchString(signature) {
+			c.fail(refuse(f, `its method takes a bool, to which UseXSLTransform passes "false" as false, but only the later engine is supported; take a string, and compare it`))
+		}
+		if name != "" {
 			return "userCSharp:" + name
 		}
 		c.fail(refuse(f, "its script has no method to call; add one, or remove the functoid's links"))
@@ -56,7 +60,8 @@ var (
 	// notCode matches C#'s comments, strings, characters and directives.
 	notCode = regexp.MustCompile(`(?sm)//[^\n]*|/\*.*?\*/|@"(?:[^"]|"")*"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|^[ \t]*#[^\n]*`)
 	// methodHead matches a declaration from its start: modifiers and a type, the name, and the parameters.
-	methodHead = regexp.MustCompile(`^[^=(]*[\s>\]?]([\pL_][\pL\pN_]*)\s*\(([^)]*)\)`)
+	methodHead   = regexp.MustCompile(`^[^=(]*[\s>\]?]([\pL_][\pL\pN_]*)\s*\(([^)]*)\)`)
+	takesBoolean = regexp.MustCompile(`[(,.](bool|Boolean),`)
 	// parameterName matches what follows a parameter's type.
 	parameterName = regexp.MustCompile(`@?[\pL_][\pL\pN_]*\s*(,|$)`)
 )
