@@ -76,8 +76,8 @@ func arcTangent(f float64) (float64, bool)       { return math.Atan(f), true }
 func cosine(f float64) (float64, bool)           { return math.Cos(f), true }
 func sine(f float64) (float64, bool)             { return math.Sin(f), true }
 func tangent(f float64) (float64, bool)          { return math.Tan(f), true }
-func exponential(f float64) (float64, bool)      { return math.Exp(f), true }
-func naturalLogarithm(f float64) (float64, bool) { return math.Log(f), f > 0 }
+func exponential(f float64) (float64, bool)      { return dotnet.Exp(f), true }
+func naturalLogarithm(f float64) (float64, bool) { return dotnet.Log(f), f > 0 }
 func commonLogarithm(f float64) (float64, bool)  { return dotnet.Log10(f), f > 0 }
 func powerOfTen(f float64) (float64, bool)       { return power(10, f) }
 
@@ -87,7 +87,7 @@ func power(a, b float64) (float64, bool) {
 }
 
 func logarithm(f, base float64) (float64, bool) {
-	return math.Log(f) / math.Log(base), f > 0 && base > 0 && base != 1
+	return dotnet.Log(f) / dotnet.Log(base), f > 0 && base > 0 && base != 1
 }
 
 // floor gives "" for a number that does not round to an int.

@@ -2,7 +2,6 @@ package btm
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -108,7 +107,7 @@ func (c *compiler) bindPrefixes() {
 	}
 }
 
-var numberedPrefix = regexp.MustCompile(`^(s|ns)\d+$`)
+var numberedPrefix = pattern(`^(s|ns)\d+$`)
 
 // bindUserPrefixes binds the numbered prefixes that inline XSLT uses. BizTalk numbers several
 // namespaces in no order that can be known, so the names used with a prefix must tell which it means.
@@ -116,8 +115,8 @@ func (c *compiler) bindUserPrefixes(targets []string) {
 	var used []string
 	locals, user := map[string][]string{}, map[string]*Functoid{}
 	for _, f := range c.userXSLT() {
-		text := comment.ReplaceAllString(f.Script.Text, "")
-		for _, match := range prefixedName.FindAllStringSubmatch(text, -1) {
+		text := comment().ReplaceAllString(f.Script.Text, "")
+		for _, match := range prefixedName().FindAllStringSubmatch(text, -1) {
 			if prefix := match[1]; !strings.Contains(text, "xmlns:"+prefix+"=") {
 				used, locals[prefix], user[prefix] = appendNew(used, prefix), appendNew(locals[prefix], match[2]), f
 			}
@@ -133,7 +132,7 @@ func (c *compiler) bindUserPrefixes(targets []string) {
 			c.fail(refuse(user[prefix], "its XSLT calls %s:%s, a script in a language that is not supported; rewrite that in C#", prefix, locals[prefix][0]))
 		case strings.HasPrefix(prefix, "ScriptNS"):
 			c.prefixes.declare(prefix, bizTalkNamespace+prefix)
-		case numberedPrefix.MatchString(prefix):
+		case numberedPrefix().MatchString(prefix):
 			side, candidates := c.target, targets
 			if prefix[0] == 's' {
 				side, candidates = c.source, sources

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
@@ -196,7 +197,12 @@ func readFunctoid(e *xmlscan.Element, languages []string) *Functoid {
 	return f
 }
 
-var stepPattern = regexp.MustCompile(`^/(@?)\*\[local-name\(\)='([^']+)'( and namespace-uri\(\)='([^']*)')?(?: and position\(\)='(\d{1,9})')?\]`)
+// pattern compiles an expression at its first use, so that commands that load no map start sooner.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var stepPattern = pattern(`^/(@?)\*\[local-name\(\)='([^']+)'( and namespace-uri\(\)='([^']*)')?(?: and position\(\)='(\d{1,9})')?\]`)
 
 // deepest bounds a path, and a chain of functoids.
 const deepest = 200
@@ -208,7 +214,7 @@ func readEnd(e *xmlscan.Element, attribute string) (End, error) {
 	}
 	var end End
 	for rest := written; rest != "" || end.Path == ""; {
-		match := stepPattern.FindStringSubmatch(rest)
+		match := stepPattern().FindStringSubmatch(rest)
 		if match == nil || len(end.steps) == deepest {
 			return end, fmt.Errorf("line %d: %s is not a path to a node, at %s; draw the link again in Visual Studio", e.Line, attribute, wording.Quote(rest))
 		}

@@ -3,7 +3,6 @@ package btm
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -26,7 +25,7 @@ func (c *compiler) scriptFunction(f *functoid) string {
 	switch script := f.Script; script.Language {
 	case inlineCSharp:
 		name, signature := firstMethod(script.Text)
-		if c.file.option("UseXSLTransform", "Yes") && takesBoolean.MatchString(signature) {
+		if c.file.option("UseXSLTransform", "Yes") && takesBoolean().MatchString(signature) {
 			c.fail(refuse(f, `its method takes a bool, to which UseXSLTransform passes "false" as false, but only the later engine is supported; take a string, and compare it`))
 		}
 		if name != "" {
@@ -58,17 +57,17 @@ func (c *compiler) classPrefix(class string) string {
 
 var (
 	// notCode matches C#'s comments, strings, characters and directives.
-	notCode = regexp.MustCompile(`(?sm)//[^\n]*|/\*.*?\*/|@"(?:[^"]|"")*"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|^[ \t]*#[^\n]*`)
+	notCode = pattern(`(?sm)//[^\n]*|/\*.*?\*/|@"(?:[^"]|"")*"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|^[ \t]*#[^\n]*`)
 	// methodHead matches a declaration from its start: modifiers and a type, the name, and the parameters.
-	methodHead   = regexp.MustCompile(`^[^=(]*[\s>\]?]([\pL_][\pL\pN_]*)\s*\(([^)]*)\)`)
-	takesBoolean = regexp.MustCompile(`[(,.](bool|Boolean),`)
+	methodHead   = pattern(`^[^=(]*[\s>\]?]([\pL_][\pL\pN_]*)\s*\(([^)]*)\)`)
+	takesBoolean = pattern(`[(,.](bool|Boolean),`)
 	// parameterName matches what follows a parameter's type.
-	parameterName = regexp.MustCompile(`@?[\pL_][\pL\pN_]*\s*(,|$)`)
+	parameterName = pattern(`@?[\pL_][\pL\pN_]*\s*(,|$)`)
 )
 
 // members returns how each member of a script starts: all of a field, or a method up to its body.
 func members(script string) (heads []string) {
-	code := notCode.ReplaceAllString(script, " ") + ";"
+	code := notCode().ReplaceAllString(script, " ") + ";"
 	start, depth := 0, 0
 	for i, r := range code {
 		if r != '{' && r != '}' && r != ';' {
@@ -85,8 +84,8 @@ func members(script string) (heads []string) {
 // firstMethod returns the method that a functoid calls, and its name with the types of its parameters.
 func firstMethod(script string) (name, signature string) {
 	for _, head := range members(script) {
-		if match := methodHead.FindStringSubmatch(head); match != nil {
-			types := parameterName.ReplaceAllString(strings.TrimSpace(match[2]), ",")
+		if match := methodHead().FindStringSubmatch(head); match != nil {
+			types := parameterName().ReplaceAllString(strings.TrimSpace(match[2]), ",")
 			return match[1], match[1] + "(" + strings.Join(strings.Fields(types), "")
 		}
 	}
@@ -97,7 +96,7 @@ func firstMethod(script string) (name, signature string) {
 func (c *compiler) scriptsKeepState() bool {
 	for f := range c.file.functoids() {
 		if f.Script != nil && f.Script.Language == inlineCSharp &&
-			slices.ContainsFunc(members(f.Script.Text), func(head string) bool { return !methodHead.MatchString(head) }) {
+			slices.ContainsFunc(members(f.Script.Text), func(head string) bool { return !methodHead().MatchString(head) }) {
 			return true
 		}
 	}
@@ -154,16 +153,16 @@ func (s *scope) writeXSLT(f *functoid) {
 }
 
 var (
-	prefixedName     = regexp.MustCompile(`([\pL_][\pL\pN_.-]*):([\pL_*][\pL\pN_.-]*)`)
-	compilerVariable = regexp.MustCompile(`\$(var:v\d+)\b`)
-	comment          = regexp.MustCompile(`(?s)<!--.*?-->`)
+	prefixedName     = pattern(`([\pL_][\pL\pN_.-]*):([\pL_*][\pL\pN_.-]*)`)
+	compilerVariable = pattern(`\$(var:v\d+)\b`)
+	comment          = pattern(`(?s)<!--.*?-->`)
 )
 
 // parseXSLT returns an element that holds a functoid's XSLT, or nil if that is not well formed.
 func (c *compiler) parseXSLT(f *Functoid) *xmlscan.Element {
 	// Any namespace will do here, as the stylesheet's own are checked when it loads.
 	var prefixes, declarations []string
-	for _, match := range prefixedName.FindAllStringSubmatch(f.Script.Text, -1) {
+	for _, match := range prefixedName().FindAllStringSubmatch(f.Script.Text, -1) {
 		if prefix := match[1]; prefix != "xml" && prefix != "xmlns" && xmlscan.IsNCName(prefix) && !slices.Contains(prefixes, prefix) {
 			prefixes, declarations = append(prefixes, prefix), append(declarations, "xmlns:"+prefix, "urn:"+prefix)
 		}
@@ -176,7 +175,7 @@ func (c *compiler) parseXSLT(f *Functoid) *xmlscan.Element {
 	if f.Script.Language == callTemplate && strings.TrimSpace(root.Text) != "" {
 		c.fail(refuse(f, "its script has the text %s outside any template; remove that", wording.Quote(strings.TrimSpace(root.Text))))
 	}
-	for _, match := range compilerVariable.FindAllStringSubmatch(comment.ReplaceAllString(f.Script.Text, ""), -1) {
+	for _, match := range compilerVariable().FindAllStringSubmatch(comment().ReplaceAllString(f.Script.Text, ""), -1) {
 		if !slices.ContainsFunc(c.userXSLT(), func(other *Functoid) bool {
 			return strings.Contains(other.Script.Text, `"`+match[1]+`"`) || strings.Contains(other.Script.Text, "'"+match[1]+"'")
 		}) {
