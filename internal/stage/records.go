@@ -58,6 +58,12 @@ func (s *Spool) recordSize() int64 { return s.records.Size() - s.recordStart + i
 
 func (s *Spool) endRecord(word int64) error {
 	size := s.recordSize() - wordSize
+	if s.records.Size() == s.recordStart { // none of it has been passed on
+		binary.LittleEndian.PutUint64(s.record, uint64(size))
+		binary.LittleEndian.PutUint64(s.record[wordOffset:], uint64(word))
+		_, err := s.records.Write(s.record)
+		return err
+	}
 	if _, err := s.records.Write(s.record); err != nil {
 		return err
 	}

@@ -57,6 +57,11 @@ func compileAll(t *catalog.Type, outer delimiters) (*layout, []catalog.Problem) 
 	if len(c.problems) == 0 {
 		c.finish(c.layout.root, outer, true)
 		findRivals(c.layout.root, nil, append(firstTagged(c.layout.root), endOfDocument))
+		for _, n := range c.layout.root.fields() {
+			n.isOrdinary, n.isCopied = isOrdinary(n), isCopied(n)
+			copy(n.shortOpen[:], n.open)
+			copy(n.shortClose[:], n.close)
+		}
 	}
 	return c.layout, c.problems
 }

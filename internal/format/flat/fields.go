@@ -2,8 +2,6 @@ package flat
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf8"
 )
 
@@ -115,14 +113,6 @@ func (p *parser) positionalRecord(r *node) bool {
 }
 
 func (p *parser) positionalField(n *node, f *frame) bool {
-	from, to := p.pos+n.offset, p.pos+n.width
-	if (f.plainTo < to || f.plainFrom > p.pos) && n.hasOnlyLineStops && (!n.countsBytes || p.sizer.size(' ') == 1) {
-		f.plainFrom, f.plainTo = p.pos, p.pos+plainPrefix(p.text[p.pos:min(len(p.text), max(to, f.start+f.record.width))])
-	}
-	if to <= f.plainTo && f.owed == 0 {
-		p.pos, p.items = to, append(p.items, item{n, int32(from), int32(to), 0})
-		return true
-	}
 	from, skipped, _ := p.takePositions(n, p.pos, n.offset+f.owed*min(1, n.offset))
 	wanted := n.width + f.owed - skipped
 	to, taken, traits := p.takePositions(n, from, wanted)
@@ -164,20 +154,4 @@ func (p *parser) endsPositions(n *node, at int) bool {
 		return p.isAtEnd(at)
 	}
 	return n.classes[p.text[at]]&startsStop != 0 && p.isAtStop(n.stops, at)
-}
-
-// plainPrefix counts the bytes at the start of text that have no class in plainBytes, eight at a time.
-func plainPrefix(text []byte) (n int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; n+8 <= len(text); n += 8 {
-		// Subtracting sets the high bit of the first byte that is too small. < and > differ in one bit.
-		word := binary.LittleEndian.Uint64(text[n:])
-		if found := (word | (word - ones*' ') | ((word ^ ones*'&') - ones) | (((word | ones*2) ^ ones*'>') - ones)) & highs; found != 0 {
-			return n + bits.TrailingZeros64(found)/8
-		}
-	}
-	for n < len(text) && plainBytes[text[n]] == 0 {
-		n++
-	}
-	return n
 }

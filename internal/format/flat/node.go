@@ -114,6 +114,11 @@ type fieldFormat struct {
 	stops            delimiters
 	classes          *byteClasses
 	hasOnlyLineStops bool
+	// isOrdinary is set if it stands once, has no rival, and is positional or parted from its siblings by one byte.
+	isOrdinary bool
+	// isCopied is set if appendCopy can make its XML, with the short forms of its tags.
+	isCopied              bool
+	shortOpen, shortClose shortText
 }
 
 func (n *node) isGroup() bool { return n.kind == sequenceNode || n.kind == choiceNode }

@@ -45,8 +45,6 @@ type parser struct {
 type frame struct {
 	record *node
 	start  int
-	// plainFrom and plainTo bound text that needs no second look, in a positional record.
-	plainFrom, plainTo int
 	progress
 }
 
@@ -171,7 +169,13 @@ func (p *parser) content(r *node, f *frame) bool {
 }
 
 func (p *parser) sequence(children []*node, f *frame) bool {
-	for i, n := range children {
+	for i := 0; i < len(children); i++ {
+		if children[i].isOrdinary {
+			if i += p.ordinaryFields(children[i:], f); i == len(children) {
+				break
+			}
+		}
+		n := children[i]
 		if n.min == 1 && n.max == 1 {
 			if !p.occurrence(n, f, false) {
 				return false

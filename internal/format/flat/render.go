@@ -39,6 +39,10 @@ func (r *renderer) render() {
 			continue
 		}
 		value := r.text[it.from:it.to]
+		if n.isCopied && it.traits&notPlain == 0 {
+			xml = n.appendCopy(xml, value)
+			continue
+		}
 		if it.traits&hasEscapes != 0 {
 			value = r.unescape(it)
 		}
@@ -129,6 +133,10 @@ func (n *node) trim(value []byte) []byte {
 func (r *renderer) convert(it *item, value []byte) []byte {
 	n := it.node
 	for rest := value; len(rest) > 0; {
+		if rest[0] >= ' ' && rest[0] < utf8.RuneSelf {
+			rest = rest[1:]
+			continue
+		}
 		c, size := utf8.DecodeRune(rest)
 		switch {
 		case c == utf8.RuneError && size == 1:

@@ -1,0 +1,144 @@
+package flat
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// This file is the parser's quick way over runs of ordinary fields. It takes
+// only what the general way would, and leaves all else to that.
+
+func isOrdinary(n *node) bool {
+	r := n.parent
+	if n.max != 1 || n.rivals != nil || n.mayMeetTrailer || n.givesWay {
+		return false
+	}
+	if n.positional {
+		return n.hasOnlyLineStops && n.length > 0
+	}
+	return r.delimiter != nil && len(r.delimiter.pattern) == 1 && !r.delimiter.isLineBreak() && r.order != postfix && r.escape == "" &&
+		(n.wrap == "" || n.wrap == `"`) && !slices.ContainsFunc(n.stops, func(d *delimiter) bool { return !d.isLineBreak() && !d.same(r.delimiter) })
+}
+
+// ordinaryFields takes as many of the first children as it can, and returns their number.
+func (p *parser) ordinaryFields(children []*node, f *frame) int {
+	if f.record.positional {
+		return p.ordinaryPositions(children, f)
+	}
+	text, pos, items := p.text[:min(p.end, p.pos+p.fieldSize)], p.pos, p.items
+	delimiter, needsDelimiter := f.record.delimiter.pattern[0], f.hasChild || f.record.order == prefix
+	count, delimiters := 0, ones*uint64(delimiter)
+	for _, n := range children {
+		from := pos
+		if needsDelimiter {
+			from++
+		}
+		if !n.isOrdinary || from >= len(text) || needsDelimiter && text[pos] != delimiter {
+			break
+		}
+		to, traits := from, uint8(0)
+		for text[from] != '"' && to+8 <= len(text) {
+			word := binary.LittleEndian.Uint64(text[to:])
+			found := notPlainBytes(word) | zeroBytes(word^delimiters)
+			if found == 0 {
+				to += 8
+				continue
+			}
+			if to += bits.TrailingZeros64(found) / 8; text[to] == delimiter || text[to] < ' ' {
+				break
+			}
+			to, traits = to+1, notPlain
+		}
+		// The last field may hold its record's delimiter.
+		if text[from] == '"' || to == len(text) || (text[to] != delimiter || count == len(children)-1) && !p.isAtStop(n.stops, to) {
+			break
+		}
+		pos, items, needsDelimiter = to, append(items, item{n, int32(from), int32(to), traits}), true
+		count++
+	}
+	p.pos, p.items, f.hasChild = pos, items, f.hasChild || count > 0
+	return count
+}
+
+func (p *parser) ordinaryPositions(children []*node, f *frame) int {
+	if f.owed != 0 || f.record.countsBytes && p.sizer.size(' ') != 1 {
+		return 0
+	}
+	text, pos, items := p.text[:min(p.end, p.pos+f.record.width)], p.pos, p.items
+	plainTo := min(pos, len(text))
+	count := 0
+	for _, n := range children {
+		to, traits := pos+n.width, uint8(0)
+		if !n.isOrdinary || to > len(text) {
+			break
+		}
+		for plainTo < to {
+			if plainTo += plainPrefix(text[plainTo:]); plainTo >= to || text[plainTo] < ' ' || text[plainTo] > '>' {
+				break
+			}
+			plainTo, traits = plainTo+1, notPlain // it is one of XML's own characters
+		}
+		if plainTo < to {
+			break
+		}
+		pos, items = to, append(items, item{n, int32(pos + n.offset), int32(to), traits})
+		count++
+	}
+	p.pos, p.items = pos, items
+	return count
+}
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// zeroBytes sets the high bit of a word's first zero byte. Later bytes may be marked wrongly.
+func zeroBytes(word uint64) uint64 { return (word - ones) &^ word & highs }
+
+// notPlainBytes does so for the first byte that has a class in plainBytes. < and > differ in one bit.
+func notPlainBytes(word uint64) uint64 {
+	return (word | (word - ones*' ') | ((word ^ ones*'&') - ones) | (((word | ones*2) ^ ones*'>') - ones)) & highs
+}
+
+// plainPrefix counts the plain bytes at the start of text, eight at a time.
+func plainPrefix(text []byte) (n int) {
+	for ; n+8 <= len(text); n += 8 {
+		if found := notPlainBytes(binary.LittleEndian.Uint64(text[n:])); found != 0 {
+			return n + bits.TrailingZeros64(found)/8
+		}
+	}
+	for n < len(text) && plainBytes[text[n]] == 0 {
+		n++
+	}
+	return n
+}
+
+// shortText is text that is copied in one step, together with whatever follows it.
+type shortText = [32]byte
+
+// isCopied reports whether a plain value needs nothing but its padding removed from its end, and short tags.
+func isCopied(n *node) bool {
+	return !n.attribute && n.dateFormat == "" && !n.suppressesEmpty && n.pad == " " && !n.rightJustified && max(len(n.empty), len(n.close)) <= len(shortText{})
+}
+
+// appendCopy appends the element of such a field. Copies of a fixed size take a fraction of the time of others.
+func (n *node) appendCopy(xml, value []byte) []byte {
+	const size = len(shortText{})
+	for len(value) >= 8 && value[len(value)-1] == ' ' {
+		value = value[:len(value)-bits.LeadingZeros64(binary.LittleEndian.Uint64(value[len(value)-8:])^ones*' ')/8]
+	}
+	for len(value) > 0 && value[len(value)-1] == ' ' {
+		value = value[:len(value)-1]
+	}
+	if len(value) == 0 {
+		return append(xml, n.empty...)
+	}
+	if len(value) > size || cap(value) < size || cap(xml)-len(xml) < 3*size {
+		return append(append(append(xml, n.open...), value...), n.close...)
+	}
+	room, valueAt := xml[len(xml):len(xml)+3*size], len(n.open)
+	open, text, closing := n.shortOpen, shortText(value[:size]), n.shortClose
+	*(*shortText)(room) = open
+	*(*shortText)(room[valueAt:]) = text
+	*(*shortText)(room[valueAt+len(value):]) = closing
+	return xml[:len(xml)+valueAt+len(value)+len(n.close)]
+}
