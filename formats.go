@@ -15,8 +15,8 @@ type Flat struct {
 	Document string
 	// Header and Trailer are optional. Documents inherit their properties.
 	Header, Trailer string
-	// Heading tells a Splitter what to do with a first row that names the
-	// columns, where there is no Header: "refuse" (the default), "skip" or "keep".
+	// Heading tells a Splitter with no Header to "refuse" a first row that names the
+	// columns (the default), to "keep" it, or to "skip" the first line of every file.
 	Heading string
 }
 

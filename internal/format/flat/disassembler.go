@@ -21,7 +21,7 @@ type ReadSettings struct {
 	Header         string `yaml:"header,omitempty" doc:"The type of the text before the first document."`
 	Trailer        string `yaml:"trailer,omitempty" doc:"The type of the text after the last document."`
 	PreserveHeader bool   `yaml:"preserve_header,omitempty" doc:"Give each document the header's XML, in XMLNORM.FlatFileHeaderDocument."`
-	Heading        string `yaml:"heading,omitempty" enum:"refuse,skip,keep" doc:"What to do with a first row that names the columns, where there is no header. Default refuse."`
+	Heading        string `yaml:"heading,omitempty" enum:"refuse,skip,keep" doc:"Where there is no header: refuse a first row that names the columns (the default), skip the first line, or keep it as a record."`
 }
 
 // disassembler implements stage.Disassembler.
@@ -29,6 +29,8 @@ type disassembler struct {
 	ReadSettings
 	recoverable bool
 	limits      stage.Limits
+	// windowSize is the least that is read at a time from a large input.
+	windowSize int
 	// header and trailer may be nil. envelope is their kind, if there is either.
 	document, header, trailer *section
 	envelope                  *stage.Kind
@@ -54,7 +56,7 @@ func (s *ReadSettings) NewDisassembler(setup stage.Setup, reading stage.Reading)
 	if err := cmp.Or(s.check(), reading.Limits.Check()); err != nil {
 		return nil, err
 	}
-	d := &disassembler{ReadSettings: *s, recoverable: reading.Recoverable, limits: reading.Limits.OrDefaults()}
+	d := &disassembler{ReadSettings: *s, recoverable: reading.Recoverable, limits: reading.Limits.OrDefaults(), windowSize: 256 << 10}
 	const largest = 512 << 20 // so that offsets fit in an item
 	d.limits.DocumentSize, d.limits.FieldSize = min(d.limits.DocumentSize, largest), min(d.limits.FieldSize, largest)
 	if d.document, err = newSection(setup.Catalog, s.Document, nil, reading); err != nil {
@@ -65,7 +67,10 @@ func (s *ReadSettings) NewDisassembler(setup stage.Setup, reading stage.Reading)
 	} else if !allowed.Allows(d.document.Type) {
 		return nil, allowed.Refuse(d.document.Type, "documents")
 	}
-	if s.Header == "" && s.Heading != "keep" {
+	if s.Heading == "skip" && !d.document.separator.isLineBreak() {
+		return nil, fmt.Errorf("heading: %s is not made of lines, so it has no first row to skip", d.document.Name)
+	}
+	if s.Header == "" {
 		d.row = rowOf(d.document.layout)
 	}
 	if d.header, err = newSection(setup.Catalog, s.Header, d.document.lineEnds(), reading); err != nil {

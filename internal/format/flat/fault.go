@@ -19,6 +19,7 @@ const (
 	noRecordFits faultKind = iota
 	wrongTag
 	missingChild
+	displaced
 	extraChild
 	unterminated
 	shortRecord
@@ -109,6 +110,8 @@ func (p *parser) explain(f fault) string {
 		return p.explainTag(f)
 	case missingChild:
 		return p.explainMissing(f)
+	case displaced:
+		return fmt.Sprintf("%s is missing before %s; add it", n.label(), found)
 	case extraChild:
 		return fmt.Sprintf("%s has more than its %s, as %s follows; remove that, or quote the value that holds %s",
 			n.label(), wording.Count(len(n.members()), "field", "fields"), found, n.delimiter)

@@ -27,7 +27,7 @@ func (p *parser) delimitedField(n *node) bool {
 	if p.isAtEnd(at); at-from > p.fieldSize {
 		return p.failForGood(fault{kind: fieldTooLong, node: n, from: from, to: at})
 	}
-	if at > from && text[from] == '"' && n.wrap == "" && !p.checkUndeclaredQuotes(n, from, at) {
+	if at > from+1 && text[from] == '"' && n.wrap == "" && n.parent.escape == "" && !p.checkUndeclaredQuotes(n, from, at) {
 		return false
 	}
 	p.pos, p.items = at, append(p.items, item{n, int32(from), int32(at), traits})
@@ -35,6 +35,7 @@ func (p *parser) delimitedField(n *node) bool {
 }
 
 // checkUndeclaredQuotes refuses a quoted value that a delimiter would cut in two.
+// A quote alone is a ditto mark, and a format with escapes does not quote.
 func (p *parser) checkUndeclaredQuotes(n *node, from, to int) bool {
 	const longest = 4096
 	if bytes.Count(p.text[from:to], []byte(`"`))%2 == 0 {

@@ -81,9 +81,9 @@ func (p *pass) open(in stage.Input) (err error) {
 	if p.source = raw; from.encoding != nil {
 		p.source = transform.NewReader(bufio.NewReaderSize(raw, 32<<10), xmlscan.NewStrictDecoder(from.encoding, from.name))
 	}
-	room := windowSize
+	room := p.windowSize
 	if in.Source.Size >= 0 {
-		room = int(min(windowSize, in.Source.Size+utf8.UTFMax))
+		room = int(min(int64(room), in.Source.Size+utf8.UTFMax))
 	}
 	p.cursor, p.fieldSize = place{line: 1, column: 1}, int(p.limits.FieldSize)
 	p.slide(0, room)

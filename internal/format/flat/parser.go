@@ -286,7 +286,7 @@ func (p *parser) delimitedChild(n *node, f *frame, again bool) bool {
 	}
 	start := p.pos
 	if (n.rivals != nil || n.mayMeetTrailer) && p.probeEnd == 0 && p.yields(n) {
-		return false
+		return n.min > 0 && !again && p.fail(fault{kind: displaced, node: n, rank: start, from: start, to: len(p.text)})
 	}
 	if n.kind == fieldNode {
 		if !p.delimitedField(n) {

@@ -26,10 +26,11 @@ type pass struct {
 }
 
 func (p *pass) run() error {
-	if err := p.whole(func() { p.isAtEnd(0) }); err != nil {
+	var isBlank bool
+	if err := p.whole(func() { isBlank = p.isAtBlankEnd() }); err != nil {
 		return err
 	}
-	if p.isWhole() && len(bytes.TrimSpace(p.text[:p.end])) == 0 && !p.document.root.positional {
+	if isBlank {
 		return message.Failf(message.EmptyInput, "the input holds only blank lines; have it sent again")
 	}
 	if p.isAlone || p.envelope == nil {
@@ -77,7 +78,7 @@ func (p *pass) readMore() error {
 	} else if p.stopped != nil {
 		return p.stopped
 	}
-	p.slide(p.start, windowSize)
+	p.slide(p.start, p.windowSize)
 	p.start = 0
 	return nil
 }
@@ -102,71 +103,15 @@ func (p *pass) inspect(s *section) (failure *message.Failure) {
 	return p.renderer.relocate(failure)
 }
 
-func (p *pass) readHeader() error {
-	if p.header == nil {
-		return nil
-	}
-	if err := p.whole(p.skipBlankLines); err != nil {
-		return err
-	}
-	p.start = p.pos
-	if err := p.readEnvelopePart(p.header, "header"); err != nil {
-		return err
-	}
-	firstIndex := 0
-	if p.PreserveHeader {
-		p.envelopeValues, firstIndex = p.envelopeValues.Append(0, p.renderer.xml), 1
-	}
-	p.keepValues(firstIndex)
-	return nil
-}
-
-func (p *pass) readTrailer() error {
-	t := p.disassembler.trailer
-	if t == nil {
-		return nil
-	}
-	if p.isAtEnd(p.start) {
-		return p.locate(message.Failf(message.TruncatedFlat, "the input ends without its trailer, %s; have it sent again", t.Root.Local()), t.root, p.start, p.start)
-	}
-	p.parser.trailer = nil
-	if err := p.readEnvelopePart(t, "trailer"); err != nil {
-		return err
-	}
-	p.keepValues(len(p.envelope.Properties) - len(t.kind.Properties))
-	var atEnd bool
-	if err := p.whole(func() { p.skipBlankLines(); atEnd = p.isAtBlankEnd() }); err != nil || atEnd {
-		return err
-	}
-	return p.locate(message.Failf(message.MalformedFlat, "text follows the trailer; remove it, or send it as a file of its own"), t.root, p.pos, len(p.text))
-}
-
-func (p *pass) readEnvelopePart(s *section, role string) error {
-	var fits bool
-	if err := p.whole(func() { fits = p.parse(s.root, s.separator, p.start) }); err != nil {
-		return err
-	}
-	var failure *message.Failure
-	if !fits {
-		failure = p.failure(s.root, p.start)
-	} else if failure = p.inspect(s); failure == nil {
-		p.start = p.pos
-		return nil
-	}
-	if failure.Message = "in the " + role + ", " + failure.Message; failure.Code == message.InvalidDocument {
-		failure.Code = message.InvalidEnvelope
-	}
-	return failure
-}
-
-func (p *pass) keepValues(firstIndex int) {
-	for index, text := range p.values.All() {
-		p.envelopeValues = p.envelopeValues.Append(firstIndex+index, text)
-	}
-}
-
 func (p *parser) skipBlankLines() {
 	for p.pos < p.end && p.text[p.pos] <= '\r' && p.take(lineBreak) {
+	}
+}
+
+func (p *parser) skipHeading() {
+	p.skipBlankLines()
+	for limit := p.pos + p.fieldSize; p.pos < limit && !p.take(lineBreak) && !p.isAtEnd(p.pos); {
+		p.pos++
 	}
 }
 
@@ -188,6 +133,12 @@ const (
 
 // documents reads up to the trailer or the end.
 func (p *pass) documents() error {
+	if p.Heading == "skip" && !p.isAlone {
+		if err := p.whole(p.skipHeading); err != nil {
+			return err
+		}
+		p.start = p.pos
+	}
 	for isFirst := !p.isAlone; ; isFirst = false {
 		var next found
 		if err := p.whole(func() { next = p.next() }); err != nil || next == foundEnd {
@@ -195,16 +146,11 @@ func (p *pass) documents() error {
 		}
 		end, failure := p.pos, (*message.Failure)(nil)
 		if isFirst && p.row != nil {
-			if failure = p.checkHeading(p.row, p.start); failure != nil && p.Heading == "skip" {
-				p.start += len(p.restOfLine(p.start))
-				if err := p.whole(p.skipBlankLines); err != nil {
-					return err
-				}
-				p.start = p.pos
-				continue
-			}
 			if other := p.checkSeparator(p.row, p.start); other != nil {
 				return other
+			}
+			if cmp.Or(p.Heading, "refuse") == "refuse" {
+				failure = p.checkHeading(p.row, p.start)
 			}
 		}
 		var err error
@@ -233,10 +179,12 @@ func (p *pass) next() found {
 	if fits && (p.fault.rank < p.pos || d.startTags == nil || p.isAtBoundary()) {
 		return foundDocument
 	}
-	if p.pos = p.start; !fits && (p.hasAnyTag(p.trailerTags, p.start) || p.isAtBlankEnd()) {
-		if p.trailerTags == nil || !p.hasAnyTag(p.trailerTags, p.start) {
-			p.start = max(p.start, p.end)
-		}
+	switch p.pos = p.start; {
+	case fits || p.starved:
+	case p.hasAnyTag(p.trailerTags, p.start): // what is wrong with it is found next
+		return foundEnd
+	case p.isAtBlankEnd() && !p.starved:
+		p.start = max(p.start, p.end)
 		return foundEnd
 	}
 	return foundFault
@@ -258,6 +206,7 @@ func (p *pass) accept(end int, failure *message.Failure) error {
 		return p.tooLarge()
 	}
 	if p.expected = nil; p.fault.rank >= end && d.startTags == nil && !d.isOneUnit {
+		p.moveCursor(p.start)
 		p.expected = p.failure(d.root, p.start)
 	}
 	if failure != nil {
@@ -265,78 +214,4 @@ func (p *pass) accept(end int, failure *message.Failure) error {
 	}
 	p.start = end
 	return p.spool.Add(d.kind, p.renderer.xml, p.values, nil)
-}
-
-// reject deals with text that does not fit. It can be suspended alone only if something shows where it ends.
-func (p *pass) reject(failure *message.Failure) error {
-	d := p.document
-	if e := p.expected; e != nil && (e.Line > failure.Line || e.Line == failure.Line && e.Column >= failure.Column) {
-		failure = e
-	}
-	if d.separator == nil || !d.isOneUnit && d.startTags == nil {
-		return failure
-	}
-	if !p.recoverable || p.isAlone || failure.Code == message.LimitExceeded {
-		return p.stopAt(failure)
-	}
-	skipped := 0
-	if d.isOneUnit {
-		skipped = max(0, p.fault.rank-p.start) // a quoted line break before the fault is no end
-		if p.fault.kind == undeclaredQuotes {
-			skipped++
-		}
-	}
-	var hasEnd bool
-	if err := p.whole(func() { hasEnd = p.skipDocument(p.start + skipped) }); err != nil {
-		return err
-	}
-	if !hasEnd {
-		return p.stopAt(failure)
-	}
-	p.values = p.values[:0]
-	return p.suspend(p.pos, failure)
-}
-
-// skipDocument goes to the start of the next. It gives up on a line that is longer than a field may be.
-func (p *pass) skipDocument(from int) bool {
-	d := p.document
-	lineStart := from
-	for p.pos = from; !p.isAtEnd(p.pos); {
-		if !p.take(d.separator) {
-			if p.pos++; p.pos-lineStart > p.fieldSize {
-				return false
-			}
-		} else if lineStart = p.pos; d.isOneUnit || p.isAtBoundary() {
-			return true
-		}
-	}
-	p.take(d.separator)
-	return true
-}
-
-func (p *pass) stopAt(failure *message.Failure) error {
-	if !p.isAlone {
-		failure.Sequence = p.spool.Counts().Found + 1
-	}
-	return failure
-}
-
-// suspend spools the text of a document that fails alone.
-func (p *pass) suspend(end int, failure *message.Failure) error {
-	if !p.recoverable || p.isAlone {
-		return p.stopAt(failure)
-	}
-	text := p.text[p.start:end]
-	placeInBody(failure, p.moveCursor(p.start))
-	p.start = end
-	return p.spool.Add(p.document.kind, text, p.values, failure)
-}
-
-func placeInBody(failure *message.Failure, start place) {
-	if failure.BodyLine, failure.BodyColumn = failure.Line-start.line+1, failure.Column; failure.BodyLine == 1 {
-		failure.BodyColumn -= start.column - 1
-	}
-	for i := range failure.More {
-		placeInBody(&failure.More[i], start)
-	}
 }

@@ -6,9 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-// windowSize is the least that is read at a time from a large input.
-const windowSize = 256 << 10
-
 // window holds the input from the start of the current document, as UTF-8.
 type window struct {
 	source io.Reader
