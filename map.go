@@ -49,7 +49,7 @@ func (m *Map) Source() string { return m.loaded.SourceType() }
 // the map asks for. Bad XML, and a map that fails, give a *Failure. After any
 // error, discard what was written.
 func (m *Map) Apply(ctx context.Context, w io.Writer, document []byte) error {
-	return m.loaded.Run(ctx, w, &transform.Document{Body: document, Received: time.Now(), ID: message.NewID(), OwnCharset: true})
+	return published(m.loaded.Run(ctx, w, &transform.Document{Body: document, Received: time.Now(), ID: message.NewID(), OwnCharset: true}))
 }
 
 func newMapping(schemas *Schemas, maps []*Map, reading stage.Reading) (*pipeline.Mapping, error) {

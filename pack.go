@@ -89,14 +89,14 @@ func (p *Packer) Pack(ctx context.Context, w io.Writer, documents iter.Seq2[Docu
 		}
 		properties = p.appendContext(properties[:0], document)
 		if err := batch.Add(&properties, document.Body); err != nil {
-			if failure, ok := errors.AsType[*Failure](err); ok {
+			if failure, ok := errors.AsType[*message.Failure](err); ok {
 				failure.Sequence = batch.Count() + 1
 			}
-			return err
+			return published(err)
 		}
 	}
 	if err := batch.Close(); err != nil {
-		return err
+		return published(err)
 	}
 	return buffered.Flush()
 }

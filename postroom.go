@@ -7,31 +7,8 @@
 package postroom
 
 import (
-	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/message"
 )
-
-// Schemas is a set of deployed schemas. It is safe for concurrent use.
-type Schemas struct{ catalog *catalog.Catalog }
-
-// LoadSchemas reads XSD files, and folders of them at any depth. The error
-// gives the file and line of each schema that cannot be used.
-func LoadSchemas(paths ...string) (*Schemas, error) {
-	cat, err := catalog.Load(paths)
-	if err == nil {
-		err = cat.Err()
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &Schemas{cat}, nil
-}
-
-// Failure is an error that lies in the data or the schemas, so that trying
-// again will not help. Its fields are Code, such as "unknown-type"; Message;
-// Sequence, the number of the document at fault; Line, Column and Path; and
-// More, any further validation errors.
-type Failure = message.Failure
 
 // Document is one document of an interchange. It belongs to the caller.
 type Document struct {
@@ -58,8 +35,24 @@ type Property struct {
 
 // Property returns the value of the first property of that name, which is
 // either a short name or namespace#name.
-func (d Document) Property(name string) (value string, found bool) {
-	for _, p := range d.Properties {
+func (d Document) Property(name string) (value string, found bool) { return lookUp(d.Properties, name) }
+
+// Envelope is an XML envelope, or the header and trailer of a flat file.
+type Envelope struct {
+	Type string
+	// Depth is the number of envelopes around it.
+	Depth int
+	// Documents counts those within it, at any depth. First is the Sequence that the first of them has.
+	Documents, First int
+	// Properties are its own values, whatever its documents have.
+	Properties []Property
+}
+
+// Property is like [Document.Property].
+func (e Envelope) Property(name string) (value string, found bool) { return lookUp(e.Properties, name) }
+
+func lookUp(properties []Property, name string) (value string, found bool) {
+	for _, p := range properties {
 		if p.Name == name || message.Qualify(p.Namespace, p.Name) == name {
 			return p.Value, true
 		}

@@ -1,7 +1,6 @@
 package postroom
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"iter"
@@ -92,42 +91,28 @@ func NewSplitter(schemas *Schemas, options SplitOptions) (_ *Splitter, err error
 // the last thing yielded.
 func (s *Splitter) Split(ctx context.Context, r io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		processed, err := s.pipeline.Process(ctx, stage.Input{
-			Source: stage.Source{Stream: r, Size: -1, Charset: s.options.Charset}, TempDir: s.options.TempDir, Interchange: &message.Interchange{ID: message.NewID()},
-		}, pipeline.Start{})
+		interchange, err := s.Open(ctx, r)
 		if err != nil {
 			yield(Document{}, err)
 			return
 		}
-		defer processed.Close()
-		if processed.Failure != nil {
-			yield(Document{}, processed.Failure)
-			return
-		}
-		var found message.Context
-		for m, err := range processed.Documents.Messages() {
-			if err == nil {
-				err = ctx.Err()
-			}
-			if err != nil {
-				yield(Document{}, err)
-				return
-			}
-			if m.Failure != nil {
-				err = m.Failure
-			}
-			found = m.AppendContent(found[:0])
-			if !yield(newDocument(m, found), err) {
-				return
-			}
-		}
+		defer interchange.Close()
+		interchange.Documents(ctx)(yield)
 	}
 }
 
-func newDocument(m *message.Message, found message.Context) Document {
-	d := Document{Sequence: m.Sequence, Type: m.Type, Body: bytes.Clone(m.Body), Properties: make([]Property, len(found))}
-	for i, p := range found {
-		d.Properties[i] = Property{p.Name.Namespace(), p.Name.Local(), p.Value, !p.Promoted, p.Inherited}
+// Open is for callers that want an input's envelopes as well as its documents.
+// It reads r to its end. If the input is refused, the error is a *Failure.
+func (s *Splitter) Open(ctx context.Context, r io.Reader) (*Interchange, error) {
+	processed, err := s.pipeline.Process(ctx, stage.Input{
+		Source: stage.Source{Stream: r, Size: -1, Charset: s.options.Charset}, TempDir: s.options.TempDir, Interchange: &message.Interchange{ID: message.NewID()},
+	}, pipeline.Start{})
+	if err != nil {
+		return nil, err
 	}
-	return d
+	if processed.Failure != nil {
+		_ = processed.Close() // it holds nothing of use
+		return nil, published(processed.Failure)
+	}
+	return &Interchange{processed}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -31,6 +32,15 @@ type Catalog struct {
 // I/O; faults in the schemas are kept for Problems and Err.
 func Load(paths []string) (*Catalog, error) {
 	set, err := xsd.Load(paths)
+	if err != nil {
+		return nil, err
+	}
+	return read(set), nil
+}
+
+// LoadFS is Load within a file system.
+func LoadFS(source fs.FS, paths []string) (*Catalog, error) {
+	set, err := xsd.LoadFS(source, paths)
 	if err != nil {
 		return nil, err
 	}

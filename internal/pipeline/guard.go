@@ -23,6 +23,12 @@ type guarded struct {
 	err error
 }
 
+// Guard returns a reader that stops when its context ends, or the stream passes the limit of an interchange.
+func Guard(ctx context.Context, stream io.Reader, limits stage.Limits) io.Reader {
+	guarded, _ := guard(ctx, stage.Source{Stream: stream}, limits.OrDefaults())
+	return guarded.Stream
+}
+
 func guard(ctx context.Context, source stage.Source, limits stage.Limits) (stage.Source, *guarded) {
 	g := &guarded{ctx: ctx, source: source, limits: limits}
 	if source.Stored != nil {

@@ -18,14 +18,38 @@ func Join(folder, written string) string {
 }
 
 // Listings remembers the folders that it has read. It is not safe for concurrent use.
-type Listings map[string][]fs.DirEntry
+type Listings struct {
+	files    fs.FS
+	byFolder map[string][]fs.DirEntry
+}
+
+// NewListings starts with none.
+func NewListings(files fs.FS) Listings { return Listings{files, map[string][]fs.DirEntry{}} }
+
+// Disk is this machine's files. Unlike other file systems, it takes any path that the os package does.
+var Disk fs.FS = disk{}
+
+type disk struct{}
+
+func (disk) Open(name string) (fs.File, error)          { return os.Open(name) }
+func (disk) Stat(name string) (fs.FileInfo, error)      { return os.Stat(name) }
+func (disk) ReadDir(name string) ([]fs.DirEntry, error) { return os.ReadDir(name) }
+
+// Within gives a file system that takes paths as Join and package filepath write them.
+func Within(files fs.FS) fs.FS { return within{files} }
+
+type within struct{ files fs.FS }
+
+func (w within) Open(name string) (fs.File, error) {
+	return w.files.Open(filepath.ToSlash(filepath.Clean(name)))
+}
 
 // entries lists a folder, or nothing if it cannot be read.
 func (l Listings) entries(folder string) []fs.DirEntry {
-	entries, listed := l[folder]
+	entries, listed := l.byFolder[folder]
 	if !listed {
-		entries, _ = os.ReadDir(folder) // one that cannot be listed may still be entered
-		l[folder] = entries
+		entries, _ = fs.ReadDir(l.files, folder) // one that cannot be listed may still be entered
+		l.byFolder[folder] = entries
 	}
 	return entries
 }
@@ -33,7 +57,7 @@ func (l Listings) entries(folder string) []fs.DirEntry {
 // File corrects the letter case of a path, and reports whether a regular file is there.
 func (l Listings) File(name string) (spelled string, found bool) {
 	spelled = l.spell(name)
-	info, err := os.Stat(spelled)
+	info, err := fs.Stat(l.files, spelled)
 	return spelled, err == nil && info.Mode().IsRegular()
 }
 

@@ -3,8 +3,8 @@ package xsd
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/big"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -39,6 +39,7 @@ type Set struct {
 	problems    []Problem
 	shared      func() *compiler
 	find        Finder
+	source      fs.FS
 
 	mu       sync.Mutex // guards the rest, which Locate adds to
 	files    []*File
@@ -74,15 +75,22 @@ func (r reference) imports() bool { return r.source.Name.Local() == "import" }
 // Load reads the given files, every .xsd file in or below the given folders, and
 // the files that they include and import. Nothing is ever fetched. The error
 // is for a given path that cannot be read; Problems has the faults of the files.
-func Load(paths []string) (*Set, error) { return LoadWith(paths, nil) }
+func Load(paths []string) (*Set, error) { return loadFrom(winpath.Disk, paths, nil) }
+
+// LoadFS is Load within a file system.
+func LoadFS(source fs.FS, paths []string) (*Set, error) {
+	return loadFrom(winpath.Within(source), paths, nil)
+}
 
 // A Finder returns the path of the schema that a location in the file at from
 // means, or "". It is asked only about locations that are no file's path.
 type Finder func(from, location string) string
 
 // LoadWith is Load for a caller that knows more of what locations mean.
-func LoadWith(paths []string, find Finder) (*Set, error) {
-	s := &Set{byNamespace: map[string][]*File{}, byPath: map[string]*File{}, listings: winpath.Listings{}, find: find}
+func LoadWith(paths []string, find Finder) (*Set, error) { return loadFrom(winpath.Disk, paths, find) }
+
+func loadFrom(source fs.FS, paths []string, find Finder) (*Set, error) {
+	s := &Set{byNamespace: map[string][]*File{}, byPath: map[string]*File{}, listings: winpath.NewListings(source), find: find, source: source}
 	visited := map[string]bool{}
 	for _, path := range paths {
 		if err := s.list(path, visited); err != nil {
@@ -128,7 +136,7 @@ func (s *Set) Problems() []Problem { return s.problems }
 // list adds a file, or the schemas in a folder. It follows links, and passes
 // over hidden names, which are other programs' copies and bookkeeping.
 func (s *Set) list(path string, visited map[string]bool) error {
-	info, err := os.Stat(path)
+	info, err := fs.Stat(s.source, path)
 	if err != nil {
 		return err
 	}
@@ -136,19 +144,19 @@ func (s *Set) list(path string, visited map[string]bool) error {
 		s.add(path)
 		return nil
 	}
-	folder := realPath(path)
+	folder := s.realPath(path)
 	if visited[folder] {
 		return nil
 	}
 	visited[folder] = true
-	entries, err := os.ReadDir(path)
+	entries, err := fs.ReadDir(s.source, path)
 	if err != nil {
 		return err
 	}
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
 		isSchema := strings.EqualFold(filepath.Ext(child), ".xsd")
-		if strings.HasPrefix(entry.Name(), ".") || !isSchema && !isFolder(child) {
+		if strings.HasPrefix(entry.Name(), ".") || !isSchema && !s.isFolder(child) {
 			continue
 		}
 		if err := s.list(child, visited); err != nil {
@@ -158,13 +166,16 @@ func (s *Set) list(path string, visited map[string]bool) error {
 	return nil
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
+func (s *Set) isFolder(path string) bool {
+	info, err := fs.Stat(s.source, path)
 	return err == nil && info.IsDir()
 }
 
 // realPath gives one name to a file that can be reached by several.
-func realPath(path string) string {
+func (s *Set) realPath(path string) string {
+	if s.source != winpath.Disk {
+		return filepath.Clean(path)
+	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		path = absolute
 	}
@@ -176,7 +187,7 @@ func realPath(path string) string {
 
 // add returns the File for a path, and whether it is new and so still unread.
 func (s *Set) add(path string) (f *File, isNew bool) {
-	resolved := realPath(path)
+	resolved := s.realPath(path)
 	if f = s.byPath[resolved]; f == nil {
 		f, isNew = &File{Path: path, set: s, number: len(s.files)}, true
 		f.schema, f.includes = sync.OnceValue(f.compile), sync.OnceValue(f.findIncludes)
@@ -188,7 +199,7 @@ func (s *Set) add(path string) (f *File, isNew bool) {
 
 // read parses the file. It returns an I/O error, and records any other fault.
 func (f *File) read() error {
-	input, err := os.Open(f.Path)
+	input, err := f.set.source.Open(f.Path)
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ type library struct {
 }
 
 func newLibrary(mapPath string, options Options) *library {
-	return &library{mapPath: mapPath, given: options.Schemas, listings: winpath.Listings{}, read: []string{mapPath}}
+	return &library{mapPath: mapPath, given: options.Schemas, listings: winpath.NewListings(winpath.Disk), read: []string{mapPath}}
 }
 
 func (l *library) note(path string) {

@@ -43,7 +43,7 @@ func resolve(base, href string) (string, error) {
 
 // spelled corrects the letter case of a path that was written on Windows.
 func spelled(file string) string {
-	file, _ = winpath.Listings{}.File(file)
+	file, _ = winpath.NewListings(winpath.Disk).File(file)
 	return file
 }
 

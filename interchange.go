@@ -1,0 +1,62 @@
+package postroom
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/pipeline"
+)
+
+// Interchange is an input that has been read and accepted. It is for one goroutine. Close it.
+type Interchange struct{ processed *pipeline.Processed }
+
+// Close frees its temporary file.
+func (i *Interchange) Close() error { return i.processed.Close() }
+
+// Documents yields what [Splitter.Split] does. It can be ranged over again.
+func (i *Interchange) Documents(ctx context.Context) iter.Seq2[Document, error] {
+	return func(yield func(Document, error) bool) {
+		var found message.Context
+		for m, err := range i.processed.Documents.Messages() {
+			if err == nil {
+				err = ctx.Err()
+			}
+			if err != nil {
+				yield(Document{}, err)
+				return
+			}
+			if m.Failure != nil {
+				err = published(m.Failure)
+			}
+			found = m.AppendContent(found[:0])
+			if !yield(Document{Sequence: m.Sequence, Type: m.Type, Body: bytes.Clone(m.Body), Properties: newProperties(found)}, err) {
+				return
+			}
+		}
+	}
+}
+
+// Envelopes yields the envelopes in the order in which they start, empty ones too. An error is the last thing yielded.
+func (i *Interchange) Envelopes() iter.Seq2[Envelope, error] {
+	return func(yield func(Envelope, error) bool) {
+		for e, err := range i.processed.Documents.Envelopes() {
+			properties := newProperties(e.Own)
+			for i := range properties {
+				properties[i].Inherited = false
+			}
+			if !yield(Envelope{Type: e.Type, Depth: e.Depth, Documents: e.Within, First: e.Before + 1, Properties: properties}, err) {
+				return
+			}
+		}
+	}
+}
+
+func newProperties(found message.Context) []Property {
+	properties := make([]Property, len(found))
+	for i, p := range found {
+		properties[i] = Property{p.Name.Namespace(), p.Name.Local(), p.Value, !p.Promoted, p.Inherited}
+	}
+	return properties
+}
