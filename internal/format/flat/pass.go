@@ -108,6 +108,11 @@ func (p *parser) skipBlankLines() {
 	}
 }
 
+func (p *parser) takeSpacesToLineEnd() bool {
+	p.pos = len(p.text) - len(bytes.TrimLeft(p.text[p.pos:], " \t"))
+	return p.take(lineBreak)
+}
+
 func (p *parser) skipHeading() {
 	p.skipBlankLines()
 	for limit := p.pos + p.fieldSize; p.pos < limit && !p.take(lineBreak) && !p.isAtEnd(p.pos); {
@@ -127,6 +132,8 @@ type found uint8
 const (
 	foundDocument found = iota
 	foundFault
+	// foundSpaces is a line that only looks empty.
+	foundSpaces
 	// foundEnd is the trailer, or the end of the input.
 	foundEnd
 )
@@ -139,10 +146,14 @@ func (p *pass) documents() error {
 		}
 		p.start = p.pos
 	}
-	for isFirst := !p.isAlone; ; isFirst = false {
+	for isFirst := !p.isAlone; ; {
 		var next found
 		if err := p.whole(func() { next = p.next() }); err != nil || next == foundEnd {
 			return err
+		}
+		if next == foundSpaces {
+			p.start = p.pos
+			continue
 		}
 		end, failure := p.pos, (*message.Failure)(nil)
 		if isFirst && p.row != nil {
@@ -153,6 +164,7 @@ func (p *pass) documents() error {
 				failure = p.checkHeading(p.row, p.start)
 			}
 		}
+		isFirst = false
 		var err error
 		if next == foundDocument {
 			err = p.accept(end, failure)
@@ -186,6 +198,8 @@ func (p *pass) next() found {
 	case p.isAtBlankEnd() && !p.starved:
 		p.start = max(p.start, p.end)
 		return foundEnd
+	case d.skipsBlankLines && p.takeSpacesToLineEnd():
+		return foundSpaces
 	}
 	return foundFault
 }

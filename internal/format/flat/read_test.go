@@ -70,7 +70,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for _, input := range []string{
 		clean, strings.ReplaceAll(clean, "\r\n", "\n"), strings.ReplaceAll(clean, "\r\n", "\r"), strings.TrimSpace(clean), "\uFEFF" + clean, string(utf16),
-		clean + "\r\n\n  \n", clean + "\x1A", "\n" + strings.ReplaceAll(clean, "\n", "\n\n"), strings.ReplaceAll(clean, ",a,", `,"a",`),
+		clean + "\r\n\n  \n", clean + "\x1A", strings.Replace(clean, "\n2", "\n \t\n2", 1), "\n" + strings.ReplaceAll(clean, "\n", "\n\n"), strings.ReplaceAll(clean, ",a,", `,"a",`),
 	} {
 		documents, failure := read(t, d, text(input))
 		if failure != nil || len(documents) != 2 || brief(documents[0].body) != "R(L(Id=1;Name=a;City=b;))" || brief(documents[1].body) != "R(L(Id=2;Name=c;City=d;))" {

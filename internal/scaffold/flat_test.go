@@ -1,0 +1,35 @@
+package scaffold
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestSurveyTable(t *testing.T) {
+	for sample, want := range map[string]string{
+		"a,b\r\n1,2\r\n":                          `65001 ',' 0x0D 0x0A [a b]`,
+		"\uFEFFUnit price (€);x,y\n1,5;2\n":       `65001 ';' 0x0A [UnitPrice xY]`,
+		"Stra\xDFe\t2nd\t\tStra\xDFe\n1\t2\t3\t4": `1252 '\t' 0x0A [Straße _2nd Column3 Straße_2]`,
+		"\xFF\xFEa\x00|\x00b\x00":                 `1200 '|' 0x0D 0x0A [a b]`,
+		"\"a;b\",c\r1,2\r":                        `65001 ',' 0x0D 0x0A [aB c]`,
+		"Name\nAda\n":                             `65001 ',' 0x0A [Name]`,
+		"Acme,12\nZenith,3\n":                     "seems to be data",
+		"Orders\na,b\n1,2\n":                      "with no title above it",
+		"Orders,,\na,b,c\n":                       "or is a title",
+		"PK\x03\x04\x00\x00":                      "neither XML nor text",
+	} {
+		found, err := surveyTable(strings.NewReader(sample))
+		got := fmt.Sprint(err)
+		if err == nil {
+			var names []string
+			for _, c := range found.columns {
+				names = append(names, c.name)
+			}
+			got = fmt.Sprintf("%d %q %s %v", found.codePage, found.separator, found.lineBreak, names)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q gives %s, want %s", sample, got, want)
+		}
+	}
+}
