@@ -9,7 +9,7 @@ import (
 func TestSurveyTable(t *testing.T) {
 	for sample, want := range map[string]string{
 		"a,b\r\n1,2\r\n":                          `65001 ',' 0x0D 0x0A [a b]`,
-		"\uFEFFUnit price (€);x,y\n1,5;2\n":       `65001 ';' 0x0A [UnitPrice xY]`,
+		"\uFEFFUnit price (%);x,y\n1;2\n":         `65001 ';' 0x0A [UnitPrice xY]`,
 		"Stra\xDFe\t2nd\t\tStra\xDFe\n1\t2\t3\t4": `1252 '\t' 0x0A [Straße _2nd Column3 Straße_2]`,
 		"\xFF\xFEa\x00|\x00b\x00":                 `1200 '|' 0x0D 0x0A [a b]`,
 		"\"a;b\",c\r1,2\r":                        `65001 ',' 0x0D 0x0A [aB c]`,

@@ -70,7 +70,8 @@ func (p *pass) whole(step func()) error {
 }
 
 func (p *pass) readMore() error {
-	if limit := int(p.limits.DocumentSize); len(p.text)-p.start > limit+trailerReach || p.leastSize() > limit {
+	limit, kept, size := int(p.limits.DocumentSize), len(p.text)-p.start, p.leastSize()
+	if kept > limit+trailerReach || size > limit {
 		return p.tooLarge()
 	}
 	if bad, ok := errors.AsType[*xmlscan.Error](p.stopped); ok {
@@ -78,7 +79,12 @@ func (p *pass) readMore() error {
 	} else if p.stopped != nil {
 		return p.stopped
 	}
-	p.slide(p.start, p.windowSize)
+	// Doubling keeps the work of parsing again in proportion. Near the limit, a little more will tell.
+	growth := min(2, 1.1*float64(limit)/float64(max(1, size)))
+	p.slide(p.start, max(p.windowSize, int(growth*float64(kept))+1))
+	if wanted := int(1.05 * growth * float64(len(p.items))); wanted > cap(p.items) {
+		p.items = make([]item, 0, wanted)
+	}
 	p.start = 0
 	return nil
 }
@@ -86,9 +92,10 @@ func (p *pass) readMore() error {
 func (p *pass) tooLarge() *message.Failure {
 	advice := ""
 	if !p.document.isOneUnit {
-		advice = `; to make each record a document, give it maxOccurs="1" in the schema`
+		advice = `, or make each record a document: in the schema, give it maxOccurs="1"`
 	}
-	return p.locate(message.Failf(message.LimitExceeded, "%s%s", xmlscan.TooLarge(int64(p.limits.DocumentSize)), advice), p.document.root, p.start, p.start)
+	failure := message.Failf(message.LimitExceeded, "this document is larger than the limit of %s; raise limits.document_size%s", p.limits.DocumentSize, advice)
+	return p.locate(failure, p.document.root, p.start, p.start)
 }
 
 // inspect makes XML of the section that has just been parsed, and finds its values.

@@ -29,7 +29,11 @@ type openRecord struct {
 }
 
 func (r *renderer) render() {
+	const manyItems = 1 << 14
 	xml := r.xml[:0]
+	if len(r.items) > manyItems { // growing step by step would take several times the memory
+		xml = slices.Grow(xml, r.leastSize()*17/16)
+	}
 	r.open, r.badValue = r.open[:0], nil
 	for i := range r.items {
 		it := &r.items[i]

@@ -23,12 +23,12 @@ type window struct {
 // place is an offset in a window's text, with its line and column in the input.
 type place struct{ offset, line, column int }
 
-// slide drops the text before an offset, and reads at least as much again as it keeps.
-func (w *window) slide(from, leastRoom int) {
+// slide drops the text before an offset, and fills a window of at least that room, which must exceed what is kept.
+func (w *window) slide(from, room int) {
 	w.moveCursor(from)
 	w.cursor.offset = 0
 	kept := w.text[from:]
-	if room := max(2*len(kept), leastRoom); room > cap(w.text) {
+	if room > cap(w.text) {
 		w.text = make([]byte, 0, room)
 	}
 	w.text = append(w.text[:0], kept...)
