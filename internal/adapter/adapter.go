@@ -44,6 +44,8 @@ type Setup struct {
 	Dir string
 	// Property resolves a name as a filter would, written properties included.
 	Property func(name string) (message.Name, error)
+	// Definition is like Property, and gives the type too.
+	Definition func(name string) (message.Definition, error)
 }
 
 // Path resolves a path from the configuration. An empty path stays empty.

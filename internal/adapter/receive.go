@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -49,6 +50,10 @@ type Item struct {
 	// Incomplete, unless the body itself shows that it is whole, as XML that
 	// is well formed to its end does.
 	MayGrow bool
+	// Bodiless is set on a request that is all in its Context, and so skips the pipeline.
+	Bodiless bool
+	// Deadline, if set, is until when the sender waits for a reply.
+	Deadline time.Time
 	// SuspendFailed asks for a refused item to be stored as suspended.
 	SuspendFailed bool
 	// Receipt, unless empty, is a key that the sink commits together with the
@@ -102,6 +107,8 @@ type Answer struct {
 	// then the one that came with it.
 	Repeat bool
 	Digest string
+	// Await is set on an accepted item that has a Deadline.
+	Await Awaiter
 	// Unpin, if set, is called once the source of a pinned receipt is gone.
 	Unpin func()
 }

@@ -130,6 +130,8 @@ func (im *importer) clause(p *Port, s *subscription, statement *xmlscan.Element)
 func (im *importer) systemProperty(p *Port, written, value string) message.Definition {
 	d, unlisted, err := im.scope.Resolve(written)
 	builtIn := slices.ContainsFunc(message.SystemProperties, func(s message.Definition) bool { return s.Name == d.Name && s.Promoted })
+	// Only two-way ports, SOAP and REST give these, and none of those is imported.
+	builtIn = builtIn && d != message.SendPortName && d != message.Operation && d != message.SOAPAction && d != message.HTTPStatus && d != message.HTTPMethod
 	switch local := written[strings.IndexByte(written, '.')+1:]; {
 	case err != nil || unlisted != "" || !builtIn && !im.isPromoted(d.Name):
 		p.lack(unknownProperty, "its filter names %s, which Postroom never promotes", written)

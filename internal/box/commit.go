@@ -156,9 +156,7 @@ func (s *Store) commit(ctx context.Context, group []*submission) error {
 	a := newGroupCommit(group)
 	err := s.grow(ctx, func(t *tx) error {
 		for _, s := range group {
-			location := locationQueue(s.intake.Location)
-			t.tally[counter{queue: location, state: interchangesReceived}]++
-			t.tally[counter{queue: location, state: documentsReceived}] += s.intake.Found
+			t.countReceived(&s.intake)
 		}
 		return a.publish(t)
 	})

@@ -23,9 +23,14 @@ type commitPart struct {
 	rows    []row
 	// earliest is the first arrival among resumed messages, or 0 with none.
 	earliest instant
+	// answers lists the replies to callers that it holds.
+	answers []answer
 }
 
 func (p *commitPart) include(in *Intake) {
+	if in.Answers != nil {
+		p.answers = append(p.answers, answer{Call: *in.Answers, interchange: key(in.Interchange.ID)})
+	}
 	if in.Replaces == nil {
 		return
 	}
@@ -112,6 +117,9 @@ func (g *groupCommit) number(t *tx, reached instant) error {
 	for _, part := range g.parts {
 		earliest, horizon := part.lateness(t.clock, reached)
 		reached = max(reached, instant(horizon.V))
+		for i := range part.answers {
+			part.answers[i].chunk = next
+		}
 		if part.staging != nil {
 			if err := t.reveal(part.staging, next, earliest, horizon); err != nil {
 				return err
@@ -133,4 +141,12 @@ func (g *groupCommit) number(t *tx, reached instant) error {
 		return err
 	}
 	return t.replace(nil, rows)
+}
+
+// answers lists the replies to callers, once they are published.
+func (g *groupCommit) answers() (all []answer) {
+	for _, part := range g.parts {
+		all = append(all, part.answers...)
+	}
+	return all
 }

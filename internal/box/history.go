@@ -19,6 +19,8 @@ type Event struct {
 	Failure *message.Failure `json:"failure,omitempty"`
 	// Link is the batch that it went in, or the interchange published in its place.
 	Link message.ID `json:"link,omitzero"`
+	// Reply is the destination's answer: a message, or an interchange if it is not one document.
+	Reply message.ID `json:"reply,omitzero"`
 	// Destination is the file or URL that it was delivered to. Only [Store.Get] gives it.
 	Destination string `json:"-"`
 }

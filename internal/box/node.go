@@ -31,6 +31,7 @@ type Node struct {
 	timing      timing
 	submissions chan *submission
 	leases      leases
+	callers     callers
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -64,6 +65,7 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 		store: s, name: plainText(o.Name), version: o.Version, configHash: o.ConfigHash, timing: pace,
 		log:         cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		submissions: make(chan *submission, groupLimit), release: release,
+		callers: callers{waiting: map[chan answer]message.ID{}, due: make(chan struct{}, 1)},
 	}
 	clock := &clockWatch{Node: n}
 	n.ctx, n.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -79,6 +81,9 @@ func (s *Store) join(ctx context.Context, o NodeOptions, pace timing) (*Node, er
 	n.every(pace.watch, "looking for work", s.wakeWaiting)
 	n.every(pace.watch, "sweeping abandoned publications", s.sweep)
 	n.every(pace.watch, "releasing receipts", n.saveUnpinned)
+	n.every(pace.watch, "looking for replies", n.watchForReplies)
+	n.every(pace.watch, "recording replies", n.recordRepliesWhenDue)
+	n.every(pace.watch, "suspending replies", func(ctx context.Context) error { return n.SuspendUntakenReplies(ctx, pace.dead/2) })
 	n.every(pace.watch, "indexing for search", s.index)
 	n.every(pace.watch, "watching the clock", clock.check)
 	n.every(pace.beat, "recording what was acknowledged", s.acknowledged.sync)
@@ -164,7 +169,7 @@ func (n *Node) Close() error {
 	defer cancel()
 	err := n.store.write(ctx, func(t *tx) error { return t.run("DELETE FROM node WHERE id = ?", n.store.id) })
 	if err == nil {
-		err = errors.Join(n.freeAbandoned(ctx), n.saveUnpinned(ctx))
+		err = errors.Join(n.freeAbandoned(ctx), n.saveUnpinned(ctx), n.recordReplies(ctx))
 	}
 	return errors.Join(err, n.release())
 }

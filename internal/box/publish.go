@@ -37,6 +37,8 @@ type Intake struct {
 	Replaces *Stored
 	// ErrorMessages is set where the messages report what a port could not send.
 	ErrorMessages bool
+	// Answers is set where the one message is the reply to that call. Only an [Outcome] can publish it.
+	Answers *Call
 }
 
 // keepsPlace reports a resumed document that is published again as itself.

@@ -27,6 +27,10 @@ func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err 
 			return s.repeat(ctx, "DELETE FROM receipt WHERE digest IN (SELECT digest FROM receipt WHERE kept < ? LIMIT 1024)",
 				int64(now.add(-max(keep, receiptLifetime))))
 		},
+		func() error { // it is never older than its request's receipt
+			return s.repeat(ctx, "DELETE FROM reply WHERE request IN (SELECT request FROM reply WHERE kept < ? LIMIT 1024)",
+				int64(now.add(-max(keep, receiptLifetime))))
+		},
 		func() error { // a key may be taken again between the two readings
 			return s.repeat(ctx, "DELETE FROM unique_key WHERE expires < ? AND digest IN (SELECT digest FROM unique_key WHERE expires < ? LIMIT 1024)",
 				int64(now), int64(now))

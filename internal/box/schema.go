@@ -119,6 +119,10 @@ CREATE INDEX removed_unchecked ON removed (interchange) WHERE checked = 0;
 CREATE TABLE crash (
 	id TEXT PRIMARY KEY, name TEXT NOT NULL, version TEXT NOT NULL, started {int} NOT NULL, seen {int} NOT NULL) {clustered};
 
+-- What answers each request that had a caller: the reply's interchange and chunk, a failure, or neither.
+CREATE TABLE reply (request {bytes} PRIMARY KEY, interchange {bytes}, chunk {int} NOT NULL, failure {bytes}, kept {int} NOT NULL) {clustered};
+CREATE INDEX reply_by_age ON reply (kept);
+
 -- Identity tells this store from others. The first engine sets it, and a copy keeps it.
 ALTER TABLE head ADD identity {bytes}
 `}

@@ -17,6 +17,7 @@ type Outcome struct {
 	after       time.Duration
 	publication *Publication
 	destination string
+	told        *answer
 }
 
 // Sent is success.
@@ -56,7 +57,7 @@ func Republish(p *Publication) Outcome {
 }
 
 func (o Outcome) same(other Outcome) bool {
-	return o.kind == other.kind && o.after == other.after && o.publication == other.publication &&
+	return o.kind == other.kind && o.after == other.after && o.publication == other.publication && o.told == other.told &&
 		(o.failure == other.failure || reflect.DeepEqual(o.failure, other.failure))
 }
 
@@ -196,15 +197,23 @@ func (c *Claim) record(ctx context.Context, all replacements) error {
 		if err := t.replace(c.rows, c.outcomes(t)); err != nil {
 			return err
 		}
-		if err := c.saveDestinations(t); err != nil || published == nil {
+		if err := c.saveDestinations(t); err != nil {
 			return err
+		}
+		if published == nil {
+			return t.keepAnswers(c.told())
 		}
 		for _, s := range group {
 			if in := &s.intake; in.Replaces != nil && !in.keepsPlace() { // it has only now been split
 				t.tally[counter{queue: locationQueue(in.Location), state: documentsReceived}] += in.Found
+			} else if in.Replaces == nil && !in.ErrorMessages { // a reply
+				t.countReceived(in)
 			}
 		}
-		return published.publish(t)
+		if err := published.publish(t); err != nil {
+			return err
+		}
+		return t.keepAnswers(append(published.answers(), c.told()...))
 	})
 }
 
@@ -246,7 +255,9 @@ func (c *Claim) outcomes(t *tx) []row {
 
 func (o Outcome) apply(r row, node string, now instant) row {
 	why := Event{Kind: o.kind, By: node, Failure: o.failure, Link: message.ID(r.batch)}
-	if o.publication != nil {
+	if o.publication != nil && o.state == Delivered {
+		why.Reply = o.publication.replyID()
+	} else if o.publication != nil {
 		why.Link = o.publication.result.Interchange
 	}
 	r.move(o.state, now, event{Event: why})

@@ -36,6 +36,12 @@ func (t tally) add(r *row, sign int) {
 	t[c] += sign * r.members.len()
 }
 
+func (t *tx) countReceived(in *Intake) {
+	location := locationQueue(in.Location)
+	t.tally[counter{queue: location, state: interchangesReceived}]++
+	t.tally[counter{queue: location, state: documentsReceived}] += in.Found
+}
+
 // saveTally goes in a fixed order, so that two nodes cannot deadlock.
 func (t *tx) saveTally() error {
 	maps.DeleteFunc(t.tally, func(_ counter, n int) bool { return n == 0 })

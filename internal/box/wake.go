@@ -16,7 +16,7 @@ func (n *Node) Ready(port string) <-chan struct{} { return n.store.signals.of(se
 // ResumedReady is like Ready, for [Node.ClaimResumed].
 func (n *Node) ResumedReady() <-chan struct{} { return n.store.signals.of(receiveQueue("")).ready }
 
-// signals holds a signal for each send queue, and one for all receive queues.
+// signals holds a signal for each send port's queue, one for all receive queues, and one for all callers.
 type signals struct{ byQueue sync.Map }
 
 type signal struct {
@@ -28,6 +28,8 @@ type signal struct {
 func (s *signals) of(q queue) *signal {
 	if side, _ := q.split(); side == ReceiveSide {
 		q = receiveQueue("")
+	} else if q.isForCallers() {
+		q = Call{}.queue()
 	}
 	known, found := s.byQueue.Load(q)
 	if !found {

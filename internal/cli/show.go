@@ -151,6 +151,14 @@ func (o *operation) printMessage(m *ops.Message, excerpt *ops.Excerpt) {
 	default:
 		facts.add("Interchange", "this is the whole input")
 	}
+	if m.InReplyTo != (message.ID{}) {
+		facts.add("In reply to", m.InReplyTo)
+	}
+	for _, d := range m.Deliveries {
+		if d.Reply != (message.ID{}) {
+			facts.add("Reply", fmt.Sprintf("%s, through %s", d.Reply, d.Port))
+		}
+	}
 	facts.write(o.out)
 
 	deliveries := table{}
@@ -210,6 +218,8 @@ func eventDetail(e ops.Event) string {
 	switch {
 	case e.Link != message.ID{} && e.Kind == "delivered":
 		return strings.TrimSuffix("in batch "+e.Link.String()+", to "+e.Destination, ", to ")
+	case e.Reply != message.ID{}:
+		return strings.TrimPrefix("to "+e.Destination+", answered by "+e.Reply.String(), "to , ")
 	case e.Destination != "":
 		return "to " + e.Destination
 	case e.Link != message.ID{}:
@@ -325,8 +335,10 @@ func (o *operation) printNextSteps(m *ops.Message) {
 	}
 	command := func(format string) string { return o.hint(fmt.Sprintf(format, target)) }
 	steps := table{indent: "    "}
-	steps.add("Try again:", command("postroom resume %s"))
-	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged {
+	if m.Error.Code != message.CallerGone {
+		steps.add("Try again:", command("postroom resume %s"))
+	}
+	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged && code != message.CallerGone {
 		file := "corrected.xml"
 		if m.Error.Length > 0 { // only a fault in text has one
 			file = "corrected.txt"

@@ -58,8 +58,13 @@ func (a *App) StageSetup() stage.Setup {
 }
 
 func (a *App) property(name string) (message.Name, error) {
-	definition, _, err := a.Scope.Resolve(name)
+	definition, err := a.definition(name)
 	return definition.Name, err
+}
+
+func (a *App) definition(name string) (message.Definition, error) {
+	definition, _, err := a.Scope.Resolve(name)
+	return definition, err
 }
 
 // Location is a receive location. If its port is disabled, so is it.
@@ -69,6 +74,8 @@ type Location struct {
 	RouteFailed bool
 	// Receive is nil if the location is disabled.
 	Receive *pipeline.Receive
+	// Answer is the pipeline for replies, where callers wait for them.
+	Answer *pipeline.Send
 	// Context holds the properties that every interchange gets from the location.
 	Context message.Context
 	// Traits are those of its transport.
@@ -101,6 +108,8 @@ type SendPort struct {
 	Subscription *filter.Filter
 	// Send is nil if the port is disabled.
 	Send *pipeline.Send
+	// Replies is the location through which its destination's replies come in, or nil.
+	Replies *Location
 	// BatchBy holds the properties that Batch.By names.
 	BatchBy []message.Name
 	// Signature changes when the port has to be started afresh: when a transport
@@ -131,6 +140,11 @@ type Group struct {
 // the name of a port that has only one. Given "" it returns the first that is
 // not disabled.
 func (a *App) Location(name string) (*Location, error) {
+	for _, l := range a.ReplyLocations() {
+		if l.Port == name || l.ID() == name {
+			return l, nil
+		}
+	}
 	for _, matches := range []func(*Location) bool{
 		func(l *Location) bool { return l.ID() == name },
 		func(l *Location) bool { return l.Name == name },

@@ -213,6 +213,10 @@ func chanceOf(location *Location, f *filter.Filter) chance {
 			return !location.RouteFailed
 		case name == message.InterchangeSequenceNumber.Name || name == message.LastInterchangeMessage.Name || name == message.EntryName.Name:
 			return false
+		case name == message.SendPortName.Name || name == message.InReplyTo.Name || name == message.FaultFrom.Name:
+			return set || !location.IsForReplies()
+		case name == message.ReceivePortName.Name:
+			return true // a reply has none
 		default:
 			return set || location.Pipeline.PassThrough
 		}

@@ -43,7 +43,7 @@ func Load(path string, parts Parts) (*App, error) {
 	}
 	l := &loader{document: decodeFile(path, data, parts), app: &App{Path: path, Dir: dir, parts: parts}, maps: map[string]loadedMap{}}
 	l.app.text = l.source.lines
-	l.setup = adapter.Setup{Dir: dir, Property: l.app.property}
+	l.setup = adapter.Setup{Dir: dir, Property: l.app.property, Definition: l.app.definition}
 	l.resolve()
 	slices.SortStableFunc(l.problems, func(a, b Problem) int { return a.Line - b.Line })
 	l.app.Problems = append(l.app.Problems, slices.Compact(l.problems)...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,8 @@ type PortMap struct {
 	// Port is the name of a send port, if Outbound is set, or else of a receive port.
 	Port     string
 	Outbound bool
+	// ForReplies is set on one of reply_maps.
+	ForReplies bool
 }
 
 // loadedMap is the outcome of loading one file, which several ports may share.
@@ -74,7 +77,11 @@ func (l *loader) addMap(set *transform.Set, k key, entry MapSettings) error {
 	default:
 		return fmt.Errorf("from: %w", err)
 	}
-	l.app.Maps = append(l.app.Maps, PortMap{Map: loaded, File: entry.File, From: from, Port: k[1], Outbound: k[0] == "send"})
+	// The locations of a port each load its reply_maps.
+	use := PortMap{Map: loaded, File: entry.File, From: from, Port: k[1], Outbound: k[0] == "send", ForReplies: k[2] == "reply_maps"}
+	if !slices.Contains(l.app.Maps, use) {
+		l.app.Maps = append(l.app.Maps, use)
+	}
 	return set.Add(loaded, from)
 }
 

@@ -11,7 +11,7 @@ import (
 // checkOverwriting finds ports at which the documents of one envelope would take each other's place.
 func (l *loader) checkOverwriting() {
 	hasEnvelopes := slices.ContainsFunc(l.app.Catalog.Types(), func(t *catalog.Type) bool { return t.Body != nil })
-	splitting := slices.DeleteFunc(l.enabledLocations(), func(location *Location) bool {
+	splitting := slices.DeleteFunc(append(l.enabledLocations(), l.app.ReplyLocations()...), func(location *Location) bool {
 		p := &location.Pipeline
 		return p.PassThrough || !hasEnvelopes && p.Body == "" && len(p.Format) == 0
 	})
@@ -36,7 +36,7 @@ func (l *loader) differs(name message.Name) bool {
 	}
 	return name == message.ErrorFailureMessageID.Name ||
 		slices.ContainsFunc(l.app.Catalog.Types(), func(t *catalog.Type) bool { return t.Body == nil && promotes(t.Promotions) }) ||
-		slices.ContainsFunc(l.app.Locations, func(location *Location) bool {
+		slices.ContainsFunc(slices.Concat(l.app.Locations, l.app.ReplyLocations()), func(location *Location) bool {
 			return promotes(location.Pipeline.Promotions) || name == message.EntryName.Name && len(location.Pipeline.Decode) > 0
 		})
 }

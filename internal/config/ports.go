@@ -40,20 +40,13 @@ func (l *loader) resolveReceivePort(name string, port *ReceivePortSettings) {
 			l.resolveLocation(location)
 		}
 	}
+	l.resolveAnswers(name, port)
 }
 
 func (l *loader) resolveLocation(location *Location) {
 	k := location.key()
 	l.checkWindow(k, location.Window)
-	location.Pipeline.Limits = location.Pipeline.Limits.Or(l.settings.Limits)
-	if location.Pipeline.Maps != nil && location.Pipeline.PassThrough {
-		l.warnf(k.child("pipeline"), "pass_through gives messages no type, so the port's maps do not apply here")
-	}
-	l.resolvePromote(k.child("pipeline", "promote"), &location.Pipeline)
-	var err error
-	if location.Receive, err = location.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k.child("pipeline")) {
-		l.errorf(k.child("pipeline"), "%v", err)
-	}
+	l.resolveReceivePipeline(k.child("pipeline"), location)
 	if !prepare(l, k, location.Transports) {
 		return
 	}
@@ -65,6 +58,18 @@ func (l *loader) resolveLocation(location *Location) {
 		message.ReceiveLocationName.With(location.Name),
 		message.InboundTransportType.With(transport.Transport()),
 		message.InboundTransportLocation.With(transport.Address()),
+	}
+}
+
+func (l *loader) resolveReceivePipeline(k key, location *Location) {
+	location.Pipeline.Limits = location.Pipeline.Limits.Or(l.settings.Limits)
+	if location.Pipeline.Maps != nil && location.Pipeline.PassThrough {
+		l.warnf(k, "pass_through gives messages no type, so the port's maps do not apply here")
+	}
+	l.resolvePromote(k.child("promote"), &location.Pipeline)
+	var err error
+	if location.Receive, err = location.Pipeline.Build(l.app.StageSetup()); err != nil && !l.garbled(k) {
+		l.errorf(k, "%v", err)
 	}
 }
 
@@ -90,6 +95,7 @@ func (l *loader) resolveSendPort(name string, settings *SendPortSettings) {
 	}
 	l.checkWindow(k, port.Window)
 	l.resolveTransports(k, port)
+	l.resolveReplies(k, port)
 	port.Pipeline.Limits = port.Pipeline.Limits.Or(l.settings.Limits)
 	port.Pipeline.Maps = l.resolveMaps(k.child("maps"), port.Maps, port.Pipeline.readsXML(), port.Pipeline.Limits)
 	var err error
@@ -194,6 +200,7 @@ func (l *loader) resolveGroup(name string, settings *GroupSettings) {
 
 // subscribe fills in a subscriber's defaults, and returns its filter if it has one in use.
 func (l *loader) subscribe(k key, s *Subscriber) *filter.Filter {
+	l.checkSubscriberName(k)
 	s.State = cmp.Or(s.State, Started)
 	s.Disabled = l.reason(k, s.Disabled)
 	if s.Filter = strings.TrimSpace(s.Filter); s.Filter == "" || s.Disabled != "" {

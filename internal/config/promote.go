@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/datatype"
 	"github.com/postroom-io/postroom/internal/filter"
@@ -17,19 +18,31 @@ import (
 // as text with no namespace. Filters anywhere in the file may name them.
 func (l *loader) promotedProperties() (added []message.Definition) {
 	declared := filter.NewScope(l.app.Catalog.Properties(), l.app.Zone)
-	for _, port := range l.settings.Receive {
-		for _, location := range port.Locations {
-			for name := range location.Pipeline.Promote {
-				if d, _, err := declared.Resolve(name); err == nil {
-					d.Promoted = true
-					added = append(added, d)
-				} else if datatype.NCName.ValidString(name) && !declared.Declares(name) {
-					added = append(added, message.Definition{Name: message.NewName("", name), Type: datatype.String, Promoted: true})
-				}
-			}
+	for _, name := range l.promotedNames() {
+		if d, _, err := declared.Resolve(name); err == nil {
+			d.Promoted = true
+			added = append(added, d)
+		} else if datatype.NCName.ValidString(name) && !declared.Declares(name) {
+			added = append(added, message.Definition{Name: message.NewName("", name), Type: datatype.String, Promoted: true})
 		}
 	}
 	return added
+}
+
+// promotedNames lists those that pipelines and transports promote.
+func (l *loader) promotedNames() (names []string) {
+	for _, port := range l.settings.Receive {
+		for _, location := range port.Locations {
+			names = slices.AppendSeq(names, maps.Keys(location.Pipeline.Promote))
+			if promoter, promotes := location.Adapter().(adapter.Promoter); promotes {
+				names = append(names, promoter.Promotes()...)
+			}
+		}
+	}
+	for _, port := range l.settings.Send {
+		names = slices.AppendSeq(names, maps.Keys(port.ReplyPipeline.Promote))
+	}
+	return names
 }
 
 // resolvePromote sorts a pipeline's promotions into constants and paths.

@@ -46,16 +46,18 @@ type ReceivePortSettings struct {
 	Disabled    string                       `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why none of the port's locations is checked or run."`
 	RouteFailed bool                         `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
 	Maps        []MapSettings                `yaml:"maps,omitempty" doc:"The maps that change what the locations receive, before it is routed. Each takes one type."`
+	ReplyMaps   []MapSettings                `yaml:"reply_maps,omitempty" doc:"The maps that change replies on their way to the callers of the locations."`
 	Locations   map[string]*LocationSettings `yaml:"locations,omitempty" doc:"Where the port's messages come from, by name."`
 }
 
 // LocationSettings is one receive location.
 type LocationSettings struct {
-	Disabled   string                        `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why the location is neither checked nor run."`
-	State      State                         `yaml:"state,omitempty" enum:"started,stopped" doc:"A stopped location takes nothing."`
-	Window     *Window                       `yaml:"window,omitempty" doc:"The part of each day in which the location takes messages."`
-	Transports Choice[adapter.ReceiveConfig] `yaml:",inline,omitempty"`
-	Pipeline   ReceivePipeline               `yaml:"pipeline,omitempty" doc:"The receive pipeline. The default is BizTalk's XMLReceive."`
+	Disabled      string                        `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why the location is neither checked nor run."`
+	State         State                         `yaml:"state,omitempty" enum:"started,stopped" doc:"A stopped location takes nothing."`
+	Window        *Window                       `yaml:"window,omitempty" doc:"The part of each day in which the location takes messages."`
+	Transports    Choice[adapter.ReceiveConfig] `yaml:",inline,omitempty"`
+	Pipeline      ReceivePipeline               `yaml:"pipeline,omitempty" doc:"The receive pipeline. The default is BizTalk's XMLReceive."`
+	ReplyPipeline SendPipeline                  `yaml:"reply_pipeline,omitempty" doc:"The send pipeline for replies to callers. By default they are sent as they are."`
 }
 
 // Adapter returns the location's transport. Only a disabled location may have none.
@@ -76,15 +78,17 @@ type Subscriber struct {
 type SendPortSettings struct {
 	Subscriber    `yaml:",inline"`
 	Transport     `yaml:",inline"`
-	Backup        *Transport    `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
-	Priority      int           `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
-	Ordered       bool          `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
-	StopOnFailure bool          `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
-	RouteFailed   bool          `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
-	Window        *Window       `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
-	Maps          []MapSettings `yaml:"maps,omitempty" doc:"The maps that change messages before the pipeline. Each takes one type."`
-	Pipeline      SendPipeline  `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
-	Batch         *Batch        `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
+	Backup        *Transport      `yaml:"backup,omitempty" doc:"A second transport, used once the first has run out of retries."`
+	Priority      int             `yaml:"priority,omitempty" doc:"From 1, the most urgent, to 10. Default 5."`
+	Ordered       bool            `yaml:"ordered,omitempty" doc:"Send one message at a time, in the order of publication."`
+	StopOnFailure bool            `yaml:"stop_on_failure,omitempty" doc:"On an ordered port, hold everything behind a suspended message."`
+	RouteFailed   bool            `yaml:"route_failed,omitempty" doc:"Publish what fails as an error message with the ErrorReport properties, in place of suspending it."`
+	Window        *Window         `yaml:"window,omitempty" doc:"The part of each day in which the port sends."`
+	Maps          []MapSettings   `yaml:"maps,omitempty" doc:"The maps that change messages before the pipeline. Each takes one type."`
+	Pipeline      SendPipeline    `yaml:"pipeline,omitempty" doc:"The send pipeline. By default messages are sent as they are."`
+	Batch         *Batch          `yaml:"batch,omitempty" doc:"Gather documents into one envelope."`
+	ReplyPipeline ReceivePipeline `yaml:"reply_pipeline,omitempty" doc:"The receive pipeline for the destination's replies. The default is BizTalk's XMLReceive."`
+	ReplyMaps     []MapSettings   `yaml:"reply_maps,omitempty" doc:"The maps that change the destination's replies, before they are routed."`
 }
 
 // Transport is where a port sends, and how hard it tries.

@@ -104,6 +104,12 @@ func (c *Console) messagePage(v *visit) error {
 		return err
 	}
 	m, err := c.message(v)
+	if errors.Is(err, ops.ErrNotFound) { // a reply that was split is known by its interchange's ID
+		if split, err := c.Operator.Interchange(v.Context(), v.PathValue("id"), ops.Paging{Limit: 1}); err == nil && split.ID.String() == v.PathValue("id") {
+			http.Redirect(v.w, v.Request, "/interchanges/"+split.ID.String(), http.StatusSeeOther)
+			return nil
+		}
+	}
 	if err != nil {
 		return err
 	}

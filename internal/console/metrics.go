@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/postroom-io/postroom/internal/box"
 	"github.com/postroom-io/postroom/internal/ops"
 )
 
@@ -94,6 +95,12 @@ func (out metricSink) collect(s *ops.Status, version string) {
 	for name, p := range s.ReceivePorts {
 		out.counter("routed_messages_total", routedHelp, prometheus.Labels{"side": "receive", "port": name}, p.Routed)
 		out.gauge("suspended_messages", suspendedHelp, prometheus.Labels{"side": "receive", "port": name}, p.Suspended)
+	}
+	for id, l := range s.Locations {
+		if port := box.CallerPort(id); l.Replies != nil {
+			out.gauge("suspended_messages", suspendedHelp, prometheus.Labels{"side": "send", "port": port}, l.Replies.Suspended)
+			out.counter("delivered_messages_total", "Messages delivered.", prometheus.Labels{"port": port}, l.Replies.Delivered)
+		}
 	}
 	for name, p := range s.SendPorts {
 		labels := prometheus.Labels{"port": name}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/engine"
 	"github.com/postroom-io/postroom/internal/ops"
 )
@@ -53,6 +54,7 @@ func (c *Console) portsPage(v *visit) error {
 		return err
 	}
 	view := portsView{narrowing: narrowingOf(v), File: baseName(c.Engine.App().Path)}
+	view.Match = config.OwnerOfReplies(view.Match)
 	shown := func(names iter.Seq[string]) []string {
 		return narrow(&view.narrowing, slices.Sorted(names), func(name string) string { return name })
 	}

@@ -30,6 +30,9 @@ type attempt struct {
 	// toReport holds the failures that may become error messages.
 	toReport map[message.ID]*message.Failure
 	outcomes outcomes
+	// replies holds the publications of the destination's answers, and received what became of them.
+	replies  []*publisher
+	received []adapter.Answer
 }
 
 // call is one call of a transport's Send.
@@ -45,6 +48,7 @@ type call struct {
 }
 
 func (c *call) close() {
+	closeReplies(c.results)
 	if c.prepared != nil {
 		_ = c.prepared.Close() // its contents are of no more use
 	}
@@ -172,7 +176,12 @@ func (a *attempt) prepareEach(c *call) (judge func()) {
 	return func() {
 		sent := 0
 		for i, result := range c.results {
-			if a.judge(only(sending[i]), c.transport, result); result.Status == adapter.Done {
+			if result.Status == adapter.Done && a.settings.Replies != nil {
+				result = a.judgeReply(sending[i], c.transport, result)
+			} else {
+				a.judge(only(sending[i]), c.transport, result)
+			}
+			if result.Status == adapter.Done {
 				sent++
 			}
 		}
@@ -196,6 +205,9 @@ func (a *attempt) conclude() error {
 	for _, report := range reports {
 		report.Discard()
 	}
+	for _, reply := range a.replies {
+		reply.discard()
+	}
 	if errors.Is(err, box.ErrLeaseLost) {
 		e.log.Warn("this node lost its lease while it sent, so some messages may be sent again", "port", p.name)
 		return nil
@@ -204,6 +216,9 @@ func (a *attempt) conclude() error {
 	}
 	for _, c := range a.made {
 		c.transport.sender.Settled(p.life.record, c.outbound, c.results)
+	}
+	for _, answer := range a.received {
+		e.recordReceipt(p.life.record, a.settings.Replies, p.primary.address, answer)
 	}
 	if e.tally.attempted(p.name, a.outcomes); e.tally == nil && a.outcomes.failure != nil {
 		p.logFailures(a.outcomes)

@@ -105,7 +105,7 @@ func (a *attempt) prepareBatch(c *call, packed *packedBatch) (err error) {
 		}
 	}
 	c.outbound = []adapter.Outbound{{
-		ID: a.claim.Batch, Resends: packed.first.Resends, Size: c.prepared.Size(),
+		ID: a.claim.Batch, Resends: packed.first.Resends, Size: c.prepared.Size(), MediaType: packed.content.MediaType,
 		Properties: &outboundProperties{message: first, transport: c.transport, attempts: packed.first.Attempts, charset: packed.content.Charset},
 		Open:       a.opener(func() io.Reader { return c.prepared.Reader() }),
 	}}

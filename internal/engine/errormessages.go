@@ -96,7 +96,8 @@ func (a *attempt) publishReports(each reports) (*box.Publication, error) {
 		return publication, err
 	}
 	return publication, each(func(r report) error {
-		a.claim.Mark(r.failed, box.RouteFailure(a.toReport[r.failed.ID()], publication))
+		failure := a.toReport[r.failed.ID()]
+		a.claim.Mark(r.failed, a.tellingCaller(r.failed, box.RouteFailure(failure, publication), failure))
 		a.outcomes.suspended, a.outcomes.routed = a.outcomes.suspended-1, a.outcomes.routed+1
 		return nil
 	})

@@ -27,6 +27,11 @@ func (e *Engine) RunUntilIdle(ctx context.Context, named NamedInputs) (*Summary,
 		done = e.tally.work()
 		troubles = e.round(life)
 	}
+	if e.alone { // no caller can be waiting
+		if err := e.node.SuspendUntakenReplies(life.record, 0); err != nil {
+			return nil, err
+		}
+	}
 	summary, err := e.summarize(life.record, before, troubles)
 	if ctx.Err() == nil {
 		err = errors.Join(err, e.purge(ctx))

@@ -106,7 +106,7 @@ func (a *attempt) markFailed(d *box.Delivery, outcome box.Outcome, failure *mess
 	*counter++
 	a.outcomes.failure = failure
 	if d != nil {
-		a.claim.Mark(d, outcome)
+		a.claim.Mark(d, a.tellingCaller(d, outcome, failure))
 		a.outcomes.failed = d.ID()
 	}
 }

@@ -40,6 +40,7 @@ func (a *attempt) prepare(c *call, d *box.Delivery) (adapter.Outbound, error) {
 	})
 	size := c.prepared.Size() - start
 	properties.message, properties.charset, out.Size = prepared.Message, prepared.Content.Charset, size
+	out.MediaType = prepared.Content.MediaType
 	out.Open = a.opener(func() io.Reader { return io.NewSectionReader(c.prepared, start, size) })
 	return out, err
 }

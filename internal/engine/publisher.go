@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/postroom-io/postroom/internal/adapter"
@@ -12,8 +13,10 @@ import (
 type publisher struct {
 	ctx  context.Context
 	node *box.Node
-	// item is nil for a resumed message.
+	// item is nil for a resumed message, and for a reply. The latter has a source.
 	item        *adapter.Item
+	source      string
+	intake      box.Intake
 	publication *box.Publication
 }
 
@@ -22,6 +25,7 @@ func (p *publisher) Begin(intake box.Intake) {
 	if item := p.item; item != nil {
 		intake.Source, intake.Receipt, intake.Digest, intake.Pinned = item.Source, item.Receipt, item.Digest, item.Pin
 	}
+	p.intake, intake.Source = intake, cmp.Or(intake.Source, p.source)
 	p.publication = p.node.Begin(p.ctx, intake)
 }
 

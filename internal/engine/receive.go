@@ -102,7 +102,10 @@ func (e *Engine) receive(ctx context.Context, p *plan, l *config.Location, item 
 		answer.Unpin = func() { e.node.Unpin(receipt) }
 	}
 	if err == nil && answer.Verdict != adapter.Incomplete && !answer.Repeat {
-		e.recordReceipt(ctx, l, item, answer)
+		e.recordReceipt(ctx, l, item.Source, answer)
+	}
+	if answer.Verdict == adapter.Accepted && !item.Deadline.IsZero() && l.Answer != nil {
+		answer.Await = e.awaiter(ctx, l, answer.Interchange)
 	}
 	return answer, err
 }
@@ -138,7 +141,10 @@ func (e *Engine) storeItem(ctx context.Context, p *plan, l *config.Location, ite
 func (e *Engine) routeItem(ctx context.Context, p *plan, l *config.Location, item *adapter.Item, to route.Outlet) (outcome route.Outcome, err error) {
 	arrival := route.Arrival{
 		Location: l, Source: stage.Source{Stored: e.progress.reading(item.Body, item.Size), Size: item.Size, Charset: item.Charset},
-		Context: item.Context, MayGrow: item.MayGrow, Refuse: !item.SuspendFailed,
+		Context: item.Context, MayGrow: item.MayGrow, Refuse: !item.SuspendFailed, Bodiless: item.Bodiless,
+	}
+	if !item.Deadline.IsZero() {
+		arrival.Context = append(arrival.Context, route.CallerContext(l, item.Deadline)...)
 	}
 	key := keyOfItem(l, item)
 	if item.MayGrow && e.guard.IsConvicted(key) { // only the pipeline could tell that it is whole
@@ -181,8 +187,8 @@ func answerOf(r box.Committed) adapter.Answer {
 	return answer
 }
 
-// recordReceipt tells the tally or the log. Posts that go well are too many to log one by one.
-func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, item *adapter.Item, answer adapter.Answer) {
+// recordReceipt tells the tally or the log. Posts and replies that go well are too many to log one by one.
+func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, source string, answer adapter.Answer) {
 	if e.tally != nil {
 		e.tally.received(answer)
 		return
@@ -193,7 +199,7 @@ func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, item *ad
 		level, text = slog.LevelWarn, "received, with documents suspended"
 	case answer.Verdict == adapter.Accepted && answer.Routed > 0:
 		level, text = slog.LevelWarn, "received, with failures published as error messages"
-	case answer.Verdict == adapter.Accepted && l.Traits.Listens:
+	case answer.Verdict == adapter.Accepted && (l.Traits.Listens || l.IsForReplies()):
 		level = slog.LevelDebug
 	case answer.Verdict == adapter.Accepted:
 	case answer.Routed > 0:
@@ -206,7 +212,7 @@ func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, item *ad
 	if !e.log.Enabled(ctx, level) {
 		return
 	}
-	fields := []any{"location", l.ID(), "source", item.Source}
+	fields := []any{"location", l.ID(), "source", source}
 	if answer.Stored() {
 		fields = append(fields, "interchange", answer.Interchange, "found", answer.Found, "published", answer.Published, "suspended", answer.Suspended)
 	}

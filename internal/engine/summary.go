@@ -132,6 +132,12 @@ func (e *Engine) summarize(ctx context.Context, before *box.Status, troubles map
 		return nil, err
 	}
 	p, summary := e.plan.Load(), &e.tally.summary
+	for name, stored := range status.SendPorts {
+		_, forCallers := box.CallerLocation(name)
+		if n := stored.Suspended - before.SendPorts[name].Suspended; forCallers && n > 0 { // the store suspends these itself
+			summary.SendPorts[name], summary.Suspended = PortSummary{Suspended: n}, summary.Suspended+n
+		}
+	}
 	summary.SuspendedBefore = min(max(status.Suspended-summary.Suspended, 0), before.Suspended)
 	for _, port := range p.app.SendPorts {
 		if sum := e.tally.ports[port.Name]; port.Disabled == "" {
@@ -154,7 +160,9 @@ func (e *Engine) summarize(ctx context.Context, before *box.Status, troubles map
 
 func (e *Engine) whyWaiting(p *plan, name string, stored box.PortStatus, troubled bool) string {
 	port, state := p.ports[name], p.states.Subscribers[name]
-	switch {
+	switch _, forCallers := box.CallerLocation(name); {
+	case forCallers:
+		return "replies whose callers may be waiting at another node"
 	case state == "":
 		return "no longer in the configuration; put the port back to send them"
 	case port != nil && port.Disabled != "":

@@ -128,11 +128,11 @@ func TestErrors(t *testing.T) {
 }
 
 func TestUnlistedSystemPropertyIsTextWithAWarning(t *testing.T) {
-	f, warnings, err := Parse(`BTS.Operation == "a" or BTS.Operation == "b" or exists BTS.MesageType`, scope, false)
+	f, warnings, err := Parse(`BTS.AckType == "a" or BTS.AckType == "b" or exists BTS.MesageType`, scope, false)
 	if err != nil || len(warnings) != 2 || !strings.Contains(warnings[1], "did you mean BTS.MessageType?") {
 		t.Fatalf("warnings %q, error %v", warnings, err)
 	}
-	if !f.Match(message.Context{define(message.SystemNamespace, "Operation", datatype.String).With("b")}) {
+	if !f.Match(message.Context{define(message.SystemNamespace, "AckType", datatype.String).With("b")}) {
 		t.Error("no match")
 	}
 }

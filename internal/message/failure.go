@@ -34,6 +34,10 @@ const (
 	Duplicate       Code = "duplicate"
 	MapFailed       Code = "map-failed"
 	NoSubscriber    Code = "no-subscriber"
+	AmbiguousReply  Code = "ambiguous-reply" // two ports would both answer a request
+	NotOneDocument  Code = "not-one-document"
+	CallerGone      Code = "caller-gone"
+	ReplyRemoved    Code = "reply-removed" // only ever told to a caller
 	AssemblyFailed  Code = "assembly-failed"
 	SendFailed      Code = "send-failed"
 	SendRejected    Code = "send-rejected" // the destination answered, and would answer the same again
@@ -48,7 +52,7 @@ var Codes = []Code{
 	Malformed, Truncated, MalformedFlat, TruncatedFlat, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
 	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, SendRejected, CrashedEngine,
-	NoLocation, Damaged, Internal,
+	AmbiguousReply, NotOneDocument, CallerGone, ReplyRemoved, NoLocation, Damaged, Internal,
 }
 
 // Stage names a step on a message's way.

@@ -16,6 +16,7 @@ const (
 	XMLNormNamespace     = bizTalk + "2003/xmlnorm-properties"
 	ErrorReportNamespace = bizTalk + "2005/error-report"
 	SFTPNamespace        = bizTalk + "2012/Adapter/sftp-properties"
+	WCFNamespace         = bizTalk + "2006/01/Adapters/WCF-properties"
 	// DistinguishedNamespace holds distinguished fields, each named by its XPath.
 	DistinguishedNamespace = bizTalk + "2003/btsDistinguishedFields"
 )
@@ -31,6 +32,7 @@ var Prefixes = map[string]string{
 	"XMLNORM":     XMLNormNamespace,
 	"ErrorReport": ErrorReportNamespace,
 	"SFTP":        SFTPNamespace,
+	"WCF":         WCFNamespace,
 	"Postroom":    PostroomNamespace,
 }
 
@@ -51,6 +53,8 @@ var (
 	OutboundTransportType     = promoted(SystemNamespace, "OutboundTransportType", datatype.String)
 	RetryCount                = written(SystemNamespace, "RetryCount", datatype.Int)
 	RetryInterval             = written(SystemNamespace, "RetryInterval", datatype.Int)
+	SendPortName              = promoted(SystemNamespace, "SPName", datatype.String)
+	Operation                 = promoted(SystemNamespace, "Operation", datatype.String)
 	SourcePartyID             = written(SystemNamespace, "SourcePartyID", datatype.String)
 
 	FileReceivedFileName = written(FileNamespace, "ReceivedFileName", datatype.String)
@@ -59,6 +63,10 @@ var (
 	HTTPInboundHeaders = written(HTTPNamespace, "InboundHttpHeaders", datatype.String)
 	HTTPUserHeaders    = written(HTTPNamespace, "UserHttpHeaders", datatype.String)
 	HTTPContentType    = written(HTTPNamespace, "ContentType", datatype.String)
+	HTTPMethod         = promoted(HTTPNamespace, "InboundHttpMethod", datatype.String)
+	HTTPStatus         = promoted(HTTPNamespace, "ResponseStatusCode", datatype.Int)
+
+	SOAPAction = promoted(WCFNamespace, "Action", datatype.String)
 
 	SourceCharset = written(XMLNormNamespace, "SourceCharset", datatype.String)
 	TargetCharset = written(XMLNormNamespace, "TargetCharset", datatype.String)
@@ -88,6 +96,17 @@ var (
 	Subject = written(PostroomNamespace, "Subject", datatype.String)
 	// DecodedBy lists the decoders that a suspended input has passed, so that a resume does not repeat them.
 	DecodedBy = written(PostroomNamespace, "DecodedBy", datatype.String)
+
+	// Caller is the location at which the sender of a request waits, until CallerDeadline. Its reply has it too.
+	Caller         = written(PostroomNamespace, "Caller", datatype.String)
+	CallerDeadline = written(PostroomNamespace, "CallerDeadline", datatype.DateTime)
+	// InReplyTo is the ID of the message that a reply answers.
+	InReplyTo = promoted(PostroomNamespace, "InReplyTo", datatype.String)
+	// RepliedBy lists, a line each, the send ports whose replies led to a message.
+	RepliedBy = written(PostroomNamespace, "RepliedBy", datatype.String)
+	// FaultFrom is the send port whose destination answered with a fault, and FaultReason is what that said.
+	FaultFrom   = promoted(PostroomNamespace, "FaultFrom", datatype.String)
+	FaultReason = written(PostroomNamespace, "FaultReason", datatype.String)
 )
 
 // SystemProperties lists the definitions above.
@@ -105,6 +124,7 @@ var SystemProperties = []Definition{
 	ErrorOutboundTransportLocation, ErrorRoutingFailureReportID, ErrorFailureTime, ErrorFailureMessageID,
 	ErrorFailureInstanceID, ErrorFailureAdapter,
 	EntryName, Subject, DecodedBy,
+	SendPortName, Operation, HTTPMethod, HTTPStatus, SOAPAction, Caller, CallerDeadline, InReplyTo, RepliedBy, FaultFrom, FaultReason,
 }
 
 func promoted(namespace, local string, t datatype.Type) Definition {

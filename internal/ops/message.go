@@ -30,6 +30,8 @@ type Message struct {
 	Revision int `json:"revision"`
 	// Mapped is set where the body from before a map is kept.
 	Mapped bool `json:"mapped"`
+	// InReplyTo is the message that this one is the reply to.
+	InReplyTo message.ID `json:"in_reply_to,omitzero"`
 	// Advice says what to do about a suspended or routed message.
 	Advice string `json:"advice,omitempty"`
 }
@@ -63,6 +65,8 @@ type Delivery struct {
 	Corrected bool `json:"corrected"`
 	// Destination is the file or URL that it was last delivered to.
 	Destination string `json:"destination,omitempty"`
+	// Reply is what that last answered: a message, or an interchange if it is not one document.
+	Reply message.ID `json:"reply,omitzero"`
 }
 
 // Event is one step of a message's history.
@@ -77,8 +81,9 @@ type Event struct {
 	Error *message.Failure `json:"error,omitempty"`
 	// Link is the batch that it went in, or the interchange that replaced it.
 	Link message.ID `json:"link,omitzero"`
-	// Destination is the file or URL that it was delivered to.
-	Destination string `json:"destination,omitempty"`
+	// Destination is the file or URL that it was delivered to, and Reply what that answered.
+	Destination string     `json:"destination,omitempty"`
+	Reply       message.ID `json:"reply,omitzero"`
 }
 
 // Message describes the message with that ID.
@@ -100,6 +105,9 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 	if d := seen.Foremost(); d != nil {
 		m.Port = d.Port
 	}
+	if request, isReply := e.Lookup(message.InReplyTo.Name); isReply {
+		m.InReplyTo, _ = message.ParseID(request.Value) // the engine wrote it
+	}
 	o.describeDeliveries(m, e)
 	if state := seen.State(); m.Error != nil && (state == box.Suspended || state == box.Routed) {
 		m.Advice = advice(m.Error.Code)
@@ -118,7 +126,8 @@ func (o *Operator) describeDeliveries(m *Message, e *box.Entry) {
 			if event.Link == m.Interchange {
 				event.Link = message.ID{}
 			}
-			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link, event.Destination})
+			m.History = append(m.History, Event{o.local(event.Time), event.Kind, d.Port, event.By, event.Failure, event.Link, event.Destination, event.Reply})
+			delivery.Reply = cmp.Or(event.Reply, delivery.Reply)
 			delivery.Destination = cmp.Or(event.Destination, delivery.Destination)
 		}
 		m.Deliveries = append(m.Deliveries, delivery)
@@ -130,7 +139,7 @@ func (o *Operator) describeDeliveries(m *Message, e *box.Entry) {
 
 func (o *Operator) explainRouting(ctx context.Context, m *Message, e *box.Entry) error {
 	routed := &e.AsFailed().Message
-	unrouted := m.Error != nil && m.Error.Code == message.NoSubscriber
+	unrouted := m.Error != nil && (m.Error.Code == message.NoSubscriber || m.Error.Code == message.AmbiguousReply)
 	if published := len(m.Ports) > 0 && e.Failed == nil; !published && !unrouted {
 		return nil
 	}
@@ -138,7 +147,7 @@ func (o *Operator) explainRouting(ctx context.Context, m *Message, e *box.Entry)
 	if err != nil {
 		return err
 	}
-	if m.Routing = router.Explain(routed); m.Advice != "" && unrouted && len(router.Route(nil, routed)) > 0 {
+	if m.Routing = router.Explain(routed); m.Advice != "" && unrouted && router.Takes(routed) {
 		m.Advice = "A send port would take it now, so resume it."
 	}
 	return nil
@@ -183,6 +192,12 @@ func advice(code message.Code) string {
 		return "Resuming it may stop the engine again. Report it, with the engine's log; resume it once the engine has more memory or a newer version, or resubmit a corrected body."
 	case message.AssemblyFailed:
 		return "Change the port's send pipeline or its schemas, then resume; or resubmit a corrected body."
+	case message.AmbiguousReply:
+		return "Change the filters so that only one port with replies takes it; then resume, or terminate it, since its caller has been told."
+	case message.NotOneDocument:
+		return "Have the pipeline leave it whole and resume; or terminate it, since its caller has been told."
+	case message.CallerGone:
+		return "The request was carried out, but its caller may not know. A caller who repeats it with its Idempotency-Key gets this reply; otherwise pass the outcome on, and terminate it."
 	case message.NoLocation:
 		return "Put its location back in the configuration, then resume."
 	case message.Damaged:

@@ -207,8 +207,10 @@ func (o *Operator) selectPort(ctx context.Context, selection *box.Query, name st
 	for _, group := range app.Groups {
 		senders = append(senders, group.Name)
 	}
-	for _, location := range app.Locations {
-		receivers = append(receivers, location.Port)
+	for _, location := range slices.Concat(app.Locations, app.ReplyLocations()) {
+		if receivers = append(receivers, location.Port); location.Traits.Replies {
+			senders = append(senders, box.CallerPort(location.ID()))
+		}
 	}
 	sends, receives := slices.Contains(senders, name), slices.Contains(receivers, name)
 	switch {

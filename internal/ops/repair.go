@@ -232,7 +232,10 @@ func (o *Operator) waitNotes(ctx context.Context, resumed []Share) ([]string, er
 			continue
 		}
 		var note string
+		_, forCallers := box.CallerLocation(s.Port)
 		switch port, state := app.SendPort(s.Port), states[target{engine.KindSend, s.Port}].State; {
+		case forCallers:
+			note = "A reply goes only to a caller who waits for it. Unless one does, it is suspended again within seconds."
 		case port == nil:
 			note = fmt.Sprintf("Send port %s is no longer in the configuration; its messages wait until it is put back.", s.Port)
 		case state == Disabled:

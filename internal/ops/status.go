@@ -111,6 +111,8 @@ type Location struct {
 	Documents    int       `json:"documents"`
 	LastReceived time.Time `json:"last_received,omitzero"`
 	Pipeline     Switches  `json:"pipeline"`
+	// Replies counts those for its callers, if they wait for any. They are found at the port caller:PORT/NAME.
+	Replies *Counts `json:"replies,omitempty"`
 }
 
 // Cause is what is suspended at one port with one failure code.
@@ -188,7 +190,7 @@ func (o *Operator) describeSendSide(s *Status, app *config.App, states portState
 		s.Delivered += p.Delivered
 		s.Routed += p.Routed
 		s.Terminated += p.Terminated
-		if p.Queued+p.Suspended > 0 && app.SendPort(name) == nil && app.Group(name) == nil {
+		if _, forCallers := box.CallerLocation(name); !forCallers && p.Queued+p.Suspended > 0 && app.SendPort(name) == nil && app.Group(name) == nil {
 			s.SendPorts[name] = describe(name, PortState{State: Removed})
 		}
 	}
@@ -204,6 +206,9 @@ func (o *Operator) describeReceiveSide(s *Status, app *config.App, states portSt
 		}
 		if location.State != string(config.Started) || location.WindowClosed {
 			location.Waiting = waitingFiles(l)
+		}
+		if replies, hasHad := stored.SendPorts[box.CallerPort(l.ID())]; hasHad || l.Traits.Replies {
+			location.Replies = &replies.Counts
 		}
 		if l.Disabled == "" {
 			location.Transport, location.Address = describeTransport(l.Adapter())

@@ -31,7 +31,10 @@ func (d *dispatch) publish(ctx context.Context, beginOnce bool) error {
 	}
 	d.outcome.Types = d.processed.Documents.Types()
 	intake := d.intake
-	intake.Found = d.processed.Documents.Counts().Found
+	intake.Found, intake.Answers = d.processed.Documents.Counts().Found, d.exchange().answers
+	if d.outcome.Failure = d.exchange().checkCount(intake.Found); d.outcome.Failure != nil {
+		return nil
+	}
 	var err error
 	if intake.Unique, err = d.checkUnique(ctx); err != nil || d.outcome.Failure != nil {
 		return err
@@ -53,22 +56,28 @@ func (d *dispatch) publish(ctx context.Context, beginOnce bool) error {
 // its Failure set. It stops at one whose failure is the whole input's.
 func (d *dispatch) each(visit func(m *message.Message, queues []string) error) error {
 	var queues []string
-	isOnlyOne := d.processed.Documents.Counts().Found == 1
+	isOnlyOne, exchange := d.processed.Documents.Counts().Found == 1, d.exchange()
+	failsAlone := d.location.Pipeline.Recoverable && !exchange.needsOneDocument()
 	for m, err := range d.processed.Documents.Messages() {
 		if err != nil {
 			return err
 		}
 		if m.Failure == nil {
-			if queues = d.receiver.Router.Route(queues[:0], m); len(queues) > 0 {
+			var failure *message.Failure
+			if queues, failure = exchange.route(d.receiver.Router, queues[:0], m); failure == nil {
 				if err := visit(m, queues); err != nil {
 					return err
 				}
 				continue
 			}
-			if m = unrouted(m); !d.location.Pipeline.Recoverable || m.Stream != nil && isOnlyOne {
+			if m = unrouted(m, failure); !failsAlone || m.Stream != nil && isOnlyOne {
 				d.outcome.Failure, d.outcome.Unrouted = m.Failure, kept(m)
 				return nil
 			}
+		} else if exchange.needsOneDocument() {
+			d.outcome.Failure = new(*m.Failure)
+			d.outcome.Failure.BodyLine = 0 // it is the whole input that is kept
+			return nil
 		}
 		if err := visit(d.errorMessageOr(m)); err != nil {
 			return err
@@ -77,9 +86,9 @@ func (d *dispatch) each(visit func(m *message.Message, queues []string) error) e
 	return nil
 }
 
-func unrouted(m *message.Message) *message.Message {
+func unrouted(m *message.Message, why *message.Failure) *message.Message {
 	failed := *m
-	failed.Failure = noSubscriber(m)
+	failed.Failure = why
 	return &failed
 }
 

@@ -40,7 +40,7 @@ func errorContext(m *message.Message, failure *message.Failure, code string, tra
 // that failed on its way in. It takes the failed one's place in the interchange.
 func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Message {
 	code := message.ReceivePipelineFailureCode
-	if m.Failure.Code == message.NoSubscriber {
+	if m.Failure.Code == message.NoSubscriber || m.Failure.Code == message.AmbiguousReply {
 		code = message.RoutingFailureCode
 	}
 	c := append(errorContext(m, m.Failure, code, l.Adapter()),

@@ -32,6 +32,8 @@ type Arrival struct {
 	Context message.Context
 	// MayGrow is set while more bytes may arrive. Only an input that shows itself complete is then taken.
 	MayGrow bool
+	// Bodiless is set on a request that is all in its Context, and so skips the pipeline.
+	Bodiless bool
 	// Refuse has an interchange that fails given to nobody, since its sender can be told.
 	Refuse bool
 	// ID, if set, is the interchange's, in place of a new one.
@@ -69,6 +71,9 @@ type Outcome struct {
 // Receive gives the outlet what becomes of an arrival. An error is never the
 // input's fault, and what the outlet has is then to be dropped.
 func (r *Receiver) Receive(ctx context.Context, arrival Arrival, to Outlet) (Outcome, error) {
+	if arrival.Bodiless {
+		return r.receiveBodiless(arrival, to)
+	}
 	location := arrival.Location
 	intake := arrival.intake()
 	in := stage.Input{Source: arrival.Source, Interchange: intake.Interchange, TempDir: r.TempDir}

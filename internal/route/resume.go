@@ -45,8 +45,8 @@ func (d *dispatch) resume(ctx context.Context, s Suspended) (err error) {
 	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) && !d.receiver.hasNewMap(s) {
 		m := s.Message
 		m.Failure, m.Body, m.Stream = nil, nil, s.Source.Section()
-		if location, _ := d.receiver.locationOf(s); location != nil { // routing alone needs none
-			m.Context = withConstants(&m, location)
+		if d.location, _ = d.receiver.locationOf(s); d.location != nil { // routing alone needs none
+			m.Context = withConstants(&m, d.location)
 		}
 		return d.resumeDocument(ctx, s, &m, false)
 	}
@@ -110,8 +110,9 @@ func (d *dispatch) resumePart(ctx context.Context, s Suspended, interchange *mes
 func (d *dispatch) resumeDocument(ctx context.Context, s Suspended, m *message.Message, wasRead bool) (err error) {
 	var queues []string
 	if m.Failure == nil {
-		if queues = d.receiver.Router.Route(nil, m); len(queues) == 0 {
-			m = unrouted(m)
+		var failure *message.Failure
+		if queues, failure = d.exchange().route(d.receiver.Router, nil, m); failure != nil {
+			m = unrouted(m, failure)
 			d.outcome.Unrouted = kept(m)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 type Router struct {
 	subscriptions []subscription
 	index         *filter.Router
+	// answering holds, by queue, the ports that would publish a reply to a message in it.
+	answering map[string][]string
 }
 
 type subscription struct {
@@ -56,8 +58,11 @@ func NewRouter(a *config.App, states map[string]config.State) *Router {
 		}
 		return sub
 	}
-	r := &Router{}
+	r := &Router{answering: map[string][]string{}}
 	for _, p := range a.SendPorts {
+		if p.Replies != nil {
+			r.answering[p.Name] = []string{p.Name}
+		}
 		r.subscriptions = append(r.subscriptions, subscribe(p.Name, p.Subscriber, p.Subscription))
 	}
 	for _, g := range a.Groups {
@@ -66,6 +71,9 @@ func NewRouter(a *config.App, states map[string]config.State) *Router {
 		var members []string
 		for _, p := range g.Ports {
 			members = append(members, subscribe(p.Name, p.Subscriber, nil).queues...)
+		}
+		if answering := r.Answering(members); answering != nil {
+			r.answering[g.Name] = answering
 		}
 		switch {
 		case sub.idle != "":
@@ -92,16 +100,35 @@ func (r *Router) Route(dst []string, properties message.Properties) []string {
 	start := len(dst)
 	for _, i := range r.index.Match(room[:0], properties) {
 		sub := &r.subscriptions[i]
-		if sub.negative && message.IsErrorReport(properties) {
+		if sub.negative && isFailure(properties) {
 			continue
 		}
 		for _, queue := range sub.queues {
-			if !sub.group || !slices.Contains(dst[start:], queue) {
+			if (!sub.group || !slices.Contains(dst[start:], queue)) && !r.hasReplied(queue, properties) {
 				dst = append(dst, queue)
 			}
 		}
 	}
 	return dst
+}
+
+func isFailure(properties message.Properties) bool {
+	_, isFault := properties.Lookup(message.FaultFrom.Name)
+	return isFault || message.IsErrorReport(properties)
+}
+
+// hasReplied reports a port whose own reply led to the message. Taking it would start a loop.
+func (r *Router) hasReplied(port string, properties message.Properties) bool {
+	return len(r.answering) > 0 && r.answering[port] != nil && slices.Contains(repliedBy(properties), port)
+}
+
+// Answering returns the ports that would publish a reply to a message in those queues.
+func (r *Router) Answering(queues []string) (ports []string) {
+	for _, queue := range queues {
+		ports = append(ports, r.answering[queue]...)
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
 }
 
 // Queues returns the queues that take what the named port or group matches.
@@ -139,6 +166,11 @@ func (r *Router) Explain(properties message.Properties) []Verdict {
 			}
 		}
 	}
+	for i, v := range verdicts {
+		if v.Takes && r.hasReplied(v.Name, properties) {
+			verdicts[i].Takes, verdicts[i].Reason = false, "the message stems from its own reply, and would go round for ever"
+		}
+	}
 	return verdicts
 }
 
@@ -148,8 +180,8 @@ func (sub subscription) explain(properties message.Properties) Verdict {
 		v.Reason = cmp.Or(sub.idle, "it has no filter")
 		return v
 	}
-	if sub.negative && message.IsErrorReport(properties) {
-		v.Reason = "this is an error message, and its filter names no ErrorReport property"
+	if sub.negative && isFailure(properties) {
+		v.Reason = "this is an error message or a fault, and its filter names no ErrorReport property"
 		return v
 	}
 	v.Filter = new(sub.filter.Explain(properties))

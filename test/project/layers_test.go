@@ -15,7 +15,7 @@ import (
 const internal = "github.com/postroom-io/postroom/internal/"
 
 // order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool durable crashguard quantity variable wording winpath xmlscan btproj dotnet datatype message xsd catalog stage format check transform pipeline
+var order = strings.Fields(`spool durable crashguard quantity variable wording winpath xmlscan btproj dotnet datatype message xsd catalog stage format soap check transform pipeline
 	filter box adapter codec config route apptest engine builtin ops alert console biztalk scaffold cli`)
 
 // only narrows that for the packages that must know nothing of XML, or of any one stage.
@@ -25,7 +25,7 @@ var only = map[string][]string{
 	"filter":   {"wording", "datatype", "message"},
 	"box":      {"durable", "wording", "datatype", "message"},
 	"pipeline": {"spool", "wording", "message", "stage"},
-	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "message"},
+	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "message", "soap"},
 }
 
 // knowTransports may import one. The commands do so for the files that are named to run.

@@ -60,32 +60,32 @@ func (e *expansionLimit) Read(p []byte) (int, error) {
 }
 
 // refuseBody answers a request that was not admitted, or whose body could not be read.
-func (l *location) refuseBody(w http.ResponseWriter, err error) {
+func (l *location) refuseBody(w responder, err error) {
 	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	_, ourDisk := errors.AsType[*os.PathError](err)
 	switch {
 	case tooLarge:
-		refuse(w, http.StatusRequestEntityTooLarge, message.LimitExceeded,
+		w.refuse(http.StatusRequestEntityTooLarge, message.LimitExceeded,
 			fmt.Sprintf("the body is larger than this location's max_size of %s", l.config.MaxSize))
 	case errors.Is(err, errExpansion):
-		refuse(w, http.StatusRequestEntityTooLarge, message.LimitExceeded,
+		w.refuse(http.StatusRequestEntityTooLarge, message.LimitExceeded,
 			fmt.Sprintf("the gzip body expands more than this location's max_expansion of %d times; send it uncompressed", l.config.MaxExpansion))
 	case errors.Is(err, errEncoding):
 		w.Header().Set("Accept-Encoding", "gzip")
-		refuse(w, http.StatusUnsupportedMediaType, "bad-request", err.Error())
+		w.refuse(http.StatusUnsupportedMediaType, "bad-request", err.Error())
 	case ourDisk:
 		l.fail(w, err)
 	case errors.Is(err, errStopping):
-		unavailable(w, err.Error())
+		w.unavailable(err.Error())
 	case errors.Is(err, errTooMany), errors.Is(err, errDisplaced), errors.Is(err, spool.ErrOverBudget):
 		l.warnOfRefusal(err.Error())
-		unavailable(w, err.Error())
+		w.unavailable(err.Error())
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		reason := fmt.Sprintf("the body stalled, or fell behind this location's min_rate of %s a second, for %s", l.config.MinRate, l.config.Timeout)
 		l.warnOfRefusal(reason)
-		refuse(w, http.StatusRequestTimeout, "timeout", reason)
+		w.refuse(http.StatusRequestTimeout, "timeout", reason)
 	default:
-		refuse(w, http.StatusBadRequest, "bad-request", fmt.Sprintf("the body is cut short or wrongly encoded: %v", err))
+		w.refuse(http.StatusBadRequest, "bad-request", fmt.Sprintf("the body is cut short or wrongly encoded: %v", err))
 	}
 }
 

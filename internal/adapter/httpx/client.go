@@ -3,11 +3,17 @@ package httpx
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/spool"
 )
 
 const (
@@ -17,15 +23,20 @@ const (
 	keepIdle = time.Second
 	// expectAbove is below the 48 KiB of a body that IIS holds while it asks for a client certificate.
 	expectAbove = 32 << 10
+	// longestRefusal bounds the answers that are kept in memory.
+	longestRefusal = 1 << 20
 )
 
 // client makes a port's requests, and never sends a body again unless told to by a redirect.
 type client struct {
 	// unpooled opens a connection for each request. It takes those with no body,
-	// which net/http would repeat unasked if a reused connection closed.
+	// which net/http would repeat unasked if a reused connection closed. Only a GET may be.
 	pooled, unpooled *http.Transport
 	hasCertificate   bool
 	followsRedirects bool
+	// replyLimit is 0 unless replies are kept.
+	replyLimit quantity.Size
+	tempDir    string
 }
 
 // request is what a client sends.
@@ -35,7 +46,7 @@ type request struct {
 	header http.Header
 	size   int64
 	open   func() (io.ReadCloser, error)
-	// onProgress is called as the body is sent.
+	// onProgress is called as the body is sent, and as a reply arrives.
 	onProgress func()
 }
 
@@ -44,6 +55,10 @@ type response struct {
 	status int
 	header http.Header
 	body   []byte
+	// whole takes the place of body in a reply that is kept.
+	whole *spool.Buffer
+	// token is the OAuth 2 token that the request had, if any.
+	token string
 }
 
 // unansweredError is a failure after which the server may have the message.
@@ -51,7 +66,10 @@ type unansweredError struct{ error }
 
 func (e unansweredError) Unwrap() error { return e.error }
 
-func newClient(c *SendConfig, target *url.URL) (*client, error) {
+// unsendableError is a failure that would recur on every attempt.
+type unsendableError struct{ error }
+
+func newClient(c *SendConfig, target *url.URL, tempDir string) (*client, error) {
 	secure, err := c.TLS.Load()
 	if err != nil {
 		return nil, err
@@ -69,9 +87,9 @@ func newClient(c *SendConfig, target *url.URL) (*client, error) {
 		}
 	}
 	return &client{
-		pooled: newTransport(true), unpooled: newTransport(false), hasCertificate: c.TLS.Cert != "",
+		pooled: newTransport(true), unpooled: newTransport(false), hasCertificate: c.TLS.Cert != "", replyLimit: c.MaxReplySize, tempDir: tempDir,
 		// Credentials, a query and configured headers are for the configured URL alone.
-		followsRedirects: !c.Auth.given() && target.RawQuery == "" && len(c.Headers) == 0,
+		followsRedirects: !c.hasCredentials() && target.RawQuery == "" && !target.ForceQuery && len(c.Headers) == 0,
 	}, nil
 }
 
@@ -104,6 +122,8 @@ func (c *client) roundTrip(ctx context.Context, r request) (*response, error) {
 	transport := c.unpooled
 	if r.size > 0 {
 		out.ContentLength, out.Body, out.GetBody, transport = r.size, io.NopCloser(body), body.ifUnread, c.pooled
+	} else if r.method == http.MethodGet {
+		transport = c.pooled
 	}
 	if c.hasCertificate && r.size > expectAbove {
 		// The body waits until any renegotiation is over.
@@ -117,7 +137,28 @@ func (c *client) roundTrip(ctx context.Context, r request) (*response, error) {
 		return nil, err
 	}
 	defer in.Body.Close()
+	answer := &response{status: in.StatusCode, header: in.Header}
+	if c.replyLimit > 0 && answer.status/100 == 2 {
+		answer.whole, err = c.readReply(&requestBody{body: in.Body, onRead: r.onProgress})
+		return answer, err
+	}
 	// Reading a short answer to its end lets the connection be reused.
-	start, _ := io.ReadAll(io.LimitReader(in.Body, 64<<10))
-	return &response{in.StatusCode, in.Header, start}, nil
+	if answer.body, err = io.ReadAll(io.LimitReader(in.Body, longestRefusal)); err != nil && c.replyLimit > 0 {
+		return nil, unansweredError{err} // half a fault is not to be passed on
+	}
+	return answer, nil
+}
+
+func (c *client) readReply(body io.Reader) (*spool.Buffer, error) {
+	reply := spool.New(c.tempDir)
+	size, err := adapter.Copy(reply, io.LimitReader(body, int64(c.replyLimit)+1))
+	switch {
+	case err != nil:
+		err = unansweredError{fmt.Errorf("its reply broke off: %w", err)}
+	case size > int64(c.replyLimit):
+		err = unsendableError{fmt.Errorf("it took the message, but its reply is larger than the port's max_reply_size of %s", c.replyLimit)}
+	default:
+		return reply, nil
+	}
+	return nil, errors.Join(err, reply.Close())
 }

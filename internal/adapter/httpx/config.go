@@ -4,14 +4,10 @@ package httpx
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +16,6 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/quantity"
-	"github.com/postroom-io/postroom/internal/variable"
 )
 
 const transport = "HTTP"
@@ -28,7 +23,8 @@ const transport = "HTTP"
 // ReceiveConfig is a receive location's http section.
 type ReceiveConfig struct {
 	Listen        string            `yaml:"listen" doc:"The host:port to listen on. Locations may share one."`
-	Path          string            `yaml:"path,omitempty" doc:"The path to post to. Default: /."`
+	Path          string            `yaml:"path,omitempty" doc:"The path to post to. {Name} takes a segment, or a value in the query, as that property. Default: /."`
+	Methods       []string          `yaml:"methods,omitempty" doc:"Those of GET, POST, PUT, PATCH and DELETE that it takes. Default: POST and PUT."`
 	Auth          Auth              `yaml:"auth,omitempty" doc:"The credentials that clients must give."`
 	Anonymous     bool              `yaml:"anonymous,omitempty" doc:"Lets an address beyond loopback go without auth."`
 	TLS           adapter.ServerTLS `yaml:"tls,omitempty" doc:"Serves HTTPS with this certificate."`
@@ -38,6 +34,58 @@ type ReceiveConfig struct {
 	MaxExpansion  int               `yaml:"max_expansion,omitempty" doc:"How many times its size a gzip body may become, beyond its first 4MiB. Default: 200."`
 	Concurrency   int               `yaml:"concurrency,omitempty" doc:"The requests in progress beyond which clients get 503. Default: 512."`
 	SuspendFailed bool              `yaml:"suspend_failed,omitempty" doc:"Stores a refused interchange as suspended, and answers 202."`
+
+	Reply        bool              `yaml:"reply,omitempty" doc:"Keeps the client waiting for the reply of the send port that takes its request."`
+	ReplyTimeout quantity.Duration `yaml:"reply_timeout,omitempty" doc:"How long a client waits for its reply. Default: 1m."`
+	ContentType  string            `yaml:"content_type,omitempty" doc:"That of the replies. By default it follows the reply pipeline."`
+	FaultDetail  bool              `yaml:"fault_detail,omitempty" doc:"Tells clients the whole cause of a failure, with the destination's address and answer."`
+	SOAP         *ReceiveSOAP      `yaml:"soap,omitempty" doc:"Takes requests out of SOAP 1.1 and 1.2 envelopes, and answers in the same version."`
+
+	pattern pathPattern
+}
+
+var allMethods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+
+// hasBody is false for the methods whose requests are all in their URL.
+func hasBody(method string) bool { return method != http.MethodGet && method != http.MethodDelete }
+
+func (c *ReceiveConfig) methods() []string {
+	if len(c.Methods) == 0 {
+		return allMethods[1:3]
+	}
+	return c.Methods
+}
+
+func (c *ReceiveConfig) takes(method string) bool { return slices.Contains(c.methods(), method) }
+
+func (c *ReceiveConfig) prepareMethods(problems *adapter.Problems) {
+	for i, method := range c.Methods {
+		switch c.Methods[i] = strings.ToUpper(method); {
+		case !slices.Contains(allMethods, c.Methods[i]):
+			problems.Errorf("methods", "%q is not one of %s", method, strings.Join(allMethods, ", "))
+		case c.SOAP != nil && c.Methods[i] != http.MethodPost:
+			problems.Errorf("methods", "SOAP requests are posted; remove methods, or soap")
+		case c.Methods[i] == http.MethodGet && !c.Reply:
+			problems.Errorf("methods", "a GET asks for an answer; add reply: true")
+		}
+	}
+}
+
+func (c *ReceiveConfig) prepareReplies(problems *adapter.Problems) {
+	if !c.Reply && (c.ReplyTimeout != 0 || c.ContentType != "" || c.FaultDetail) {
+		problems.Errorf("reply", "reply_timeout, content_type and fault_detail concern replies; remove them, or add reply: true")
+	} else if c.Reply {
+		c.ReplyTimeout = cmp.Or(c.ReplyTimeout, quantity.Duration(time.Minute))
+	}
+	checkContentType(c.ContentType, c.SOAP != nil, problems)
+}
+
+func checkContentType(contentType string, isSOAP bool, problems *adapter.Problems) {
+	if strings.ContainsFunc(contentType, unicode.IsControl) {
+		problems.Errorf("content_type", "content_type must be one line, such as application/xml")
+	} else if contentType != "" && isSOAP {
+		problems.Errorf("content_type", "the version of SOAP decides the type; remove content_type")
+	}
 }
 
 // Prepare implements adapter.Config.
@@ -66,8 +114,13 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	case c.Auth.given() && c.TLS.Cert == "":
 		problems.Warnf("auth", "credentials will cross the network unencrypted; add tls unless a proxy provides it")
 	}
-	if strings.ContainsAny(c.Path, "?#") {
-		problems.Errorf("path", "the path %q must have no query or fragment", c.Path)
+	if c.pattern, err = parsePath(c.Path, setup); err != nil {
+		problems.Errorf("path", "%v", err)
+	}
+	c.prepareMethods(&problems)
+	c.prepareReplies(&problems)
+	if c.SOAP != nil {
+		c.SOAP.prepare(setup, &problems)
 	}
 	if c.MaxExpansion < 1 {
 		problems.Errorf("max_expansion", "max_expansion must be at least 1")
@@ -83,16 +136,13 @@ func (c *ReceiveConfig) Conflict(other *ReceiveConfig) error {
 	switch {
 	case c.Listen != other.Listen:
 		return nil
-	case routeKey(c.Path) == routeKey(other.Path):
-		return fmt.Errorf("another location already receives at %s; give each its own path", c.Address())
+	case c.pattern.key == other.pattern.key && slices.ContainsFunc(c.methods(), other.takes):
+		return fmt.Errorf("another location already receives at %s; give each its own path or methods", c.Address())
 	case c.TLS != other.TLS:
 		return fmt.Errorf("another location listens on %s with different tls settings; make them the same, or use another port", c.Listen)
 	}
 	return nil
 }
-
-// routeKey ignores letter case and a final slash, as BizTalk's web server does.
-func routeKey(path string) string { return strings.ToLower(strings.TrimSuffix(path, "/")) }
 
 // Transport implements adapter.Config.
 func (*ReceiveConfig) Transport() string { return transport }
@@ -110,95 +160,4 @@ func (c *ReceiveConfig) urlAt(host string) string {
 func isLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
-}
-
-// SendConfig is a send port's http section.
-type SendConfig struct {
-	URL         string            `yaml:"url" variables:"late" doc:"Where to send. It may hold ${NAME} references to the environment."`
-	Method      string            `yaml:"method,omitempty" doc:"POST, PUT or PATCH. Default: POST."`
-	ContentType string            `yaml:"content_type,omitempty" doc:"Its charset is set to that of the body, where that is known. Default: that of what the pipeline writes, or text/xml."`
-	Headers     map[string]string `yaml:"headers,omitempty" variables:"late" doc:"Further headers, whose values may hold %Property% and ${NAME} references."`
-	Auth        Auth              `yaml:"auth,omitempty" doc:"The credentials to send."`
-	TLS         adapter.ClientTLS `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
-	Timeout     quantity.Duration `yaml:"timeout,omitempty" doc:"How long a request may go without progress. Default: 1m."`
-	Concurrency int               `yaml:"concurrency,omitempty" doc:"The requests that one node has in progress. Default: 8."`
-
-	headers map[string]*adapter.Template
-}
-
-// Prepare implements adapter.Config.
-func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
-	var problems adapter.Problems
-	c.Method = strings.ToUpper(cmp.Or(c.Method, http.MethodPost))
-	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
-	c.Concurrency = cmp.Or(c.Concurrency, 8)
-	c.Auth.prepare(setup, &problems)
-	c.TLS.Prepare(setup, &problems)
-	if text, err := variable.Expand(c.URL); err != nil {
-		problems.Warnf("url", "%v", err)
-	} else if target, err := parseURL(text); err != nil {
-		problems.Errorf("url", "%v", err)
-	} else if c.Auth.given() && target.Scheme == "http" && !isLoopback(target.Hostname()) {
-		problems.Warnf("url", "credentials will cross the network unencrypted; use https")
-	}
-	if !slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, c.Method) {
-		problems.Errorf("method", "method is %q; it must be POST, PUT or PATCH", c.Method)
-	}
-	if c.Concurrency < 1 {
-		problems.Errorf("concurrency", "concurrency must be at least 1")
-	}
-	if strings.ContainsFunc(c.ContentType, unicode.IsControl) {
-		problems.Errorf("content_type", "content_type must be one line, such as application/xml")
-	}
-	c.prepareHeaders(setup, &problems)
-	return problems
-}
-
-func (c *SendConfig) prepareHeaders(setup adapter.Setup, problems *adapter.Problems) {
-	c.headers = map[string]*adapter.Template{}
-	spellings := map[string]string{}
-	token := regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
-	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
-		key, canonical := "headers."+name, http.CanonicalHeaderKey(name)
-		template, err := adapter.ParseTemplate(c.Headers[name], setup)
-		switch {
-		case !token.MatchString(name):
-			problems.Errorf(key, "%q cannot be a header's name; use letters, digits and hyphens", name)
-		case slices.Contains([]string{"Host", "Content-Length", "Transfer-Encoding", "Connection"}, canonical):
-			problems.Errorf(key, "Postroom sets %s itself; remove it", canonical)
-		case spellings[canonical] != "":
-			problems.Errorf(key, "%s and %s are the same header; remove one", spellings[canonical], name)
-		case strings.ContainsFunc(c.Headers[name], unicode.IsControl):
-			problems.Errorf(key, "a header's value must be one line")
-		case err != nil:
-			problems.Errorf(key, "%v", err)
-		default:
-			c.headers[name], spellings[canonical] = template, name
-			if _, err := template.MapLiteral(variable.Expand); err != nil {
-				problems.Warnf(key, "%v", err)
-			}
-		}
-	}
-}
-
-// parseURL never repeats the text, which may hold a secret.
-func parseURL(text string) (*url.URL, error) {
-	target, err := url.Parse(text)
-	switch {
-	case err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "":
-		return nil, errors.New("url must be a whole address that starts with http:// or https://")
-	case target.User != nil:
-		return nil, errors.New("url has a user name in it; give username and password under auth")
-	}
-	return target, nil
-}
-
-// Transport implements adapter.Config.
-func (*SendConfig) Transport() string { return transport }
-
-// Address implements adapter.Config. It leaves out the query, where services
-// often put a key.
-func (c *SendConfig) Address() string {
-	address, _, _ := strings.Cut(c.URL, "?")
-	return address
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"mime"
 	"net/http"
 	"regexp"
 	"slices"
@@ -18,10 +19,20 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
+const xmlType = "text/xml"
+
+// contentTypeOf gives XML the type that BizTalk sends, which old services insist on.
+func contentTypeOf(mediaType string) string {
+	if mediaType == "application/xml" {
+		return xmlType
+	}
+	return mediaType
+}
+
 // header builds a request's headers. Configured ones replace ours, but auth replaces those.
 func (s *sender) header(m *adapter.Outbound, key string) http.Header {
 	header := http.Header{"User-Agent": {"Postroom"}, "Postroom-Message-Id": {m.ID.String()}, "Idempotency-Key": {key}}
-	typeName, contentType := "Content-Type", cmp.Or(s.config.ContentType, defaultContentType(m.MediaType))
+	typeName, contentType := "Content-Type", cmp.Or(s.config.ContentType, contentTypeOf(m.MediaType), xmlType)
 	for name, template := range s.headers {
 		switch value, complete := template.Expand(m, time.Now(), escapeHeader); {
 		case !complete:
@@ -34,7 +45,9 @@ func (s *sender) header(m *adapter.Outbound, key string) http.Header {
 	if charset, known := m.Properties.Lookup(message.TargetCharset.Name); known {
 		contentType = withCharset(contentType, escapeHeader(charset.Value))
 	}
-	header[typeName] = []string{contentType}
+	if hasBody(s.config.Method) {
+		header[typeName] = []string{contentType}
+	}
 	if s.authorization != "" {
 		setHeader(header, "Authorization", s.authorization)
 	}
@@ -90,7 +103,10 @@ func withCharset(contentType, charset string) string {
 // backup. It takes the settings as written, before references are filled in, so
 // that a key outlasts a new secret and a header that holds the time.
 func keyScope(port string, c *SendConfig) []byte {
-	scope := fmt.Appendf(nil, "%q %q %q %q %q", port, c.Method, c.URL, cmp.Or(c.ContentType, defaultContentType("")), c.Auth.Username)
+	scope := fmt.Appendf(nil, "%q %q %q %q %q", port, c.Method, c.URL, cmp.Or(c.ContentType, xmlType), c.Auth.Username)
+	if c.SOAP != nil {
+		scope = fmt.Appendf(scope, " %q %q %q", c.SOAP.Version, c.SOAP.Action, c.SOAP.Actions)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Headers)) {
 		scope = fmt.Appendf(scope, " %q %q", name, c.Headers[name])
 	}
@@ -115,10 +131,33 @@ func idempotencyKey(scope []byte, m *adapter.Outbound) (key string, size int64, 
 	return uuid.NewSHA1(uuid.UUID(m.ID), digest.Sum(nil)).String(), size, nil
 }
 
-// defaultContentType gives XML, and what may be XML, the type that BizTalk sends it with.
-func defaultContentType(mediaType string) string {
-	if mediaType == "" || mediaType == "application/xml" {
-		return "text/xml"
+func charset(header http.Header) string {
+	contentType := header.Get("Content-Type")
+	if !strings.Contains(contentType, ";") {
+		return ""
 	}
-	return mediaType
+	_, parameters, _ := mime.ParseMediaType(contentType) // an unreadable type declares nothing
+	return parameters["charset"]
+}
+
+// headerProperties keeps the headers as BizTalk does, but for those that may hold a secret.
+func headerProperties(header http.Header) message.Context {
+	names := make([]string, 0, 16)
+	for name := range header {
+		if name == "Idempotency-Key" || !isSecretHeader(name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	lines := make([]byte, 0, 512)
+	for _, name := range names {
+		for _, value := range header[name] {
+			lines = append(append(append(append(lines, name...), ": "...), value...), "\r\n"...)
+		}
+	}
+	properties := append(make(message.Context, 0, 10), message.HTTPInboundHeaders.With(strings.ToValidUTF8(string(lines), "?")))
+	if contentType := header.Get("Content-Type"); contentType != "" {
+		properties = append(properties, message.HTTPContentType.With(strings.ToValidUTF8(contentType, "?")))
+	}
+	return properties
 }

@@ -125,27 +125,38 @@ func (s *listener) removeLocation(l *location) {
 }
 
 func (s *listener) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	l, closing := s.route(routeKey(r.URL.Path))
+	l, closing := s.route(r)
 	switch {
 	case l != nil:
 		defer l.requests.Done()
 		l.serve(w, r)
 	case closing:
-		unavailable(w, "the engine is stopping")
+		responder{ResponseWriter: w}.unavailable("the engine is stopping")
 	default:
-		refuse(w, http.StatusNotFound, "not-found", "no receive location is running at this path")
+		responder{ResponseWriter: w}.refuse(http.StatusNotFound, "not-found", "no receive location is running at this path")
 	}
 }
 
 // route counts the request in while it holds the lock, so that removeLocation sees it.
-func (s *listener) route(key string) (found *location, closing bool) {
+func (s *listener) route(r *http.Request) (found *location, closing bool) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	key := routeKey(r.URL.Path)
 	for _, l := range slices.Backward(s.locations) {
-		if l.key == key {
-			l.requests.Add(1)
-			return l, false
+		if l.config.pattern.matches(key, r.URL) && (found == nil || l.config.suitsBetter(r.Method, found.config)) {
+			found = l
 		}
 	}
-	return nil, len(s.locations) == 0
+	if found != nil {
+		found.requests.Add(1)
+	}
+	return found, len(s.locations) == 0
+}
+
+// suitsBetter chooses between two locations whose paths match: by the method, and then by the first literal segment.
+func (c *ReceiveConfig) suitsBetter(method string, other *ReceiveConfig) bool {
+	if takes := c.takes(method); takes != other.takes(method) {
+		return takes
+	}
+	return c.pattern.key < other.pattern.key
 }

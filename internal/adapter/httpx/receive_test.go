@@ -270,7 +270,7 @@ func TestFaultySettingsNameTheirKey(t *testing.T) {
 		{&SendConfig{URL: "https://example.com", Headers: map[string]string{"SOAPAction": "a", "soapaction": "b"}}, "headers.soapaction"},
 		{&SendConfig{URL: "example.com/a"}, "url"},
 		{&SendConfig{URL: "https://u:p@example.com"}, "url"},
-		{&SendConfig{URL: "https://example.com", Method: "get"}, "method"},
+		{&SendConfig{URL: "https://example.com", Method: "trace"}, "method"},
 		{&SendConfig{URL: "https://example.com", Headers: map[string]string{"A b": "c"}}, "headers.A b"},
 		{&SendConfig{URL: "https://example.com", Headers: map[string]string{"A": "%Regoin%"}}, "headers.A"},
 	} {

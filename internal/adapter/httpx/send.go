@@ -4,51 +4,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/spool"
 	"github.com/postroom-io/postroom/internal/variable"
 )
 
-const (
-	// quotedAnswer is how much of a refusal's body goes into the error.
-	quotedAnswer = 512
-	// shortestKey tells a query's keys from values such as v=2, whose hiding would garble an answer.
-	shortestKey = 8
-	// longestRetryAfter keeps a mistaken header from delaying a message for years.
-	longestRetryAfter = 24 * time.Hour
-)
+// shortestKey tells a query's keys from values such as v=2, whose hiding would garble an answer.
+const shortestKey = 8
 
 type sender struct {
-	config        *SendConfig
+	config *SendConfig
+	// url is that of every request, unless template has references.
 	url           *url.URL
+	template      urlTemplate
+	tempDir       string
+	tokens        *tokenSource
 	keyScope      []byte
 	authorization string
 	headers       map[string]*adapter.Template
 	client        *client
 	// slots has room for one entry for each request allowed at once.
 	slots chan struct{}
-	// secrets hides our credentials in what a server sends back.
-	secrets *strings.Replacer
+	// secrets hides our credentials in what a server sends back. longSecrets
+	// spares the short values of variables, for a body that has to stay readable.
+	secrets, longSecrets *strings.Replacer
 }
 
 // NewSender implements adapter.SendConfig.
 func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
-	address, err := variable.Expand(c.URL)
+	template, err := c.url.withVariables()
 	if err != nil {
 		return nil, err
 	}
-	target, err := parseURL(address)
+	target, err := template.bare()
 	if err != nil {
 		return nil, err
 	}
 	s := &sender{
-		config: c, url: target, keyScope: keyScope(env.Name, c),
+		config: c, url: target, template: template, tempDir: env.TempDir, keyScope: keyScope(env.Name, c),
 		headers: map[string]*adapter.Template{}, slots: make(chan struct{}, c.Concurrency),
 	}
 	scheme, credentials, err := c.Auth.reveal()
@@ -74,7 +74,10 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 		}
 	}
 	s.secrets = hiding(secrets)
-	s.client, err = newClient(c, target)
+	s.longSecrets = hiding(append(slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestKey }), credentials, password))
+	if s.client, err = newClient(c, target, env.TempDir); err == nil && c.OAuth2 != nil {
+		s.tokens, err = c.OAuth2.newTokenSource(s.client.unpooled)
+	}
 	return s, err
 }
 
@@ -109,11 +112,14 @@ func (s *sender) Send(ctx context.Context, batch []adapter.Outbound, ordered boo
 
 func (s *sender) attempt(ctx context.Context, m *adapter.Outbound) adapter.Result {
 	answer, err := s.exchange(ctx, m)
+	_, unsendable := errors.AsType[unsendableError](err)
 	switch _, unanswered := errors.AsType[unansweredError](err); {
 	case err == nil:
 		return s.resultOf(answer)
 	case ctx.Err() != nil:
 		return adapter.Result{Status: adapter.Untried}
+	case unsendable:
+		return adapter.Result{Status: adapter.Permanent, Err: fmt.Errorf("sending to %s: %w", s.config.Address(), err)}
 	case unanswered:
 		err = fmt.Errorf("%s did not answer, and may have received the message: %w", s.config.Address(), err)
 	default:
@@ -127,49 +133,54 @@ func (s *sender) exchange(ctx context.Context, m *adapter.Outbound) (*response, 
 	if err != nil {
 		return nil, err
 	}
+	r := request{method: s.config.Method, url: s.url, header: s.header(m, key), open: m.Open}
+	if hasBody(r.method) {
+		r.size = size
+	}
+	if len(s.template.references) > 0 {
+		if r.url, err = s.template.expand(m); err != nil {
+			return nil, unsendableError{err}
+		}
+	}
+	if s.config.SOAP != nil {
+		envelope := spool.New(s.tempDir)
+		defer envelope.Close()
+		if err := s.config.SOAP.wrap(envelope, m, r.header); err != nil {
+			return nil, err
+		}
+		r.size, r.open = envelope.Size(), func() (io.ReadCloser, error) { return io.NopCloser(envelope.Reader()), nil }
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	timeout := time.Duration(s.config.Timeout)
 	timer := time.AfterFunc(timeout, func() { cancel(fmt.Errorf("nothing happened within the timeout of %s", s.config.Timeout)) })
 	defer timer.Stop()
-	return s.client.do(ctx, request{
-		method: s.config.Method, url: s.url, header: s.header(m, key),
-		size: size, open: m.Open, onProgress: func() { timer.Reset(timeout) },
-	})
+	r.onProgress = func() { timer.Reset(timeout) }
+	if s.tokens == nil {
+		return s.client.do(ctx, r)
+	}
+	answer, err := s.doWithToken(ctx, r)
+	if err == nil && answer.status == http.StatusUnauthorized { // a token can be revoked before it expires
+		answer, err = s.doWithToken(ctx, r)
+	}
+	return answer, err
 }
 
-func (s *sender) resultOf(answer *response) adapter.Result {
-	status := answer.status
-	if status/100 == 2 {
-		return adapter.Result{Status: adapter.Done, Where: s.config.Address()}
+func (s *sender) doWithToken(ctx context.Context, r request) (*response, error) {
+	token, err := s.tokens.get(ctx)
+	if err != nil {
+		return nil, err
 	}
-	reason := string(answer.body)
-	if status/100 == 3 {
-		target, _, _ := strings.Cut(answer.header.Get("Location"), "?")
-		reason = "the redirect to " + target + " was not followed; if that address is right, make it the port's url"
+	r.header = r.header.Clone()
+	setHeader(r.header, "Authorization", "Bearer "+token)
+	answer, err := s.client.do(ctx, r)
+	if err != nil {
+		return nil, err
 	}
-	reason = strings.Join(strings.Fields(escapeHeader(s.secrets.Replace(reason))), " ")
-	text := fmt.Sprintf("%s answered %d %s: %.*s", s.config.Address(), status, http.StatusText(status), quotedAnswer, reason)
-	result := adapter.Result{Status: adapter.Retry, Err: errors.New(strings.TrimSuffix(text, ": ")), After: retryAfter(answer.header)}
-	switch status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		// These judge the message. Others, such as 401 and 404, come and go with deployments.
-		if result.After == 0 {
-			result.Status = adapter.Permanent
-		}
+	if answer.token = token; answer.status == http.StatusUnauthorized {
+		s.tokens.forget(token)
 	}
-	return result
-}
-
-func retryAfter(header http.Header) time.Duration {
-	text := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil {
-		return min(time.Duration(seconds)*time.Second, longestRetryAfter)
-	}
-	if when, err := http.ParseTime(text); err == nil {
-		return min(max(time.Until(when), 0), longestRetryAfter)
-	}
-	return 0
+	return answer, nil
 }
 
 func (*sender) Settled(context.Context, []adapter.Outbound, []adapter.Result) {}

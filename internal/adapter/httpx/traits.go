@@ -9,7 +9,7 @@ import (
 // Traits implements adapter.Config.
 func (c *ReceiveConfig) Traits() adapter.Traits {
 	return adapter.Traits{
-		Endpoint: endpoint(c.Address()), Listens: true,
+		Endpoint: endpoint(c.Address()), Listens: true, Replies: c.Reply,
 		Secrets: []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: []string{c.TLS.Cert, c.TLS.Key},
 		Conflict: func(other adapter.Config) error {
 			if listener, ok := other.(*ReceiveConfig); ok {
@@ -22,10 +22,11 @@ func (c *ReceiveConfig) Traits() adapter.Traits {
 
 // Traits implements adapter.Config.
 func (c *SendConfig) Traits() adapter.Traits {
-	return adapter.Traits{
-		Endpoint: endpoint(c.Address()),
-		Secrets:  []adapter.Secret{c.Auth.Token, c.Auth.Password}, Files: c.TLS.Files(),
+	secrets := []adapter.Secret{c.Auth.Token, c.Auth.Password}
+	if c.OAuth2 != nil {
+		secrets = append(secrets, c.OAuth2.ClientSecret)
 	}
+	return adapter.Traits{Endpoint: endpoint(c.Address()), Replies: c.Reply, Secrets: secrets, Files: c.TLS.Files()}
 }
 
 // endpoint gives the same for each spelling of an address on this machine.
