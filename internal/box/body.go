@@ -142,11 +142,7 @@ func (b *bodyReader) fill() error {
 func cutSegments(body io.Reader, keep func(data []byte) error) (size int64, err error) {
 	for {
 		// io.ReadFull would hide a reader's own ErrUnexpectedEOF.
-		room := segmentBytes
-		if known, ok := body.(interface{ Len() int }); ok {
-			room = min(room, known.Len())
-		}
-		segment := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
+		segment := bytes.NewBuffer(make([]byte, 0, segmentBytes+bytes.MinRead))
 		n, err := segment.ReadFrom(io.LimitReader(body, segmentBytes))
 		if err == nil && n > 0 {
 			err = keep(segment.Bytes())

@@ -28,7 +28,7 @@ type chunk struct {
 	damage   *message.Failure
 	// listed is false if retention removed it after a search had found it.
 	listed bool
-	// references lists the values that are shared, until they have been read.
+	// references lists the long values, until they have been read.
 	references []reference
 	// size is roughly the memory that it takes.
 	size int

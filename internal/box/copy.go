@@ -13,7 +13,7 @@ import (
 // locks and crashes. The first engine on the copy then frees every claim and staging.
 var copiedTables = []string{
 	"piece", "chunk", "block", "delivery", "staging", "staged_delivery", "open_batch", "receipt", "tally", "sample", "switch",
-	"ended_session", "audit", "unique_key", "sent", "discarded", "removed", "reply",
+	"ended_session", "audit", "unique_key", "sent", "discarded", "removed", "long_value", "long_value_use", "reply",
 }
 
 // Copied is what a copy holds.

@@ -28,7 +28,7 @@ type decoder struct {
 
 type decodedSlot struct {
 	message.Property
-	shared bool
+	apart bool
 }
 
 // decodeHeads returns a chunk's messages without their bodies.
@@ -172,8 +172,10 @@ func (d *decoder) context() message.Context {
 	d.properties = d.properties[n:]
 	for i := range c {
 		slot := d.slot()
-		if c[i] = slot.Property; slot.shared {
-			d.references = append(d.references, reference{&c[i], extent{Segment: d.number(), Size: d.number()}})
+		if c[i] = slot.Property; slot.apart {
+			ref := reference{property: &c[i]}
+			copy(ref.digest[:], d.take(int64(len(ref.digest))))
+			d.references = append(d.references, ref)
 		} else {
 			c[i].Value = d.text()
 		}
@@ -192,7 +194,7 @@ func (d *decoder) slot() decodedSlot {
 	flags := d.byte()
 	p.Promoted, p.Inherited = flags&flagPromoted != 0, flags&flagInherited != 0
 	d.failed = d.failed || p.Type >= datatype.Count
-	d.slots = append(d.slots, decodedSlot{p, flags&flagShared != 0})
+	d.slots = append(d.slots, decodedSlot{p, flags&flagApart != 0})
 	return d.slots[len(d.slots)-1]
 }
 

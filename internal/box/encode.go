@@ -25,7 +25,7 @@ const (
 //	envelope: number, parent's number or 0, type, context
 //	message:  flags, sequence, envelope's number or 0, size, [first segment], [type], [failure as JSON], context,
 //	          [original's size and first segment or 0], [what failed: flags, sequence, type, failure, context]
-//	context:  count, then for each property its slot, and its value or that of a shared value's first segment and size
+//	context:  count, then for each property its slot, and its value or a long value's digest (16 bytes)
 //	slot:     index; the next unused index is followed by namespace, name, XSD type and flags
 //
 // An intake starts afresh with no slots, envelopes or type, so that the drafts of
@@ -51,7 +51,7 @@ const (
 const (
 	flagPromoted = 1 << iota
 	flagInherited
-	flagShared
+	flagApart
 )
 
 // draft is one publication's share of a chunk, before compression.
@@ -62,8 +62,8 @@ type draft struct {
 	targets       map[target]*members
 	// closed is set once it must take no more messages.
 	closed bool
-	// share says where a long value is stored, unless it is to be written here.
-	share func(*message.Property) extent
+	// storeApart gives a long value's digest, unless it is to be written here.
+	storeApart func(*message.Property) key
 
 	slots     []slot
 	nextSlot  int
@@ -213,16 +213,15 @@ func flagIf(set bool, flag byte) byte {
 func (r *draft) context(c message.Context, last int) {
 	r.number(int64(len(c)))
 	for i := range c {
-		var place extent
-		if len(c[i].Value) >= sharedValueSize && r.share != nil {
-			place = r.share(&c[i])
+		var digest key
+		if len(c[i].Value) >= longValueSize && r.storeApart != nil {
+			digest = r.storeApart(&c[i])
 		}
-		column := r.slot(&c[i], flagIf(place.Segment != 0, flagShared))
-		if place.Segment == 0 {
+		column := r.slot(&c[i], flagIf(digest != key{}, flagApart))
+		if digest == (key{}) {
 			r.text(c[i].Value)
 		} else {
-			r.number(place.Segment)
-			r.number(place.Size)
+			r.heads = append(r.heads, digest[:]...)
 		}
 		r.terms[column].add(r.count, last, c[i].Value)
 	}

@@ -340,7 +340,7 @@ func (f *fixture) checkInvariants() {
 	f.equal("negative counters", f.rowCount("tally WHERE n < 0"), 0)
 	f.equal("deliveries with no chunk", f.rowCount("delivery WHERE chunk NOT IN (SELECT id FROM chunk)"), 0)
 	f.equal("pieces that nothing will remove", f.rowCount(`piece WHERE owner NOT IN (SELECT owner FROM staging)
-		AND NOT (part = -1 AND owner IN (SELECT owner FROM chunk)) AND (owner, part) NOT IN (SELECT owner, part FROM discarded)
+		AND (owner, part) NOT IN (SELECT owner, part FROM discarded)
 		AND (owner, part) NOT IN (SELECT owner, part FROM chunk)`), 0)
 	if !f.dialect.shared {
 		f.equal("integrity faults", f.rowCount("pragma_integrity_check WHERE integrity_check <> 'ok'"), 0)

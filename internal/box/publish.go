@@ -132,7 +132,7 @@ func (p *Publication) keep(start []byte, rest io.Reader) extent {
 	}
 	var place extent
 	if p.startStaging() == nil {
-		place, p.err = p.staging.addSegments(p.staging.parts, body)
+		place, p.err = p.staging.addSegments(body)
 	}
 	return place
 }
@@ -162,7 +162,7 @@ func (p *Publication) startStaging() error {
 func (p *Publication) addHead(m *message.Message, body, original extent, ports []string) {
 	position := p.draft.count
 	if position == 0 {
-		p.draft.share = p.share
+		p.draft.storeApart = p.storeApart
 	}
 	p.draft.addMessage(&p.intake, m, body, original)
 	if m.Failure != nil {

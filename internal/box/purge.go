@@ -150,10 +150,7 @@ func (t *tx) removePieces() (more bool, err error) {
 		if err := t.run("DELETE FROM discarded WHERE owner = ? AND part = ?", p.owner, p.part); err != nil {
 			return false, err
 		}
-		// Shared values go once their part is the highest that is left.
-		err = t.run(`INSERT INTO discarded (owner, part) SELECT owner, part FROM
-			(SELECT owner, part FROM piece WHERE owner = ? ORDER BY part DESC LIMIT 1) AS highest WHERE part = ? ON CONFLICT DO NOTHING`, p.owner, sharedPart)
-		if err != nil {
+		if err := t.releaseValues(p.owner); err != nil {
 			return false, err
 		}
 	}

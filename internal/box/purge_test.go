@@ -125,8 +125,19 @@ func TestALongEnvelopeValueIsStoredOnce(t *testing.T) {
 		}
 		_, err := p.Commit()
 		f.must(err)
+		f.drain("out", ClaimOptions{}, Suspend(refused))
+		f.changed(600)(f.Resume(f.ctx, Query{}, operator))
+		c, failed := f.take("out", ClaimOptions{})
+		for _, d := range failed[:20] { // each error message is a publication of its own
+			report := intake(1)
+			report.ErrorMessages = true
+			p := f.Begin(f.ctx, report)
+			f.must(p.Add(&message.Message{Sequence: 1, Context: d.Properties()}, []string{"errors"}))
+			c.Mark(d, RouteFailure(refused, p))
+		}
+		f.must(c.Settle(f.ctx))
 		var size int
-		f.must(f.read(f.ctx).query("SELECT sum(length(bodies) + coalesce(length(heads), 0)) FROM piece").scan(&size))
+		f.must(f.read(f.ctx).query("SELECT (SELECT sum(length(heads)) FROM piece) + (SELECT sum(length(frame)) FROM long_value)").scan(&size))
 		if size > 3*len(note) {
 			f.Errorf("a value of %d bytes takes %d", len(note), size)
 		}
@@ -139,6 +150,6 @@ func TestALongEnvelopeValueIsStoredOnce(t *testing.T) {
 		f.equal("inherited after its neighbours have gone", inherited.Value == note, true)
 		f.settle(c, Sent())
 		f.changed(1)(f.Purge(f.ctx, 0))
-		f.equal("pieces left", f.rowCount("piece"), 0)
+		f.equal("pieces left", f.rowCount("piece")+f.rowCount("long_value")+f.rowCount("long_value_use"), 0)
 	})
 }

@@ -103,6 +103,11 @@ CREATE INDEX unique_key_by_age ON unique_key (expires);
 
 ALTER TABLE receipt ADD routed {int} NOT NULL DEFAULT 0;
 
+-- Long values of properties, and the owners of the pieces that refer to them.
+CREATE TABLE long_value (digest {bytes} PRIMARY KEY, frame {bytes} NOT NULL);
+CREATE TABLE long_value_use (owner {bytes} NOT NULL, digest {bytes} NOT NULL, PRIMARY KEY (owner, digest)) {clustered};
+CREATE INDEX long_value_by_user ON long_value_use (digest);
+
 -- The files or URLs that a row of deliveries went to, each time that it was sent.
 CREATE TABLE sent (
 	chunk {int} NOT NULL, queue TEXT NOT NULL, resends {int} NOT NULL, lowest {int} NOT NULL, destinations {bytes} NOT NULL,

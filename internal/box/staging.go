@@ -33,13 +33,14 @@ type staging struct {
 	writers  *errgroup.Group
 }
 
-// stagedPiece is a chunk's draft and rows, or else a segment.
+// stagedPiece is a chunk's draft and rows, a segment or a long value.
 type stagedPiece struct {
 	part    int
 	draft   *draft
 	rows    []row
 	number  int64
 	segment []byte
+	value   longValue
 }
 
 func (n *Node) newStaging(ctx context.Context) (*staging, error) {
@@ -67,12 +68,12 @@ func (s *staging) addChunk(r *draft) error {
 	return s.add(stagedPiece{part: s.parts - 1, draft: r, rows: rows}, r.size()+256*len(rows))
 }
 
-// addSegments stages a large body, or a shared value, under that part.
-func (s *staging) addSegments(part int, body io.Reader) (place extent, err error) {
+// addSegments stages a large body for the chunk that is being filled.
+func (s *staging) addSegments(body io.Reader) (place extent, err error) {
 	place.Segment = s.segments + 1
 	place.Size, err = cutSegments(body, func(data []byte) error {
 		s.segments++
-		return s.add(stagedPiece{part: part, number: s.segments, segment: data}, cap(data))
+		return s.add(stagedPiece{part: s.parts, number: s.segments, segment: data}, cap(data))
 	})
 	return place, err
 }
@@ -101,7 +102,12 @@ func (s *staging) write(load []stagedPiece) error {
 		return nil
 	}
 	var pieces, deliveries []any
+	var values []longValue
 	for _, p := range load {
+		if p.value.digest != (key{}) {
+			values = append(values, p.value)
+			continue
+		}
 		if p.draft == nil {
 			pieces = appendSegment(pieces, s.owner, p.part, p.number, p.segment)
 			continue
@@ -126,6 +132,9 @@ func (s *staging) write(load []stagedPiece) error {
 		}
 		if held != s.lease {
 			return ErrLeaseLost
+		}
+		if err := t.keepValues(s.owner, values); err != nil {
+			return err
 		}
 		// One at a time: a driver copies a statement's values again and again as it gathers them.
 		for piece := range slices.Chunk(pieces, pieceColumns) {
@@ -202,7 +211,10 @@ func (s *Store) sweep(ctx context.Context) error {
 			if err := t.run("DELETE FROM staged_delivery WHERE owner = ?", owner); err != nil {
 				return err
 			}
-			return t.run("DELETE FROM staging WHERE owner = ?", owner)
+			if err := t.run("DELETE FROM staging WHERE owner = ?", owner); err != nil {
+				return err
+			}
+			return t.releaseValues(owner)
 		})
 		if err != nil {
 			return err

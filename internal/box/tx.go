@@ -10,7 +10,8 @@ import (
 )
 
 // tx is a write transaction. On PostgreSQL it must take its locks in this
-// order: queues (by name), deliveries, staging, head, counters.
+// order: queues (by name), deliveries, staging, long values, head, counters.
+// A purge takes a lock of its own first.
 type tx struct {
 	runner
 	store *Store
