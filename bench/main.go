@@ -48,6 +48,7 @@ var groups = []group{
 	{"http-receive", (*bench).httpReceive},
 	{"http-send", (*bench).httpSend},
 	{"latency", (*bench).latency},
+	{"replies", (*bench).replies},
 	{"nodes", (*bench).nodes},
 	{"search", (*bench).search},
 }

@@ -89,17 +89,12 @@ func repliedBy(m message.Properties) []string {
 	return strings.FieldsFunc(ports.Value, func(r rune) bool { return r == '\n' })
 }
 
-// receiveFault promotes no port name, so that a filter for a port's replies does not take its faults.
 func (r *Receiver) receiveFault(arrival Arrival, port, reason string, to Outlet) (Outcome, error) {
-	intake := arrival.intake()
-	name := message.SendPortName.With(port)
-	name.Promoted = false
-	c := append(intake.Interchange.Context.Set(name), message.FaultFrom.With(port), message.FaultReason.With(reason))
+	arrival.Context = append(arrival.Context, message.FaultFrom.With(port), message.FaultReason.With(reason))
 	if charset := arrival.Source.Charset; charset != "" {
-		c = append(c, message.SourceCharset.With(charset))
+		arrival.Context = append(arrival.Context, message.SourceCharset.With(charset))
 	}
-	intake.Interchange.Context = c
-	d := dispatch{receiver: r, location: arrival.Location, outlet: to, intake: intake}
+	d := dispatch{receiver: r, location: arrival.Location, outlet: to, intake: arrival.intake()}
 	err := d.publishUnread(arrival.Source, false)
 	return d.outcome, err
 }
@@ -120,12 +115,12 @@ func (d *dispatch) publishUnread(source stage.Source, keepsFailure bool) error {
 	d.outcome = Outcome{Completeness: stage.Complete, Failure: m.Failure, Given: m.Failure == nil || keepsFailure}
 	if m.Failure != nil {
 		d.outcome.Unrouted = kept(m)
+		if !keepsFailure {
+			return nil
+		}
 		m, queues = d.errorMessageOr(m)
 	} else {
 		d.intake.Answers = d.exchange().answers
-	}
-	if !d.outcome.Given {
-		return nil
 	}
 	d.intake.Found, d.intake.Failure = 1, d.outcome.Failure
 	d.outlet.Begin(d.intake)

@@ -32,6 +32,8 @@ type subscription struct {
 	// negative is set where the filter does not ask for error messages, yet
 	// would match them for want of properties, as not exists Region does.
 	negative bool
+	// asksForFaults is set where the filter speaks of them. Others that match one would swallow a failure.
+	asksForFaults bool
 }
 
 func isNegative(f *filter.Filter) bool {
@@ -43,11 +45,18 @@ func isNegative(f *filter.Filter) bool {
 	})
 }
 
+// asksForFaults also goes by a type such as BizTalk's http://schemas.xmlsoap.org/soap/envelope/#Fault.
+func asksForFaults(f *filter.Filter) bool {
+	return f != nil && slices.ContainsFunc(f.Explain(message.Context{}).Clauses, func(clause filter.Finding) bool {
+		return clause.Property == message.FaultFrom.Name.String() || clause.Property == message.MessageType.Name.String() && strings.Contains(clause.Clause, "#Fault")
+	})
+}
+
 // NewRouter returns the routing of the application when the named send ports and
 // groups are in those states, and the others are as configured.
 func NewRouter(a *config.App, states map[string]config.State) *Router {
 	subscribe := func(name string, s config.Subscriber, f *filter.Filter) subscription {
-		sub := subscription{name: name, filter: f, state: cmp.Or(states[name], s.State), negative: isNegative(f)}
+		sub := subscription{name: name, filter: f, state: cmp.Or(states[name], s.State), negative: isNegative(f), asksForFaults: asksForFaults(f)}
 		switch {
 		case s.Disabled != "":
 			sub.idle = "it is disabled: " + s.Disabled
@@ -100,7 +109,7 @@ func (r *Router) Route(dst []string, properties message.Properties) []string {
 	start := len(dst)
 	for _, i := range r.index.Match(room[:0], properties) {
 		sub := &r.subscriptions[i]
-		if sub.negative && isFailure(properties) {
+		if sub.negative && message.IsErrorReport(properties) || len(r.answering) > 0 && !sub.asksForFaults && isFault(properties) {
 			continue
 		}
 		for _, queue := range sub.queues {
@@ -112,9 +121,10 @@ func (r *Router) Route(dst []string, properties message.Properties) []string {
 	return dst
 }
 
-func isFailure(properties message.Properties) bool {
-	_, isFault := properties.Lookup(message.FaultFrom.Name)
-	return isFault || message.IsErrorReport(properties)
+// isFault is false for the error message of a fault, in which nothing of that is promoted.
+func isFault(properties message.Properties) bool {
+	from, _ := properties.Lookup(message.FaultFrom.Name)
+	return from.Promoted
 }
 
 // hasReplied reports a port whose own reply led to the message. Taking it would start a loop.
@@ -180,8 +190,12 @@ func (sub subscription) explain(properties message.Properties) Verdict {
 		v.Reason = cmp.Or(sub.idle, "it has no filter")
 		return v
 	}
-	if sub.negative && isFailure(properties) {
-		v.Reason = "this is an error message or a fault, and its filter names no ErrorReport property"
+	if !sub.asksForFaults && isFault(properties) {
+		v.Reason = "this is a fault, and its filter names neither Postroom.FaultFrom nor a fault's type"
+		return v
+	}
+	if sub.negative && message.IsErrorReport(properties) {
+		v.Reason = "this is an error message, and its filter names no ErrorReport property"
 		return v
 	}
 	v.Filter = new(sub.filter.Explain(properties))

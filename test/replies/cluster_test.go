@@ -20,8 +20,13 @@ func TestAmongManyCallersOnTwoNodesEachGetsItsOwnFirstReply(t *testing.T) {
 	const callers = 200
 	database := testkit.StartPostgres(t).NewDatabase(t)
 	proxy := testkit.StartProxy(t, database)
-	var serial, answered atomic.Int64
+	var serial, answered, inHand atomic.Int64
+	var pause sync.RWMutex
 	s := newSite(t, fmt.Sprintf("store: %q", proxy.URL)+relay("", "concurrency: 32", "retry: {count: 100, interval: 10ms}"), func(w http.ResponseWriter, r *http.Request, body string) {
+		inHand.Add(1)
+		defer inHand.Add(-1)
+		pause.RLock()
+		defer pause.RUnlock()
 		echo(w, r, strings.Replace(body, "</", fmt.Sprintf(":%d</", serial.Add(1)), 1))
 	})
 	var nodes [2]atomic.Pointer[node]
@@ -68,7 +73,12 @@ func TestAmongManyCallersOnTwoNodesEachGetsItsOwnFirstReply(t *testing.T) {
 	testkit.RunSQL(t, database, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND datname = current_database()")
 	for i := range nodes {
 		awaitReplies()
-		nodes[i].Load().Kill()
+		func() {
+			pause.Lock()
+			defer pause.Unlock()
+			testkit.Eventually(t, "both nodes wait for the destination", func() bool { return inHand.Load() > 32 || t.Failed() })
+			nodes[i].Load().Kill()
+		}()
 		nodes[i].Store(new(s.start()))
 	}
 	awaitReplies()
@@ -80,7 +90,7 @@ func TestAmongManyCallersOnTwoNodesEachGetsItsOwnFirstReply(t *testing.T) {
 	status, requests := s.status(), int(answered.Load())
 	replies := status.Locations["quotes/api"].Replies
 	t.Logf("%d requests, %d calls of the destination, replies %+v", requests, serial.Load(), replies)
-	if status.SendPorts["pricing"].Delivered != requests || replies.Delivered+replies.Suspended != requests || status.Suspended != replies.Suspended {
+	if status.SendPorts["pricing"].Delivered != requests || replies.Delivered+replies.Suspended != requests || status.Suspended != replies.Suspended || int(serial.Load()) <= requests {
 		t.Errorf("after %d requests: %+v", requests, status)
 	}
 }

@@ -95,8 +95,10 @@ send:
     pipeline: {charset: UTF-16}
     http: {url: "BACKEND", reply: true, soap: {version: %s, actions: {Ask: "urn:ask"}}}
     retry: {count: 0}
+  all: {filter: exists BTS.MessageType, discard: {}}
+  faults: {filter: 'BTS.SPName == "pricing" and BTS.MessageType == "%[2]s#Fault"', discard: {}}
   notes: {filter: WCF.Action == "urn:note", http: {url: "BACKEND", soap: {version: "%[1]s", actions: {Note: "urn:ask"}}}}
-`, version), func(w http.ResponseWriter, r *http.Request, body string) {
+`, version, version.Namespace()), func(w http.ResponseWriter, r *http.Request, body string) {
 				holds(t, r.Header.Get("Content-Type")+" "+r.Header.Get("Soapaction"), c.headers)
 				holds(t, body, version.Namespace(), "!<?xml")
 				switch {
@@ -133,6 +135,10 @@ send:
 			call("", n.url+"/notes", envelope(soap.V11, "<Ask/>"), "SOAPAction: urn:note").is(t, 202, "!interchange")
 			call("", n.url+"/notes", envelope(soap.V11, "<Ask>fault</Ask>"), "SOAPAction: urn:note").is(t, 202)
 			s.awaitSettled("notes send-rejected 1", "pricing send-rejected 2")
+			// There were 13 requests, 3 replies and 3 faults.
+			if ports := s.status().SendPorts; ports["faults"].Delivered != 3 || ports["all"].Delivered != 16 {
+				t.Errorf("got %+v", ports)
+			}
 		})
 	}
 }

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"time"
+)
+
+// replies times requests through an engine that has nothing else to do, each beside the same request made directly.
+func (b *bench) replies() {
+	w := b.generate(reference.withCount(1000))
+	defer w.remove()
+	echo := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { must(w.Write(must(io.ReadAll(r.Body)))) }))
+	defer echo.Close()
+	heading(fmt.Sprint("What an idle engine adds to a request and its reply, over ", w.count, " orders"), "Store", "Median ms", "p99 ms", "Slowest ms")
+	for _, s := range stores {
+		added := b.timeReplies(s, w, echo.URL)
+		slices.Sort(added)
+		row(string(s), millis(added[len(added)/2]), millis(added[len(added)*99/100]), millis(slices.Max(added)))
+	}
+}
+
+func (b *bench) timeReplies(s store, w workload, destination string) (added []time.Duration) {
+	a := b.newApplication(s, w, fmt.Sprintf("out: {filter: exists BTS.ReceivePortName, http: {url: %q, reply: true}}", destination))
+	defer a.removeStore()
+	settings := must(os.ReadFile(a.path("postroom.yaml")))
+	check(os.WriteFile(a.path("postroom.yaml"), bytes.Replace(settings, []byte("{listen:"), []byte("{reply: true, listen:"), 1), 0o666))
+	func() {
+		e := a.start()
+		defer e.stop()
+		for _, document := range w.documents() {
+			time.Sleep(10 * time.Millisecond) // for the engine to fall idle
+			added = append(added, roundTrip(e.web, document)-roundTrip(destination, document))
+		}
+	}()
+	a.expect(counts{Delivered: 2 * w.count})
+	return added
+}
+
+func roundTrip(url string, document []byte) time.Duration {
+	start := time.Now()
+	response := must(http.Post(url, "text/xml", bytes.NewReader(document)))
+	reply := must(io.ReadAll(response.Body))
+	check(response.Body.Close())
+	took := time.Since(start)
+	if response.StatusCode != http.StatusOK || !bytes.Equal(bytes.TrimSpace(reply), bytes.TrimSpace(document)) {
+		panic(fmt.Sprintf("%s answered %s: %s", url, response.Status, reply))
+	}
+	return took
+}
