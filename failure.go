@@ -15,6 +15,8 @@ const (
 	CodeTruncatedXML      Code = "truncated-xml"
 	CodeMalformedFlatFile Code = "malformed-flat-file"
 	CodeTruncatedFlatFile Code = "truncated-flat-file"
+	CodeMalformedJSON     Code = "malformed-json"
+	CodeTruncatedJSON     Code = "truncated-json"
 	CodeBadEncoding       Code = "bad-encoding"
 	CodeUnsupportedDTD    Code = "unsupported-dtd"
 	CodeLimitExceeded     Code = "limit-exceeded"

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/postroom-io/postroom/internal/format/flat"
+	"github.com/postroom-io/postroom/internal/format/json"
 	"github.com/postroom-io/postroom/internal/format/xmlpack"
 	"github.com/postroom-io/postroom/internal/format/xmlsplit"
 	"github.com/postroom-io/postroom/internal/stage"
@@ -20,13 +21,32 @@ type Flat struct {
 	Heading string
 }
 
+// JSON says how documents stand in JSON. By default they are an array's items, lines, or one object.
+type JSON struct {
+	// Root is the type that a Splitter makes of each document. A Packer writes each by its own.
+	Root string
+	// Items, such as "/orders", is the path of an array within an object.
+	Items string
+	// Envelope is the envelope type of that object, whose Body XPath gives Items.
+	Envelope string
+	// Lines has a Packer write JSON lines in place of an array.
+	Lines bool
+}
+
+var errTwoFormats = errors.New("Flat and JSON are both set; leave one out") //nolint:staticcheck // they are the fields' names
+
 // newDisassembler returns that of the format which the options name.
 func (o *SplitOptions) newDisassembler(setup stage.Setup, reading stage.Reading) (stage.Disassembler, error) {
 	var format stage.DisassemblerSettings
 	if f := o.Flat; f != nil {
 		format = &flat.ReadSettings{Document: f.Document, Header: f.Header, Trailer: f.Trailer, Heading: f.Heading}
 	}
+	if j := o.JSON; j != nil {
+		format = &json.ReadSettings{Root: j.Root, Layout: json.Layout{Items: j.Items, Envelope: j.Envelope}}
+	}
 	switch {
+	case o.Flat != nil && o.JSON != nil:
+		return nil, errTwoFormats
 	case format == nil:
 		return xmlsplit.New(setup.Catalog, xmlsplit.Settings{Reading: reading, ValidateEnvelope: o.ValidateEnvelope, Envelopes: o.Envelopes, Body: o.Body})
 	case o.ValidateEnvelope || len(o.Envelopes) > 0 || o.Body != "":
@@ -41,8 +61,13 @@ func (o *PackOptions) newAssembler(setup stage.Setup, writing stage.Writing) (st
 	if f := o.Flat; f != nil {
 		format = &flat.WriteSettings{Document: f.Document, Header: f.Header, Trailer: f.Trailer}
 	}
+	if j := o.JSON; j != nil {
+		format = &json.WriteSettings{Lines: j.Lines, Layout: json.Layout{Items: j.Items, Envelope: j.Envelope}}
+	}
 	xml := xmlpack.Settings{Writing: writing, Envelopes: o.Envelopes, IgnoreMaxOccurs: o.IgnoreMaxOccurs, OmitDeclaration: o.OmitDeclaration}
 	switch {
+	case o.Flat != nil && o.JSON != nil:
+		return nil, errTwoFormats
 	case format == nil:
 		return xmlpack.New(setup.Catalog, xml)
 	case xml.AreForXMLAlone():

@@ -18,6 +18,8 @@ type PackOptions struct {
 	Envelopes []string
 	// Flat, if set, writes a flat file in place of an envelope.
 	Flat *Flat
+	// JSON, if set, writes JSON.
+	JSON *JSON
 	// Count names the property, or the path such as "/Batch/Trailer/Count", that
 	// receives the number of documents.
 	Count string
@@ -51,7 +53,7 @@ type Packer struct {
 // NewPacker checks the options against the schemas.
 func NewPacker(schemas *Schemas, options PackOptions) (*Packer, error) {
 	if schemas == nil {
-		return nil, errors.New("an envelope is built from its schema; call LoadSchemas")
+		return nil, errors.New("an envelope is built from its schema; call LoadSchemas, with no paths for JSON that has none")
 	}
 	assembler, err := options.newAssembler(stage.Setup{Catalog: schemas.catalog}, stage.Writing{
 		Lossless: true, Count: options.Count, Set: options.Set, Validate: options.Validate, AllowUnrecognized: options.AllowUnrecognized,

@@ -28,6 +28,8 @@ type SplitOptions struct {
 	Body string
 	// Flat, if set, reads flat files in place of XML. Documents are still XML, but one that fails alone has the text that arrived.
 	Flat *Flat
+	// JSON, if set, does the same for JSON.
+	JSON *JSON
 	// Maps are run on the documents, on every core. Each takes those of its Source
 	// type, or all others if it has none. What they write is typed, promoted and validated in turn.
 	Maps []*Map

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -17,33 +16,13 @@ import (
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
-// flatVariable makes this program one of flatPrograms, so that its CPU time can be taken alone.
-const flatVariable = "BENCH_FLAT"
-
-// flatPrograms each write the XML of a file's orders. Their arguments are the file and the folder of schemas.
-var flatPrograms = map[string]func(input *os.File, schemas string, out *bufio.Writer){
-	"library-csv":        func(in *os.File, schemas string, out *bufio.Writer) { splitFlat(in, schemas, "Delimited", out) },
-	"library-positional": func(in *os.File, schemas string, out *bufio.Writer) { splitFlat(in, schemas, "Positional", out) },
-	"loop-csv":           loopOverCSV,
-}
-
 var (
 	flatColumns = strings.Fields("Id Date Customer City Country Sku Quantity Price Currency Note")
 	flatWidths  = []int{10, 10, 24, 16, 2, 12, 5, 10, 3, 28}
 )
 
-func runFlatProgram(name string) {
-	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	flatPrograms[name](must(os.Open(os.Args[1])), os.Args[2], out)
-	check(out.Flush())
-}
-
-func splitFlat(input *os.File, schemas, document string, out *bufio.Writer) {
-	splitter := must(postroom.NewSplitter(must(postroom.LoadSchemas(schemas)), postroom.SplitOptions{Flat: &postroom.Flat{Document: document}}))
-	for d, err := range splitter.Split(context.Background(), input) {
-		check(err)
-		_, _ = out.Write(d.Body) // errors stick, so Flush reports them
-	}
+func splitFlat(document string) program {
+	return splitWithLibrary(postroom.SplitOptions{Flat: &postroom.Flat{Document: document}})
 }
 
 // loopOverCSV is what one would write by hand for this one format.
@@ -73,6 +52,18 @@ func loopOverCSV(input *os.File, _ string, out *bufio.Writer) {
 	}
 }
 
+// randomOrder returns a value for each of flatColumns.
+func randomOrder(random *rand.Rand, id int) []string {
+	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	return []string{
+		strconv.Itoa(id + 1), fmt.Sprintf("20%02d-%02d-%02d", 10+random.IntN(17), 1+random.IntN(12), 1+random.IntN(28)),
+		oneOf("Acme Ltd", "Brown & Sons", "Contoso, Inc", "Fabrikam Trading", "Northwind", "Wide World Importers"),
+		oneOf("Leeds", "Uppsala", "Porto", "Mill Valley", "Old Town"), oneOf("GB", "SE", "PT", "US"), fmt.Sprintf("SKU-%07d", random.IntN(1e7)),
+		strconv.Itoa(1 + random.IntN(999)), fmt.Sprintf("%.2f", 1+9998*random.Float64()), oneOf("EUR", "USD"),
+		oneOf("", "leave at the door", "fragile", "call before delivery", "size <10 only"),
+	}
+}
+
 // writeFlatWorkload writes the schemas, and that many orders in each format.
 func writeFlatWorkload(folder string, count int) {
 	var positional []string
@@ -88,15 +79,8 @@ func writeFlatWorkload(folder string, count int) {
 	delimitedFile, positionalFile := must(os.Create(filepath.Join(folder, "orders.csv"))), must(os.Create(filepath.Join(folder, "orders.pos")))
 	rows, lines, random := csv.NewWriter(delimitedFile), bufio.NewWriter(positionalFile), rand.New(rand.NewPCG(1, 1))
 	rows.UseCRLF = true
-	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	for id := range count {
-		row := []string{
-			strconv.Itoa(id + 1), fmt.Sprintf("20%02d-%02d-%02d", 10+random.IntN(17), 1+random.IntN(12), 1+random.IntN(28)),
-			oneOf("Acme Ltd", "Brown & Sons", "Contoso, Inc", "Fabrikam Trading", "Northwind", "Wide World Importers"),
-			oneOf("Leeds", "Uppsala", "Porto", "Mill Valley", "Old Town"), oneOf("GB", "SE", "PT", "US"), fmt.Sprintf("SKU-%07d", random.IntN(1e7)),
-			strconv.Itoa(1 + random.IntN(999)), fmt.Sprintf("%.2f", 1+9998*random.Float64()), oneOf("EUR", "USD"),
-			oneOf("", "leave at the door", "fragile", "call before delivery", "size <10 only"),
-		}
+		row := randomOrder(random, id)
 		check(rows.Write(row))
 		for i, value := range row {
 			fmt.Fprintf(lines, "%-*s", flatWidths[i], value)
@@ -112,31 +96,15 @@ func (b *bench) flatFiles() {
 	defer os.RemoveAll(folder)
 	writeFlatWorkload(folder, count)
 	delimited, positional := filepath.Join(folder, "orders.csv"), filepath.Join(folder, "orders.pos")
-	program := func(name, input string) command {
-		return command{args: []string{"env", flatVariable + "=" + name, must(os.Executable()), input, folder}}
-	}
 	split := func(document, input string) command {
 		return command{args: []string{b.postroom, "split", "--schemas", folder, "--flat", document, "--json", input}}
 	}
-	sums := map[string]bool{}
-	for _, name := range []string{"library-csv", "loop-csv"} {
-		sums[string(command{args: append([]string{"sh", "-c", `"$@" | cksum`, "sh"}, program(name, delimited).args...)}.output())] = true
-	}
-	expect("kinds of XML that the library and the loop write", len(sums), 1)
-
-	heading(fmt.Sprintf("Flat files of %d orders, to XML", count), "Program", "Wall s", "CPU s", "Peak MB")
-	for _, trial := range []struct {
-		name string
-		command
-	}{
-		{"a loop over `encoding/csv`", program("loop-csv", delimited)},
-		{"the library, delimited", program("library-csv", delimited)},
-		{"the library, positional", program("library-positional", positional)},
+	expectSameXML(delimited, "library-csv", "loop-csv")
+	b.timeEach(fmt.Sprintf("Flat files of %d orders, to XML", count), []namedCommand{
+		{"a loop over `encoding/csv`", programCommand("loop-csv", delimited)},
+		{"the library, delimited", programCommand("library-csv", delimited)},
+		{"the library, positional", programCommand("library-positional", positional)},
 		{"`split --json`, delimited", split("Delimited", delimited)},
 		{"`split --json`, positional", split("Positional", positional)},
-	} {
-		u := b.best(trial.command)[0]
-		_, peak := b.peakMB(trial.command)
-		row(trial.name, seconds(u.wall), seconds(u.cpu), whole(peak))
-	}
+	})
 }

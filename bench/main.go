@@ -38,6 +38,7 @@ var groups = []group{
 	{"interfaces", (*bench).interfaces},
 	{"memory", (*bench).memory},
 	{"flat", (*bench).flatFiles},
+	{"json", (*bench).jsonFiles},
 	{"schemas", (*bench).schemas},
 	{"publish", (*bench).publish},
 	{"growth", (*bench).growth},
@@ -59,8 +60,8 @@ func main() {
 		serveBare(must(time.ParseDuration(delay)))
 		return
 	}
-	if name := os.Getenv(flatVariable); name != "" {
-		runFlatProgram(name)
+	if name := os.Getenv(programVariable); name != "" {
+		runProgram(name)
 		return
 	}
 	b := new(bench)

@@ -14,6 +14,7 @@ import (
 	"github.com/postroom-io/postroom/internal/codec/zip"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/format/flat"
+	"github.com/postroom-io/postroom/internal/format/json"
 )
 
 // Parts gives each its key and its settings. The contracts that the settings
@@ -30,6 +31,7 @@ var Parts = config.Parts{
 	config.NewPart("command", "An external program, which reads the body and writes the result.", new(command.Command)),
 
 	config.NewPart("flat", "Delimited or positional text, as a BizTalk flat-file schema describes it.", new(flat.ReadSettings), new(flat.WriteSettings)),
+	config.NewPart("json", "JSON. In decode and encode, with BizTalk's conventions.", new(json.ReadSettings), new(json.WriteSettings), new(json.DecoderSettings), new(json.EncoderSettings)),
 
 	config.NewPart("control", "Compare an envelope's count and totals with its documents.", new(control.Settings)),
 	config.NewPart("unique", "Suspend an interchange that has been published before.", new(unique.Settings)),

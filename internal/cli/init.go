@@ -16,7 +16,7 @@ import (
 )
 
 type initOptions struct {
-	sample           string
+	sample, items    string
 	bodies, promotes []string
 	run              bool
 	// format is that of the sample, once it has been read.
@@ -34,7 +34,8 @@ Alone it writes an example with an envelope to try. With --from it infers the
 schemas from a sample of your own, of any size. No file is ever overwritten.`,
 		Example: `  postroom init demo --run
   postroom init orders --from sample.xml --body /Batch/Orders --promote Region=/Order/Region
-  postroom init orders --from sample.csv --promote Region`,
+  postroom init orders --from sample.csv --promote Region
+  postroom init orders --from sample.json --items /orders --promote Region=/Item/region`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("name one folder to write, as in `postroom init demo`")
@@ -44,7 +45,8 @@ schemas from a sample of your own, of any size. No file is ever overwritten.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return options.write(cmd, args[0]) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.sample, "from", "", "infer the schemas from this `file`: XML, or CSV with a heading row")
+	flags.StringVar(&options.sample, "from", "", "infer the schemas from this `file`: XML, JSON, or CSV with a heading row")
+	flags.StringVar(&options.items, "items", "", "the `path` of the JSON array that holds the documents, such as /orders")
 	flags.StringArrayVar(&options.bodies, "body", nil, "the `path` of the element that holds the documents (repeat for nested envelopes)")
 	flags.StringArrayVar(&options.promotes, "promote", nil, "a property to route on, as `NAME=PATH` from the root of a document or envelope, or a column of a CSV file (repeat for each)")
 	flags.BoolVar(&options.run, "run", false, "then run the application on its example or sample")
@@ -89,8 +91,8 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 
 func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 	if o.sample == "" {
-		if len(o.bodies)+len(o.promotes) > 0 {
-			return nil, errors.New("--body and --promote describe a sample; name it with --from")
+		if len(o.bodies)+len(o.promotes)+len(o.items) > 0 {
+			return nil, errors.New("--body, --items and --promote describe a sample; name it with --from")
 		}
 		return scaffold.Example()
 	}
@@ -107,7 +109,15 @@ func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 	buffered := bufio.NewReader(io.TeeReader(sample, bar))
 	head, _ := buffered.Peek(buffered.Size()) // reading on meets any error again
 	var app scaffold.App
-	switch o.format = scaffold.FormatOf(head); o.format {
+	if o.format = scaffold.FormatOf(head); o.items != "" && o.format != scaffold.JSON {
+		return nil, fmt.Errorf("%s is not JSON; leave --items out", o.sample)
+	}
+	switch o.format {
+	case scaffold.JSON:
+		if len(o.bodies) > 0 {
+			return nil, fmt.Errorf("%s is JSON; name the array that holds its documents with --items, and leave --body out", o.sample)
+		}
+		app, err = scaffold.InferJSON(buffered, filepath.Ext(o.sample), o.items, o.promotes)
 	case scaffold.Flat:
 		if len(o.bodies) > 0 {
 			return nil, fmt.Errorf("%s is not XML, and each of its rows is a document; leave --body out", o.sample)
@@ -154,6 +164,10 @@ func (o *initOptions) describe(out io.Writer, dir string, app scaffold.App, runC
 		fmt.Fprintf(out, "\n%s is an envelope of orders and an invoice. One order is invalid on purpose.\n", scaffold.ExampleInput)
 	case o.format == scaffold.Flat:
 		fmt.Fprintln(out, "\nEach row is a document, and every field is text. To have numbers and dates checked, give them types in Row.xsd.")
+	case o.format == scaffold.JSON && o.items != "":
+		fmt.Fprintln(out, "\nEach item of the array is a document of the type Item, and what stands around it is an Envelope.")
+	case o.format == scaffold.JSON:
+		fmt.Fprintln(out, "\nEach object at the top is a document of the type Item. To split an array within an object, give its path to --items.")
 	case len(o.bodies) == 0:
 		fmt.Fprintln(out, "\nThe sample is taken as one document. To split it, give --body the element that holds the documents.")
 	}

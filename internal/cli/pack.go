@@ -35,7 +35,7 @@ func newPackCommand() *cobra.Command {
 		Use:   "pack [--schemas PATH]... [INPUT]...",
 		Short: "Put documents into an envelope: the inverse of split",
 		Long: `Build an envelope from its schema, and put the documents inside. With --flat,
-write them as text, between any header and trailer.
+write them as text, between any header and trailer; with --to-json, as JSON.
 
 An INPUT is an XML file, a folder of them, or the lines of split --json, whose
 properties fill the header and trailer. With none, or -, it reads standard input.
@@ -127,7 +127,7 @@ func (f *packFlags) run(cmd *cobra.Command, inputs []string) error {
 }
 
 func (f *packFlags) check(cmd *cobra.Command, inputs []string) (err error) {
-	if f.settings.Format, err = f.format.choice(); err != nil {
+	if f.settings.Format, err = f.format.choice(&f.settings.Envelopes); err != nil {
 		return err
 	}
 	f.settings.Set = map[string]string{}
@@ -161,6 +161,9 @@ func (f *packFlags) loadSchemas(cmd *cobra.Command) (*catalog.Catalog, error) {
 		return cat, cat.Err()
 	}
 	if _, err := os.Stat(f.config); err != nil && !cmd.Flags().Changed("config") {
+		if f.format.isJSON {
+			return catalog.Load(nil)
+		}
 		return nil, errors.New("say where the envelope's schema is: give --schemas FOLDER, or --config postroom.yaml")
 	}
 	app, err := config.Load(f.config, builtin.Parts)

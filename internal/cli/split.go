@@ -44,6 +44,7 @@ is accepted. The status is 1 if anything would be suspended.`,
   postroom split --schemas schemas --validate --recoverable --out docs batch.xml
   postroom split --body /Batch/Orders --json batch.xml
   postroom split --schemas schemas --flat Order --header Head --json orders.csv
+  postroom split --schemas schemas --from-json Order --items /orders batch.json
   postroom split --config postroom.yaml --location drop batch.xml`,
 		Args: expect(cobra.MinimumNArgs(1), "name the files to split, or - for standard input"),
 		RunE: f.run,
@@ -120,10 +121,10 @@ func (f *splitFlags) newSplitter(cmd *cobra.Command) (s *splitter, err error) {
 	if f.out != "" {
 		s.files = &documentFiles{folder: f.out, stems: map[string]int{}}
 	}
-	if f.settings.Format, err = f.format.choice(); err != nil {
+	if f.settings.Format, err = f.format.choice(&f.settings.Envelopes); err != nil {
 		return nil, err
 	}
-	standalone := len(f.schemas) > 0 || f.settings.Body != "" || f.settings.AllowUnrecognized
+	standalone := len(f.schemas) > 0 || f.settings.Body != "" || f.settings.AllowUnrecognized || f.format.json.Root != ""
 	if cmd.Flags().Changed("config") || f.location != "" || !standalone {
 		if _, err := os.Stat(f.config); err != nil && !cmd.Flags().Changed("config") && f.location == "" {
 			return nil, errors.New("say where the documents are: give --schemas FOLDER, --body /Path/To/Container, or --config postroom.yaml")

@@ -14,6 +14,8 @@ const (
 	Truncated       Code = "truncated-xml" // well formed so far, so it may still be being written
 	MalformedFlat   Code = "malformed-flat-file"
 	TruncatedFlat   Code = "truncated-flat-file" // its trailer is missing
+	MalformedJSON   Code = "malformed-json"
+	TruncatedJSON   Code = "truncated-json" // well formed so far, as for XML
 	BadEncoding     Code = "bad-encoding"
 	UnsupportedDTD  Code = "unsupported-dtd"
 	LimitExceeded   Code = "limit-exceeded"
@@ -49,7 +51,8 @@ const (
 
 // Codes lists the codes above.
 var Codes = []Code{
-	Malformed, Truncated, MalformedFlat, TruncatedFlat, BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
+	Malformed, Truncated, MalformedFlat, TruncatedFlat, MalformedJSON, TruncatedJSON,
+	BadEncoding, UnsupportedDTD, LimitExceeded, EmptyInput, UnknownType, AmbiguousType,
 	TypeNotAllowed, NoBody, TextInBody, WrongNamespace, BadPromotion, InvalidDocument, InvalidEnvelope, BrokenSchema,
 	DecodeFailed, EncodeFailed, ControlTotal, Duplicate, MapFailed, NoSubscriber, AssemblyFailed, SendFailed, SendRejected, CrashedEngine,
 	AmbiguousReply, NotOneDocument, CallerGone, ReplyRemoved, NoLocation, Damaged, Internal,
@@ -88,7 +91,7 @@ type Failure struct {
 	BodyLine int `json:"body_line,omitempty"`
 	// BodyColumn goes with BodyLine, where the format knows it.
 	BodyColumn int `json:"body_column,omitempty"`
-	// Length counts the characters at fault on that line, where the format knows them: a flat file's field.
+	// Length counts the characters at fault on that line, where the format knows them: a flat file's field, or a JSON value.
 	Length int `json:"length,omitempty"`
 	// More holds further validation errors in the same document.
 	More []Failure `json:"more,omitempty"`

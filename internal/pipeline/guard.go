@@ -113,5 +113,8 @@ func blame(ctx context.Context, err error, input *guarded, output *boundedWriter
 	if _, mayPass := errors.AsType[stage.Retryable](err); mayPass {
 		return err
 	}
+	if failure, ok := errors.AsType[*message.Failure](err); ok {
+		return failure
+	}
 	return message.Failf(code, "%v", err)
 }

@@ -33,7 +33,7 @@ const configurationHead = upToTransport + `        file: {folder: ./in, mask: "*
 
 // configuration gives each document type a send port.
 func (d *design) configuration() []byte {
-	out := []byte(configurationHead)
+	out := []byte(d.head)
 	if len(d.properties) > 0 {
 		names := make([]string, len(d.properties))
 		for i, p := range d.properties {

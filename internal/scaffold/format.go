@@ -1,6 +1,9 @@
 package scaffold
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 // Format is the kind of a sample.
 type Format int
@@ -9,13 +12,20 @@ type Format int
 const (
 	XML Format = iota
 	Flat
+	JSON
 )
+
+// bracketedHeading is the start of a row such as [Order Id],[Total].
+var bracketedHeading = regexp.MustCompile(`^\[\pL[^\]"{\n]*\]`)
 
 // FormatOf tells a sample's format by its first character, in any Unicode encoding.
 func FormatOf(head []byte) Format {
 	start := bytes.IndexFunc(head, func(r rune) bool { return r > ' ' && r != '\uFEFF' && r != '\uFFFD' })
 	if start < 0 || head[start] == '<' {
 		return XML
+	}
+	if head[start] == '{' || head[start] == '[' && !bracketedHeading.Match(head[start:]) {
+		return JSON
 	}
 	return Flat
 }

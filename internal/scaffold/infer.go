@@ -58,6 +58,8 @@ type design struct {
 	properties []*property
 	typeFiles  []*typeFile
 	stems      map[string]bool
+	// head is the configuration up to its send ports.
+	head string
 }
 
 // typeFile defines the types of one namespace that xsi:type names.
@@ -73,11 +75,16 @@ func Infer(sample io.Reader, wishes Wishes) (App, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &design{stems: map[string]bool{strings.ToLower(propertiesStem): true}}
-	for _, root := range found.roots.list {
+	return found.infer(wishes, configurationHead)
+}
+
+// infer makes the application for what has been seen.
+func (s *survey) infer(wishes Wishes, head string) (App, error) {
+	d := &design{head: head, stems: map[string]bool{strings.ToLower(propertiesStem): true}}
+	for _, root := range s.roots.list {
 		d.types = append(d.types, &messageType{root: root, stem: d.newStem(root.name.Local())})
 	}
-	for _, name := range found.namedTypes {
+	for _, name := range s.namedTypes {
 		d.defineType(name)
 	}
 	for _, body := range wishes.Bodies {

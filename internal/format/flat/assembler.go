@@ -96,11 +96,11 @@ func (a *assembler) findDocuments(document string) (err error) {
 		return errors.New("document names the only type allowed, so documents has no effect; remove one")
 	}
 	if document != "" {
-		t, err := findType(a.catalog, document)
+		t, err := xmldoc.FindType(a.catalog, document)
 		if err != nil {
 			return fmt.Errorf("document: %w", err)
 		}
-		a.Documents = []string{exactName(t)}
+		a.Documents = []string{xmldoc.ExactName(t)}
 	}
 	if a.documents, err = xmldoc.NewTypeList(a.catalog, a.Documents); err != nil {
 		return fmt.Errorf("documents: %w", err)
@@ -115,7 +115,7 @@ func (a *assembler) findPart(name string) (*layout, error) {
 	if name == "" {
 		return nil, nil
 	}
-	t, err := findType(a.catalog, name)
+	t, err := xmldoc.FindType(a.catalog, name)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/postroom-io/postroom/internal/catalog"
@@ -112,27 +111,12 @@ func (l *layout) lineEnds() delimiters {
 	return nil
 }
 
-// findType returns the one type that a name means.
-func findType(cat *catalog.Catalog, name string) (*catalog.Type, error) {
-	found, err := cat.Find(name)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) > 1 {
-		return nil, fmt.Errorf("%s has several roots; name one of %s", name, xmldoc.TypeList(found))
-	}
-	return found[0], nil
-}
-
-// exactName finds a type even where other schemas declare the same root.
-func exactName(t *catalog.Type) string { return filepath.ToSlash(t.File) + "+" + t.Root.Local() }
-
 // newSection returns nil if no type is named.
 func newSection(cat *catalog.Catalog, name string, outer delimiters, reading stage.Reading) (*section, error) {
 	if name == "" {
 		return nil, nil
 	}
-	t, err := findType(cat, name)
+	t, err := xmldoc.FindType(cat, name)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +127,7 @@ func newSection(cat *catalog.Catalog, name string, outer delimiters, reading sta
 	if p := l.unreadable; p != nil {
 		return nil, fmt.Errorf("%s:%d: %s", p.File, p.Line, p.Message)
 	}
-	reading.Documents = []string{exactName(t)}
+	reading.Documents = []string{xmldoc.ExactName(t)}
 	inspector, err := xmlsplit.NewInspector(cat, reading)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ package xmldoc
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -43,6 +44,21 @@ func NewEnvelopeList(cat *catalog.Catalog, names []string) (list TypeList, err e
 	}
 	return list, nil
 }
+
+// FindType returns the one type that a name means.
+func FindType(cat *catalog.Catalog, name string) (*catalog.Type, error) {
+	found, err := cat.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) > 1 {
+		return nil, fmt.Errorf("%s has several roots; name one of %s", name, TypeList(found))
+	}
+	return found[0], nil
+}
+
+// ExactName finds a type even where other schemas declare the same root.
+func ExactName(t *catalog.Type) string { return filepath.ToSlash(t.File) + "+" + t.Root.Local() }
 
 // EnvelopesAmong leaves out the types that have no Body XPath.
 func EnvelopesAmong(types []*catalog.Type) TypeList {

@@ -20,6 +20,8 @@ type Batch struct {
 	tempDir   string
 	charset   charset
 	sink      io.Writer
+	// notation is nil where the output is XML.
+	notation Notation
 	// encoded is nil until the output has begun.
 	encoded  io.WriteCloser
 	document document
@@ -47,6 +49,21 @@ type filling struct {
 // NewBatch implements stage.Batcher. The result is a *Batch.
 func (a *Assembler) NewBatch(w io.Writer, tempDir string) stage.Batch { return a.newBatch(w, tempDir) }
 
+// Notation spells a batch in another language than XML, in UTF-8.
+type Notation interface {
+	// Document returns what stands for one, with all that parts it from the one before.
+	Document(xml []byte) ([]byte, error)
+	// Envelope takes one that is empty, and returns what stands before and after its documents.
+	Envelope(xml []byte) (head, tail []byte, err error)
+}
+
+// NewBatchIn is NewBatch in a notation, which needs no envelope for several documents.
+func (a *Assembler) NewBatchIn(notation Notation, w io.Writer, tempDir string) *Batch {
+	b := a.newBatch(w, tempDir)
+	b.notation = notation
+	return b
+}
+
 func (a *Assembler) newBatch(w io.Writer, tempDir string) *Batch {
 	return &Batch{assembler: a, tempDir: tempDir, charset: a.charset, sink: w, document: document{Assembler: a}}
 }
@@ -65,7 +82,7 @@ func (b *Batch) Add(properties message.Properties, body []byte) error {
 	if b.err != nil {
 		return b.err
 	}
-	if b.count > 0 && !b.assembler.HasEnvelope() {
+	if b.count > 0 && !b.assembler.HasEnvelope() && b.notation == nil {
 		return message.Failf(message.AssemblyFailed, "several documents need an envelope to go in; name one")
 	}
 	text, err := b.prepare(properties, body)
@@ -104,6 +121,9 @@ func (b *Batch) prepare(properties message.Properties, body []byte) ([]byte, err
 			return nil, err
 		}
 	}
+	if b.notation != nil {
+		return b.notation.Document(b.document.text)
+	}
 	return b.charset.fit(b.document.text)
 }
 
@@ -111,11 +131,14 @@ func (b *Batch) prepare(properties message.Properties, body []byte) ([]byte, err
 // they could be written with that many documents.
 func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 	for _, form := range b.assembler.forms[level:] {
-		f := &filling{form: form, values: make([]fieldValue, len(form.fields)), separator: appendNewLine(nil, form.inside.depth)}
+		f := &filling{form: form, values: make([]fieldValue, len(form.fields))}
+		if b.notation == nil {
+			f.separator = appendNewLine(nil, form.inside.depth)
+		}
 		for i, field := range form.fields {
 			f.values[i] = b.firstValue(field)
 		}
-		if _, _, err := f.markup(&b.charset, count); err != nil {
+		if _, _, err := b.markup(f, count); err != nil {
 			return nil, err
 		}
 		fresh = append(fresh, f)
@@ -123,7 +146,7 @@ func (b *Batch) newFillings(level, count int) (fresh []*filling, _ error) {
 	return fresh, nil
 }
 
-func (f *filling) markup(charset *charset, count int) (head, tail []byte, err error) {
+func (b *Batch) markup(f *filling, count int) (head, tail []byte, err error) {
 	values := slices.Clone(f.values)
 	for i := range values {
 		if values[i].counts {
@@ -133,10 +156,13 @@ func (f *filling) markup(charset *charset, count int) (head, tail []byte, err er
 	if head, tail, err = f.form.render(values); err != nil {
 		return nil, nil, err
 	}
-	if head, err = charset.fit(head); err != nil {
+	if b.notation != nil {
+		return b.notation.Envelope(slices.Concat(head, tail))
+	}
+	if head, err = b.charset.fit(head); err != nil {
 		return nil, nil, err
 	}
-	tail, err = charset.fit(tail)
+	tail, err = b.charset.fit(tail)
 	return head, tail, err
 }
 
@@ -196,7 +222,7 @@ func (b *Batch) release(f *filling) error {
 	waiting := f.waiting
 	defer waiting.Close()
 	f.waiting = nil
-	head, _, err := f.markup(&b.charset, f.count)
+	head, _, err := b.markup(f, f.count)
 	if err == nil {
 		_, err = f.out.Write(head)
 	}
@@ -213,7 +239,7 @@ func (b *Batch) closeInnermost() error {
 			return err
 		}
 	}
-	_, tail, err := f.markup(&b.charset, f.count)
+	_, tail, err := b.markup(f, f.count)
 	if err == nil {
 		b.open = b.open[:len(b.open)-1]
 		_, err = f.out.Write(tail)
