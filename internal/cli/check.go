@@ -177,9 +177,13 @@ func stateOf(state config.State, disabled string) string {
 	return cmp.Or(string(state), "started")
 }
 
-// pipelineWords lists the switches that are on, as postroom.yaml names them.
+// pipelineWords lists the stages, and the switches that are on, as postroom.yaml names them.
 func pipelineWords(l *config.Location) []string {
-	words := slices.AppendSeq([]string{}, maps.Keys(l.Pipeline.Format))
+	words := []string{}
+	for _, decoder := range l.Pipeline.Decode {
+		words = slices.AppendSeq(words, maps.Keys(decoder))
+	}
+	words = slices.AppendSeq(words, maps.Keys(l.Pipeline.Format))
 	for _, option := range []struct {
 		word string
 		on   bool
@@ -191,7 +195,7 @@ func pipelineWords(l *config.Location) []string {
 			words = append(words, option.word)
 		}
 	}
-	return words
+	return append(words, slices.Sorted(maps.Keys(l.Pipeline.Checks))...)
 }
 
 func (r *checkReport) write(w io.Writer) {

@@ -182,7 +182,11 @@ func (r *repair) printCorrected(result *ops.Corrected) {
 		}
 		r.say("The new body passes: %s.", cmp.Or(strings.Join(ports, ", "), "it holds no documents"))
 	case trial.Accepted:
-		r.say("The new body fails: %s of %d would be suspended.", wording.Count(trial.Suspended, "document", "documents"), trial.Found)
+		orRouted := ""
+		if trial.Routed > 0 {
+			orRouted = " or become error messages"
+		}
+		r.say("The new body fails: %s of %d would be suspended%s.", wording.Count(trial.Suspended+trial.Routed, "document", "documents"), trial.Found, orRouted)
 	default:
 		r.say("The new body fails (%s):", trial.Error.Code)
 		r.failure("  ", trial.Error)

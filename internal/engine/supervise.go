@@ -153,7 +153,7 @@ func (e *Engine) reconcile(life lifetime, workers map[subject]*worker, all *sync
 	}
 }
 
-// persist runs a job again and again until itlife lifetime stops.
+// persist runs a job again and again until its lifetime stops.
 func (e *Engine) persist(life lifetime, name subject, run func(lifetime) error) {
 	err := run(life)
 	for life.stop.Err() == nil {

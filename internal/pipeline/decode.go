@@ -25,13 +25,11 @@ func namesOf(decoders []Decoder) (names []string) {
 	return names
 }
 
-// decodersAfter leaves out those that an input has passed.
+// decodersAfter leaves out those that an input has passed, and any put before them since.
 func (p *Receive) decodersAfter(passed []string) []Decoder {
 	left := p.Decoders
 	for _, name := range passed {
-		if len(left) > 0 && left[0].Name == name {
-			left = left[1:]
-		}
+		left = left[1+slices.IndexFunc(left, func(d Decoder) bool { return d.Name == name }):]
 	}
 	return left
 }

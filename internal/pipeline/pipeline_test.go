@@ -128,6 +128,9 @@ func TestDecoding(t *testing.T) {
 	for _, c := range []struct{ name, settings, input, want string }{
 		{"gzip", "decode: gzip, body: r", gzipped(two), "<a/>, <b/>."},
 		{"gzip in two members", "decode: gzip, body: r", gzipped(two[:7]) + gzipped(two[7:]), "<a/>, <b/>."},
+		{"padded gzip", "decode: gzip, body: r", gzipped(two) + "\r\n" + zeros[:9000], "<a/>, <b/>."},
+		{"more after gzip", "decode: gzip", gzipped(two) + "\n" + two, "decode-failed at decode: other bytes follow the gzip data"},
+		{"a cut second member", "decode: gzip", gzipped(two) + gzipped(two)[:1], "decode-failed at decode: the gzip data is corrupt or cut short"},
 		{"above the size that stays in memory", "decode: gzip, body: r", gzipped("<r>" + large + large + "</r>"), large + ", " + large + "."},
 		{"not gzip", "decode: gzip", two, "decode-failed at decode: the input is not in gzip format"},
 		{"cut gzip", "decode: gzip", gzipped(large)[:500], "decode-failed at decode: the gzip data is corrupt or cut short"},
@@ -151,6 +154,9 @@ func TestDecoding(t *testing.T) {
 		{"a corrupt entry", "decode: zip", flipped(zipped("a", large), 200), `decode-failed at decode: the entry "a" is corrupt`},
 		{"a password", "decode: zip", string(locked), `decode-failed at decode: the entry "a.xml" has a password`},
 		{"no file", "decode: zip", zipped("d/", ""), "empty-input at decode: zip finds no file"},
+		{"as many files as allowed", "decode: [{zip: {max_files: 2}}], pass_through: true", zipped("a", "1", "b", "2"), "a=1, b=2."},
+		{"one file too many", "decode: [{zip: {max_files: 1}}]", zipped("a", "1", "b", "2"), "decode-failed at decode: the archive has more than 1 file;"},
+		{"far too many files", "decode: [{zip: {max_files: 1}}]", zipped(slices.Repeat([]string{"d/", ""}, 11_000)...), "decode-failed at decode: ...raise max_files"},
 		{"a zip bomb", "decode: zip", zipped("a", zeros[:40<<20], "b", zeros[:40<<20]), "limit-exceeded at decode"},
 	} {
 		t.Run(c.name, func(t *testing.T) { expectStart(t, received(t, c.settings, c.input), c.want) })
@@ -200,6 +206,15 @@ func TestWhatIsSuspendedIsTheInputOfTheStageThatFailed(t *testing.T) {
 		again, err := process(t, p, c.kept, pipeline.Start{DecodedBy: first.DecodedBy})
 		if err != nil || again.Failure.Error() != first.Failure.Error() || again.Failure.Stage != first.Failure.Stage {
 			t.Errorf("%q failed with %v, and from where it stood with %v, %v", c.kept, first.Failure, again.Failure, err)
+		}
+	}
+}
+
+func TestAResumeRunsOnlyTheDecodersAfterThoseThatItHasPassed(t *testing.T) {
+	for decoders, kept := range map[string]string{"[zip, gzip]": "<a/>", "[gzip, zip]": zipped("a", "<a/>"), "[]": "<a/>"} {
+		p, _ := load(t, "allow_unrecognized: true, decode: "+decoders, "")
+		if processed, err := process(t, p, kept, pipeline.Start{DecodedBy: []string{"gzip"}}); err != nil || processed.Failure != nil {
+			t.Errorf("%s gives %+v, %v", decoders, processed, err)
 		}
 	}
 }

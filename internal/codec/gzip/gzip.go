@@ -2,6 +2,7 @@
 package gzip
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -31,14 +32,38 @@ func (*Codec) Decode(_ context.Context, in stage.Input, next func(string) io.Wri
 	if !in.Source.HasPrefix(magic) {
 		return errors.New("the input is not in gzip format; have it sent compressed, or to a location that does not decode")
 	}
-	reader, err := gzip.NewReader(in.Source.Open())
-	if err == nil {
-		_, err = io.Copy(next(""), reader)
+	input, output := bufio.NewReader(in.Source.Open()), next("")
+	var member gzip.Reader
+	for startsMember(input) {
+		err := member.Reset(input)
+		if err == nil {
+			member.Multistream(false)
+			_, err = io.Copy(output, &member)
+		}
+		if err != nil {
+			return fmt.Errorf("the gzip data is corrupt or cut short (%w); have it sent again", err)
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("the gzip data is corrupt or cut short (%w); have it sent again", err)
+	return skipPadding(input)
+}
+
+func startsMember(input *bufio.Reader) bool {
+	head, _ := input.Peek(1) // the next read meets any error again
+	return string(head) == magic[:1]
+}
+
+// skipPadding allows what fills a last block, or a line break that a transfer has added.
+func skipPadding(input *bufio.Reader) error {
+	for {
+		switch b, err := input.ReadByte(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case b != 0 && b != ' ' && b != '\r' && b != '\n':
+			return errors.New("other bytes follow the gzip data, and would be lost; have it sent again without them")
+		}
 	}
-	return nil
 }
 
 // Complete implements stage.Completer. A checksum ends the data, so what decodes is whole.

@@ -2,6 +2,7 @@
 package zip
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -23,21 +24,29 @@ import (
 )
 
 const (
-	magic = "PK"
+	magic           = "PK"
+	directoryRecord = "PK\x01\x02"
 	// encrypted is a bit of an entry's flags.
 	encrypted = 1
 )
 
-// Decoder has no settings.
-type Decoder struct{}
+// Decoder opens archives.
+type Decoder struct {
+	MaxFiles int `yaml:"max_files,omitempty" doc:"The most files and folders in one archive. Default: 100000."`
+}
 
 // NewDecoder implements stage.DecoderSettings.
 func (d *Decoder) NewDecoder(stage.Setup) (stage.Decoder, error) { return d, nil }
 
 // Decode implements stage.Decoder. It gives the files in the archive's order.
-func (*Decoder) Decode(_ context.Context, in stage.Input, next func(string) io.Writer) error {
-	archive, err := zip.NewReader(in.Source.Stored, in.Source.Size)
+func (d *Decoder) Decode(_ context.Context, in stage.Input, next func(string) io.Writer) error {
+	most := cmp.Or(d.MaxFiles, 100_000)
+	directory := &directoryReader{ReaderAt: in.Source.Stored, left: 2*most + 10_000} // the search for its start reads some twice
+	archive, err := zip.NewReader(directory, in.Source.Size)
+	directory.done = true
 	switch {
+	case directory.left < 0 || archive != nil && len(archive.File) > most:
+		return fmt.Errorf("the archive has more than %s; have it sent in parts, or raise max_files", wording.Count(most, "file", "files"))
 	case err == nil || errors.Is(err, zip.ErrInsecurePath): // a name is only ever a property here
 	case !in.Source.HasPrefix(magic):
 		return errors.New("the input is not a zip archive; have it sent as one, or to a location that does not decode")
@@ -60,6 +69,25 @@ func (*Decoder) Decode(_ context.Context, in stage.Input, next func(string) io.W
 		}
 	}
 	return nil
+}
+
+// directoryReader stops the reading of a directory that is far too long. The
+// library keeps all of it in memory, at many times its size.
+type directoryReader struct {
+	io.ReaderAt
+	// left counts the records that may yet be read.
+	left int
+	done bool
+}
+
+func (r *directoryReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	if !r.done {
+		if r.left -= bytes.Count(p[:n], []byte(directoryRecord)); r.left < 0 {
+			return 0, errors.New("too many files")
+		}
+	}
+	return n, err
 }
 
 func extract(file *zip.File, to io.Writer) error {
