@@ -153,7 +153,7 @@ func TestProblems(t *testing.T) {
 		"warning a.xsd:2|no root has a Body XPath":              schema("", isEnvelope, root("A", "", "")),
 		"warning|has a Body XPath but is not split":             schema("", "", root("A", body("/A"), "")),
 		"warning|root_reference names B":                        schema("", `<b:schemaInfo root_reference="B"/>`, root("A", "", "")),
-		`warning|"EDI" standard`:                          schema("", `<b:schemaInfo standard="EDI"/>`, root("A", "", "")),
+		`warning|"EDI" standard`:                                schema("", `<b:schemaInfo standard="EDI"/>`, root("A", "", "")),
 		"warning|is xs:long here, but a.xsd makes it xs:date":   schema("urn:p", `<b:schemaInfo schema_type="property"/>`, `<xs:element name="Total" type="xs:date"/>`),
 		"error a.xsd:3|Missing":                                 schema("", "", `<xs:element name="A" type="Missing"/>`),
 		"error a.xsd:1":                                         "<xs:schema",

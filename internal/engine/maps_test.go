@@ -95,6 +95,37 @@ func TestAMapThatIsAddedRunsOnResume(t *testing.T) {
 	a.equal(1, a.pass().SendPorts["out"].Delivered)
 }
 
+func TestARoutedFailureIsNotMappedAgain(t *testing.T) {
+	const settings = `receive: {orders: {maps: [in.xslt], route_failed: true, locations: {drop: {file: {folder: in}, pipeline: {recoverable: true}}}}}
+send: {errors: {filter: exists ErrorReport.ErrorType, file: {folder: errors}}, out: {filter: Region == %q, file: {folder: out}}}`
+	a := newApp(t, settings, "US")
+	a.write("in.xslt", stylesheet("", marking))
+	a.pass(batch("1"))
+	a.configure(settings, "EU")
+	a.postroom("resume", "--state", "routed", "--all")
+	a.pass()
+	a.equal([]string{"1m", "1m"}, []string{a.orders("errors"), a.orders("out")})
+}
+
+func TestAResumedDocumentHasGUIDsOfItsOwn(t *testing.T) {
+	const script = `<m:script xmlns:m="urn:schemas-microsoft-com:xslt" xmlns:cs="urn:cs" language="C#" implements-prefix="cs">
+public string Made() { return DateTime.UtcNow.Ticks + "/" + Guid.NewGuid().ToString(); }</m:script>`
+	a := newApp(t, "receive: {orders: {maps: [in.xslt], locations: {drop: {file: {folder: in}, pipeline: {decode: zip, recoverable: true}}}}}\n"+euPort)
+	a.write("in.xslt", stylesheet(script, `<Order><Id><xsl:value-of xmlns:cs="urn:cs" select="cs:Made()"/></Id><Region>EU</Region></Order>`))
+	failures := a.receive(zipped(batch("1", "2", "bad"), "<Batch>")).Failures
+	for i, corrected := range []string{order("3"), batch("4", "5")} {
+		a.write("fixed.xml", corrected)
+		a.postroom("resume", failures[i].ID.String(), "--body", "fixed.xml")
+	}
+	a.pass()
+	times, guids := map[string]bool{}, map[string]bool{}
+	for made := range strings.FieldsSeq(a.orders("eu")) {
+		received, guid, _ := strings.Cut(made, "/")
+		times[received], guids[guid] = true, true
+	}
+	a.equal([]int{1, 5}, []int{len(times), len(guids)})
+}
+
 func TestMapsOnSendPorts(t *testing.T) {
 	a := newApp(t, dropFolder+`send:
   marked:  {filter: exists Region, maps: mark.xslt, file: {folder: marked, name: "%%Id%%%s"}}

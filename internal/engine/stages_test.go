@@ -171,20 +171,60 @@ func TestPortsThatSendNowhere(t *testing.T) {
 	a.equal([]any{1, 1, "held until the port is given a transport"}, []any{summary.SendPorts["drop"].Delivered, summary.SendPorts["eu"].Queued, summary.SendPorts["eu"].Waiting})
 	refusal, _ := a.command("port", "start", "eu").CombinedOutput()
 	a.contains(string(refusal), "has no transport")
+	a.contains(a.postroom("status"), "1 message is held at send port eu, until it is given a transport")
 	a.configure(ports, "file: {folder: eu}")
 	a.pass()
 	a.equal("1", a.orders("eu"))
 }
 
-func TestAConstantThatIsAddedRoutesWhatIsResumed(t *testing.T) {
+func TestAPromotionThatIsAddedOrMendedRoutesWhatIsResumed(t *testing.T) {
 	const settings = `receive: {orders: {locations: {drop: {file: {folder: in}, pipeline: {recoverable: true, promote: {%s}}}, other: {file: {folder: other}, pipeline: {promote: {Channel: web}}}}}}
-send: {eu: {filter: Channel == "edi", file: {folder: eu}}}`
-	a := newApp(t, settings, "")
-	a.equal(1, a.pass(batch("1")).Suspended)
-	a.configure(settings, "Channel: edi")
-	a.postroom("resume", "--all")
-	a.pass()
-	a.equal("1", a.orders("eu"))
+send: {eu: {filter: Channel == "edi" and Sender == "Northwind", file: {folder: eu}}}`
+	for before, after := range map[string]string{
+		"":                            "Channel: edi",
+		"Channel: edl":                "Channel: edi, Sender: other",
+		"Channel: {path: /Order/Idd}": "Channel: {path: /Order/Id}",
+	} {
+		t.Run(before, func(t *testing.T) {
+			a := newApp(t, settings, before)
+			a.equal(1, a.pass(batch("edi")).Suspended)
+			a.configure(settings, after)
+			a.postroom("resume", "--all")
+			a.pass()
+			a.equal("edi", a.orders("eu"))
+		})
+	}
+}
+
+func TestTheFilesOfAnArchiveMayNotOverwriteEachOther(t *testing.T) {
+	a := newApp(t, "")
+	for _, c := range []struct {
+		pipeline, name string
+		refused        bool
+	}{
+		{"decode: gzip, pass_through: true", "%SourceFileName%", false},
+		{"decode: zip, pass_through: true", "%SourceFileName%", true},
+		{"decode: zip, pass_through: true", "%Postroom.EntryName%", false},
+		{"decode: zip", "%Postroom.EntryName%", true},
+	} {
+		a.configure(`receive: {orders: {locations: {drop: {file: {folder: in}, pipeline: {%s}}}}}
+send: {out: {filter: exists BTS.ReceivePortName, file: {folder: out, name: %q, mode: overwrite}}}`, c.pipeline, c.name)
+		output, err := a.command("check").CombinedOutput()
+		if (err != nil) != c.refused || strings.Contains(string(output), "only the last would be left") != c.refused {
+			t.Errorf("%s with %s gives %s", c.pipeline, c.name, output)
+		}
+	}
+}
+
+func TestACorrectionThatWouldBecomeErrorMessagesIsRefused(t *testing.T) {
+	const settings = `receive: {orders: {route_failed: %t, locations: {drop: {file: {folder: in}, pipeline: {recoverable: true}}}}}
+send: {errors: {filter: exists ErrorReport.ErrorType, discard: {}}}`
+	a := newApp(t, settings, false)
+	id := a.receive("<Batch>").Failures[0].ID.String()
+	a.configure(settings, true)
+	a.write("fixed.xml", batch("1"))
+	refusal, _ := a.command("resume", id, "--body", "fixed.xml").CombinedOutput()
+	a.contains(string(refusal), "1 document of 1 would be suspended or become error messages")
 }
 
 // fate is what becomes of an input, as each interface can tell it.

@@ -22,6 +22,13 @@ func NewID() ID {
 	return id
 }
 
+// NewIDAt is NewID for what was received at the same time as id.
+func NewIDAt(id ID) ID {
+	other := NewID()
+	copy(other[:6], id[:])
+	return other
+}
+
 // FixedID returns an interchange's ID that is the same for the same time and number, as a test needs.
 func FixedID(received time.Time, number uint16) (id ID) {
 	binary.BigEndian.PutUint64(id[:], uint64(received.UnixMilli())<<16|0x7000)

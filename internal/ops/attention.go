@@ -120,6 +120,9 @@ func sendPortNotices(s *Status, name string, settings *config.SendPort) []Notice
 	case port.Queued > 0 && port.State == Removed:
 		notice.Level, notice.Kind = LevelError, "removed"
 		notice.Text = fmt.Sprintf("%s waiting at send port %s, which is no longer in the configuration. Put it back, or terminate what waits.", messagesAre(port.Queued), name)
+	case port.Queued > 0 && port.State == string(config.Stopped) && settings.Adapter() == nil:
+		notice.Kind = "stopped"
+		notice.Text = fmt.Sprintf("%s held at send port %s, until it is given a transport and started.", messagesAre(port.Queued), name)
 	case port.Queued > 0 && port.State != string(config.Started):
 		return []Notice{idleNotice("send port", name, port.PortState, port.Queued)}
 	case port.Retrying > 0:

@@ -49,7 +49,10 @@ func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Mess
 	if code == message.RoutingFailureCode {
 		c = append(c, message.ErrorRoutingFailureReportID.With(m.ID().Braced()))
 	}
-	return &message.Message{Interchange: m.Interchange, Envelope: m.Envelope, Sequence: max(m.Sequence, 1), Context: c, Body: m.Body, Stream: m.Stream, Failed: m}
+	return &message.Message{
+		Interchange: m.Interchange, Envelope: m.Envelope, Sequence: max(m.Sequence, 1), Context: c,
+		Body: m.Body, Stream: m.Stream, Original: m.Original, Failed: m,
+	}
 }
 
 // ReportsFailure says whether a port that gives a message up is to publish an

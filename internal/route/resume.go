@@ -42,7 +42,7 @@ func (r *Receiver) Resume(ctx context.Context, s Suspended, to Outlet) (Outcome,
 }
 
 func (d *dispatch) resume(ctx context.Context, s Suspended) (err error) {
-	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) && !d.receiver.hasNewMap(s) {
+	if s.isDocument() && s.stage() == message.RouteStage && !s.Corrected && !d.receiver.isEnvelope(s.Type) && !d.receiver.hasMoreToGain(s) {
 		m := s.Message
 		m.Failure, m.Body, m.Stream = nil, nil, s.Source.Section()
 		if d.location, _ = d.receiver.locationOf(s); d.location != nil { // routing alone needs none
@@ -96,7 +96,7 @@ func (d *dispatch) resumePart(ctx context.Context, s Suspended, interchange *mes
 		}
 		break
 	}
-	interchange.ID = message.NewID() // its documents would take their neighbours' IDs
+	interchange.ID = message.NewID() // it is listed as arriving now
 	d.intake.Interchange = interchange
 	err := d.publish(ctx, false)
 	if m := d.outcome.Unrouted; m != nil {
@@ -154,6 +154,9 @@ func (s Suspended) input() (in stage.Input, start pipeline.Start) {
 		return p.Value
 	}
 	in = stage.Input{Source: s.Source, Interchange: &message.Interchange{ID: s.Interchange.ID, Context: slices.Clone(s.Interchange.Context)}}
+	if s.Sequence > 0 { // its documents are numbered from 1 again, and a map would give them their neighbours' GUIDs
+		in.Interchange.ID = message.NewIDAt(s.Interchange.ID)
+	}
 	in.Source.Entry = own(message.EntryName)
 	if s.isDocument() {
 		in.Alone, start.Stage, start.Unmapped = &s.Message, s.stage(), s.Unmapped() == nil
@@ -183,11 +186,14 @@ func (d *dispatch) inItsPlace(s Suspended, m *message.Message) *message.Message 
 	return &placed
 }
 
-// withConstants returns a document's own context, with the constants that its location has been given since it arrived.
+// withConstants returns a document's own context, with the constants that have been added or changed since it arrived.
 func withConstants(m *message.Message, location *config.Location) message.Context {
 	own := slices.Clip(m.Context)
+	withoutShared := *m
+	withoutShared.Interchange = &message.Interchange{}
 	for _, constant := range location.Receive.Context {
-		if _, found := m.Lookup(constant.Name); !found {
+		earlier, _ := m.Interchange.Context.Lookup(constant.Name)
+		if _, found := withoutShared.Lookup(constant.Name); !found && earlier.Value != constant.Value {
 			own = append(own, constant)
 		}
 	}
@@ -216,10 +222,19 @@ func (r *Receiver) promotes(messageType string, property message.Name) bool {
 	})
 }
 
-// hasNewMap reports whether its port has since been given a map for a document that no map has changed.
-func (r *Receiver) hasNewMap(s Suspended) bool {
+// hasMoreToGain reports whether a document is worth reading again: if its port has since
+// been given a map for it, or its location promotes from a path what it has no value for.
+func (r *Receiver) hasMoreToGain(s Suspended) bool {
 	location, _ := r.locationOf(s)
-	return location != nil && location.Receive.Mapping != nil && s.Unmapped() == nil && location.Receive.Mapping.Maps.For(s.Type) != nil
+	if location == nil {
+		return false
+	}
+	mapping := location.Receive.Mapping
+	return mapping != nil && s.Unmapped() == nil && mapping.Maps.For(s.Type) != nil ||
+		slices.ContainsFunc(location.Pipeline.Promotions, func(p catalog.Promotion) bool {
+			_, found := s.Lookup(p.Name)
+			return !found
+		})
 }
 
 // isEnvelope finds a message that was suspended as a document of unknown type,

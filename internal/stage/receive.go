@@ -39,6 +39,11 @@ type Decoder interface {
 	Decode(ctx context.Context, in Input, next func(entry string) io.Writer) error
 }
 
+// Archive is a Decoder that may find several files in one input.
+type Archive interface {
+	HoldsSeveralFiles()
+}
+
 // Reading holds the settings that apply to every format on the way in.
 type Reading struct {
 	Recoverable       bool     `yaml:"recoverable,omitempty" doc:"Suspend each bad document alone, and publish the rest."`

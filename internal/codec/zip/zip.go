@@ -38,6 +38,9 @@ type Decoder struct {
 // NewDecoder implements stage.DecoderSettings.
 func (d *Decoder) NewDecoder(stage.Setup) (stage.Decoder, error) { return d, nil }
 
+// HoldsSeveralFiles implements stage.Archive.
+func (*Decoder) HoldsSeveralFiles() {}
+
 // Decode implements stage.Decoder. It gives the files in the archive's order.
 func (d *Decoder) Decode(_ context.Context, in stage.Input, next func(string) io.Writer) error {
 	most := cmp.Or(d.MaxFiles, 100_000)
