@@ -42,6 +42,8 @@ require github.com/wneessen/go-mail v0.8.1
 
 require golang.org/x/oauth2 v0.38.0
 
+require github.com/Azure/go-amqp v1.7.0
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/chromedp/cdproto v0.160.1

@@ -48,6 +48,8 @@ var groups = []group{
 	{"batching", (*bench).batching},
 	{"http-receive", (*bench).httpReceive},
 	{"http-send", (*bench).httpSend},
+	{"amqp-receive", (*bench).amqpReceive},
+	{"amqp-send", (*bench).amqpSend},
 	{"latency", (*bench).latency},
 	{"replies", (*bench).replies},
 	{"nodes", (*bench).nodes},

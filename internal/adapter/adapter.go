@@ -46,6 +46,8 @@ type Setup struct {
 	Property func(name string) (message.Name, error)
 	// Definition is like Property, and gives the type too.
 	Definition func(name string) (message.Definition, error)
+	// Declared lists the user's own properties: those of schemas and of promote.
+	Declared func() []message.Definition
 }
 
 // Path resolves a path from the configuration. An empty path stays empty.

@@ -54,6 +54,8 @@ type Item struct {
 	Bodiless bool
 	// Deadline, if set, is until when the sender waits for a reply.
 	Deadline time.Time
+	// Failure, if set, is a fault that the transport has found. The item fails with it, and meets no pipeline.
+	Failure *message.Failure
 	// SuspendFailed asks for a refused item to be stored as suspended.
 	SuspendFailed bool
 	// Receipt, unless empty, is a key that the sink commits together with the

@@ -1,6 +1,10 @@
 package adapter
 
-import "regexp"
+import (
+	"regexp"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
 
 // Traits is what the engine and the checks of the configuration know of a transport.
 type Traits struct {
@@ -11,6 +15,8 @@ type Traits struct {
 	// Listens is set on a source whose senders connect, and wait for an answer.
 	// It may overlap with its successor, so that its socket stays open.
 	Listens bool
+	// Queue is set on a source whose inputs are a broker's messages, too many to log one by one.
+	Queue bool
 	// Replies is set on a destination whose answers are published, and on a
 	// source whose senders wait for such an answer.
 	Replies bool
@@ -24,6 +30,8 @@ type Traits struct {
 	Files   []string
 	// Takes, if set, reports whether a source would take a file of that name from its folder.
 	Takes func(name string) bool
+	// Sets, if set, reports whether those who send to a source can give a property its value.
+	Sets func(name message.Name) bool
 	// Conflict, if set, says why a source cannot run beside another, in place of comparing their endpoints.
 	Conflict func(other Config) error
 }

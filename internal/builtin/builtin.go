@@ -2,6 +2,7 @@
 package builtin
 
 import (
+	"github.com/postroom-io/postroom/internal/adapter/amqp"
 	"github.com/postroom-io/postroom/internal/adapter/discard"
 	"github.com/postroom-io/postroom/internal/adapter/file"
 	"github.com/postroom-io/postroom/internal/adapter/httpx"
@@ -24,6 +25,7 @@ var Parts = config.Parts{
 	config.NewPart("http", "Posts over HTTP.", new(httpx.ReceiveConfig), new(httpx.SendConfig)),
 	config.NewPart("sftp", "A folder on an SFTP server.", new(sftp.ReceiveConfig), new(sftp.SendConfig)),
 	config.NewPart("smtp", "Mail.", new(smtp.Config)),
+	config.NewPart("amqp", "A queue on a broker that speaks AMQP 1.0.", new(amqp.ReceiveConfig), new(amqp.SendConfig)),
 	config.NewPart("discard", "Count messages as delivered, and send them nowhere.", new(discard.Config)),
 
 	config.NewPart("gzip", "The gzip format.", new(gzip.Codec)),

@@ -218,7 +218,7 @@ func chanceOf(location *Location, f *filter.Filter) chance {
 		case name == message.ReceivePortName.Name:
 			return true // a reply has none
 		default:
-			return set || location.Pipeline.PassThrough
+			return set || location.Pipeline.PassThrough && (location.Traits.Sets == nil || !location.Traits.Sets(name))
 		}
 	})
 	switch {

@@ -21,6 +21,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/variable"
 )
@@ -43,7 +44,10 @@ func Load(path string, parts Parts) (*App, error) {
 	}
 	l := &loader{document: decodeFile(path, data, parts), app: &App{Path: path, Dir: dir, parts: parts}, maps: map[string]loadedMap{}}
 	l.app.text = l.source.lines
-	l.setup = adapter.Setup{Dir: dir, Property: l.app.property, Definition: l.app.definition}
+	l.setup = adapter.Setup{
+		Dir: dir, Property: l.app.property, Definition: l.app.definition,
+		Declared: func() []message.Definition { return l.app.Scope.Declared() }, // there is no scope yet
+	}
 	l.resolve()
 	slices.SortStableFunc(l.problems, func(a, b Problem) int { return a.Line - b.Line })
 	l.app.Problems = append(l.app.Problems, slices.Compact(l.problems)...)

@@ -55,7 +55,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 			t.Errorf("for %q the loader says %v, and the schema says %v", text, err, validate(text))
 		}
 	}
-	for _, example := range regexp.MustCompile("(?s)```yaml\n([^#].*?)```").FindAllStringSubmatch(readManual(t, "configuration", "alerts", "smtp", "running"), -1) {
+	for _, example := range regexp.MustCompile("(?s)```yaml\n([^#].*?)```").FindAllStringSubmatch(readManual(t, "configuration", "alerts", "smtp", "amqp", "running"), -1) {
 		if err := validate(example[1]); err != nil {
 			t.Errorf("the manual's example does not fit: %v\n%s", err, example[1])
 		}
@@ -63,7 +63,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 }
 
 func TestEveryKeyIsInTheManual(t *testing.T) {
-	manual := readManual(t, "configuration", "alerts", "smtp", "file", "http", "sftp", "packing", "pipelines", "flat-files", "json", "maps")
+	manual := readManual(t, "configuration", "alerts", "smtp", "file", "http", "sftp", "amqp", "packing", "pipelines", "flat-files", "json", "maps")
 	type node struct {
 		Properties           map[string]json.RawMessage
 		AdditionalProperties json.RawMessage

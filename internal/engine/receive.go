@@ -146,6 +146,9 @@ func (e *Engine) routeItem(ctx context.Context, p *plan, l *config.Location, ite
 	if !item.Deadline.IsZero() {
 		arrival.Context = append(arrival.Context, route.CallerContext(l, item.Deadline)...)
 	}
+	if item.Failure != nil {
+		return p.receiver.SetAside(arrival, item.Failure, to)
+	}
 	key := keyOfItem(l, item)
 	if item.MayGrow && e.guard.IsConvicted(key) { // only the pipeline could tell that it is whole
 		return route.Outcome{Completeness: stage.Unknown}, nil
@@ -199,7 +202,7 @@ func (e *Engine) recordReceipt(ctx context.Context, l *config.Location, source s
 		level, text = slog.LevelWarn, "received, with documents suspended"
 	case answer.Verdict == adapter.Accepted && answer.Routed > 0:
 		level, text = slog.LevelWarn, "received, with failures published as error messages"
-	case answer.Verdict == adapter.Accepted && (l.Traits.Listens || l.IsForReplies()):
+	case answer.Verdict == adapter.Accepted && (l.Traits.Listens || l.Traits.Queue || l.IsForReplies()):
 		level = slog.LevelDebug
 	case answer.Verdict == adapter.Accepted:
 	case answer.Routed > 0:

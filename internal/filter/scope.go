@@ -73,6 +73,17 @@ func (s *Scope) Resolve(spelling string) (d message.Definition, warning string, 
 	return message.Definition{Name: name, Type: datatype.String, Promoted: true}, warning, nil
 }
 
+// Declared lists the user's own properties, by name.
+func (s *Scope) Declared() (own []message.Definition) {
+	for name, d := range s.definitions {
+		if !message.IsSystem(name.Namespace()) {
+			own = append(own, d)
+		}
+	}
+	slices.SortFunc(own, func(a, b message.Definition) int { return strings.Compare(a.Name.String(), b.Name.String()) })
+	return own
+}
+
 // Declares reports whether any schema has a property of that short name.
 func (s *Scope) Declares(short string) bool { return len(s.short[short]) > 0 }
 

@@ -37,6 +37,9 @@ func (n Name) Local() string { return n.handle.Value().local }
 // String returns namespace#local.
 func (n Name) String() string { return n.handle.Value().full }
 
+// MaxPromotedLength is the most characters in a promoted value. BizTalk stops at 256.
+const MaxPromotedLength = 4096
+
 // Definition declares a property and its type.
 type Definition struct {
 	Name Name

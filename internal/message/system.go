@@ -24,6 +24,9 @@ const (
 // PostroomNamespace holds the properties for which BizTalk has no name.
 const PostroomNamespace = "urn:postroom:system-properties"
 
+// AMQPNamespace holds the fields of a message that came from a broker.
+const AMQPNamespace = "urn:postroom:amqp-properties"
+
 // Prefixes maps the prefix that filters use, as in BTS.MessageType, to its namespace.
 var Prefixes = map[string]string{
 	"BTS":         SystemNamespace,
@@ -33,6 +36,7 @@ var Prefixes = map[string]string{
 	"ErrorReport": ErrorReportNamespace,
 	"SFTP":        SFTPNamespace,
 	"WCF":         WCFNamespace,
+	"AMQP":        AMQPNamespace,
 	"Postroom":    PostroomNamespace,
 }
 
@@ -74,6 +78,15 @@ var (
 	FlatFileHeaderDocument = written(XMLNormNamespace, "FlatFileHeaderDocument", datatype.String)
 
 	SFTPReceivedFileName = written(SFTPNamespace, "ReceivedFileName", datatype.String)
+
+	AMQPMessageID     = written(AMQPNamespace, "MessageId", datatype.String)
+	AMQPCorrelationID = promoted(AMQPNamespace, "CorrelationId", datatype.String)
+	AMQPSubject       = promoted(AMQPNamespace, "Subject", datatype.String)
+	AMQPGroupID       = written(AMQPNamespace, "GroupId", datatype.String)
+	AMQPReplyTo       = written(AMQPNamespace, "ReplyTo", datatype.String)
+	AMQPContentType   = written(AMQPNamespace, "ContentType", datatype.String)
+	// AMQPHops counts the times that a Postroom has sent the message, or what it was made from, to a broker.
+	AMQPHops = written(AMQPNamespace, "Hops", datatype.UnsignedShort)
 
 	ErrorType                      = promoted(ErrorReportNamespace, "ErrorType", datatype.String)
 	ErrorFailureCode               = promoted(ErrorReportNamespace, "FailureCode", datatype.String)
@@ -119,6 +132,7 @@ var SystemProperties = []Definition{
 	HTTPInboundHeaders, HTTPUserHeaders, HTTPContentType,
 	SourceCharset, TargetCharset, FlatFileHeaderDocument,
 	SFTPReceivedFileName,
+	AMQPMessageID, AMQPCorrelationID, AMQPSubject, AMQPGroupID, AMQPReplyTo, AMQPContentType, AMQPHops,
 	ErrorType, ErrorFailureCode, ErrorFailureCategory, ErrorDescription,
 	ErrorMessageType, ErrorReceivePortName, ErrorInboundTransportLocation, ErrorSendPortName,
 	ErrorOutboundTransportLocation, ErrorRoutingFailureReportID, ErrorFailureTime, ErrorFailureMessageID,
@@ -150,4 +164,6 @@ func (n Name) Label() string {
 }
 
 // IsSystem reports whether a namespace is BizTalk's or Postroom's, and so not a user's.
-func IsSystem(namespace string) bool { return IsBizTalks(namespace) || namespace == PostroomNamespace }
+func IsSystem(namespace string) bool {
+	return IsBizTalks(namespace) || namespace == PostroomNamespace || namespace == AMQPNamespace
+}

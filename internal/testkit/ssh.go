@@ -9,7 +9,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -18,7 +17,6 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -38,12 +36,9 @@ type SSH struct {
 	HostKeys []ssh.PublicKey
 	// Folder is an empty folder on the server.
 	Folder string
-	// Cuts counts the connections that CutAfter has ended.
-	Cuts atomic.Int64
+	faultyNetwork
 
 	config string
-	budget atomic.Int64
-	frozen atomic.Bool
 }
 
 // StartSSH starts a server that is stopped and removed when the test ends. Any
@@ -134,29 +129,6 @@ func (s *SSH) serve(t testing.TB, conn net.Conn) {
 	conn.Close()
 	_ = cmd.Wait() // it exits with an error whenever a client hangs up
 }
-
-func (s *SSH) relay(to io.Writer, from io.Reader) {
-	buffer := make([]byte, 32<<10)
-	for {
-		n, err := from.Read(buffer)
-		if left := s.budget.Add(-int64(n)); left <= 0 && left+int64(n) > 0 {
-			s.Cuts.Add(1)
-			return
-		}
-		if s.frozen.Load() {
-			n = 0
-		}
-		if _, writeErr := to.Write(buffer[:n]); err != nil || writeErr != nil {
-			return
-		}
-	}
-}
-
-// CutAfter ends a connection, once, when that many more bytes have passed either way.
-func (s *SSH) CutAfter(bytes int64) { s.budget.Store(bytes) }
-
-// Freeze makes the network drop everything, or carry it again.
-func (s *SSH) Freeze(frozen bool) { s.frozen.Store(frozen) }
 
 // HostKey is the fingerprint of the server's first key.
 func (s *SSH) HostKey() string { return ssh.FingerprintSHA256(s.HostKeys[0]) }

@@ -25,7 +25,7 @@ var only = map[string][]string{
 	"filter":   {"wording", "datatype", "message"},
 	"box":      {"durable", "wording", "datatype", "message"},
 	"pipeline": {"spool", "wording", "message", "stage"},
-	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "message", "soap"},
+	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "datatype", "message", "soap"},
 }
 
 // knowTransports may import one. The commands do so for the files that are named to run.

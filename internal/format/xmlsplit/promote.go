@@ -11,9 +11,6 @@ import (
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
-// maxPromotedLength is in characters. BizTalk stops at 256.
-const maxPromotedLength = 4096
-
 func (w *walk) appendTo(values stage.Values) stage.Values {
 	for path := range w.promotions {
 		if text, found := w.values.Get(path); found {
@@ -38,7 +35,7 @@ func (w *walk) promote(path int, text []byte) {
 	if !w.values.See(path) {
 		return
 	}
-	if promotion := &w.promotions[path]; promotion.Type != datatype.String || len(text) == 0 || len(text) > maxPromotedLength {
+	if promotion := &w.promotions[path]; promotion.Type != datatype.String || len(text) == 0 || len(text) > message.MaxPromotedLength {
 		var found bool
 		if text, found = w.checked(promotion, text); !found {
 			return
@@ -57,9 +54,9 @@ func (w *walk) checked(promotion *catalog.Promotion, nodeText []byte) (value []b
 	case len(text) == 0:
 		return nil, promotion.Type.Primitive() == datatype.String
 	case !promotion.Promoted:
-	case len(text) > maxPromotedLength && utf8.RuneCount(text) > maxPromotedLength:
+	case len(text) > message.MaxPromotedLength && utf8.RuneCount(text) > message.MaxPromotedLength:
 		w.failPromotion(promotion, "the value for the property %s has %d characters, and the limit is %d; shorten it, or make the field distinguished instead",
-			promotion.Name.Label(), utf8.RuneCount(text), maxPromotedLength)
+			promotion.Name.Label(), utf8.RuneCount(text), message.MaxPromotedLength)
 		return nil, false
 	case !promotion.Type.Valid(text):
 		w.failPromotion(promotion, "the value %s cannot be promoted as %s, which must be %s; correct the value, or the property's type",

@@ -33,7 +33,7 @@ func Setup(dir string) adapter.Setup {
 			return message.Name{}, fmt.Errorf("there is no property %s", name)
 		}
 		return Region.Name, nil
-	}}
+	}, Declared: func() []message.Definition { return []message.Definition{Region} }}
 }
 
 // Prepare fails the test if the settings have an error.
