@@ -74,10 +74,11 @@ type checkedLocation struct {
 }
 
 type checkedMap struct {
-	File string `json:"file"`
-	Port string `json:"port"`
-	From string `json:"from"`
-	To   string `json:"to,omitempty"`
+	File       string `json:"file"`
+	Port       string `json:"port"`
+	From       string `json:"from"`
+	To         string `json:"to,omitempty"`
+	ForReplies bool   `json:"for_replies,omitempty"`
 }
 
 type checkedPort struct {
@@ -154,7 +155,7 @@ func (f *checkFlags) checkConfiguration(report *checkReport) error {
 		report.SendPorts = append(report.SendPorts, checkedPort{p.Name, stateOf(p.State, p.Disabled), p.Filter})
 	}
 	for _, m := range app.Maps {
-		report.Maps = append(report.Maps, checkedMap{m.File, m.Port, m.From, m.Map.TargetType()})
+		report.Maps = append(report.Maps, checkedMap{m.File, m.Port, m.From, m.Map.TargetType(), m.ForReplies})
 	}
 	for _, g := range app.Groups {
 		report.Groups = append(report.Groups, checkedPort{g.Name, stateOf(g.State, g.Disabled), g.Filter})
@@ -210,6 +211,9 @@ func (r *checkReport) write(w io.Writer) {
 	writeSection(w, "Send port groups", portTable(r.Groups))
 	maps := table{indent: "  "}
 	for _, m := range r.Maps {
+		if m.ForReplies {
+			m.Port += ", replies"
+		}
 		maps.add(m.File, m.Port, m.From+" to "+cmp.Or(m.To, "what it writes"))
 	}
 	writeSection(w, "Maps", &maps)

@@ -164,11 +164,12 @@ func (a *attempt) prepareEach(c *call) (judge func()) {
 			break
 		}
 		out, err := a.prepare(c, d)
-		if err == nil {
-			sending, c.outbound = append(sending, d), append(c.outbound, out)
-		} else if a.settings.Ordered {
+		if err != nil && a.settings.Ordered {
 			blocked, cause = d, err
 			break
+		}
+		if err == nil {
+			sending, c.outbound = append(sending, d), append(c.outbound, out)
 		} else {
 			a.judgePipeline(only(d), c.transport, err)
 		}

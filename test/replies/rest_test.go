@@ -60,6 +60,29 @@ send:
 	s.awaitSettled("get send-rejected 4")
 }
 
+func TestACallerAndAServiceThatSpeakJSON(t *testing.T) {
+	s := newSite(t, `
+receive:
+  quotes:
+    locations:
+      api:
+        http: {listen: "127.0.0.1:0", reply: true}
+        pipeline: {json: {root: "urn:q#Ask"}, allow_unrecognized: true}
+        reply_pipeline: {encode: [{json: {remove_outer_envelope: true}}]}
+send:
+  pricing:
+    filter: BTS.ReceivePortName == "quotes"
+    pipeline: {encode: [{json: {remove_outer_envelope: true}}]}
+    http: {url: "BACKEND", reply: true}
+    reply_pipeline: {json: {root: "urn:q#Answer"}, allow_unrecognized: true}
+`, func(w http.ResponseWriter, r *http.Request, body string) {
+		holds(t, r.Header.Get("Content-Type"), "application/json")
+		fmt.Fprintf(w, `{"asked": %s}`, body)
+	})
+	got := call("", s.start().url, `{"sku": "é"}`).is(t, 200, `"asked"`, `"sku"`, `"é"`)
+	holds(t, got.header.Get("Content-Type"), "application/json")
+}
+
 func TestARequestWithNoBodyCanBeSuspendedAndResumed(t *testing.T) {
 	const location = `receive: {items: {locations: {one: {http: {listen: "127.0.0.1:0", path: "/{Sku}", methods: [DELETE], suspend_failed: true}}}}}`
 	deleted := make(chan string, 1)

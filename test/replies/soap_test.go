@@ -33,7 +33,7 @@ func startFacade(t *testing.T) (s *site, address string) {
 
 func TestTheFacadeExample(t *testing.T) {
 	s, address := startFacade(t)
-	holds(t, s.postroom("check", "--strict"), "0 errors, 0 warnings")
+	holds(t, s.postroom("check", "--strict"), "stock, replies", "0 errors, 0 warnings")
 	request, err := os.ReadFile(s.dir + "/request.xml")
 	if err != nil {
 		t.Fatal(err)
