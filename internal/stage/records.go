@@ -43,7 +43,10 @@ func (v Values) Append(property int, text []byte) Values {
 // All yields each property's index and value.
 func (v Values) All() iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		for r := (recordReader{v}); len(r.rest) > 0 && yield(r.number()-1, r.bytes()); {
+		for r := (recordReader{v}); len(r.rest) > 0; {
+			if !yield(r.number()-1, r.bytes()) {
+				return
+			}
 		}
 	}
 }

@@ -31,7 +31,7 @@ func FlatRecord(name, settings string, children ...string) string {
 // FlatFields declares a field for each of the names, which spaces part. One that starts with @ is an attribute.
 func FlatFields(names, settings string) (declared string) {
 	own, info, _ := flatSettings(settings)
-	for _, name := range strings.Fields(names) {
+	for name := range strings.FieldsSeq(names) {
 		kind := "element"
 		if name[0] == '@' {
 			kind, name = "attribute", name[1:]
@@ -42,7 +42,7 @@ func FlatFields(names, settings string) (declared string) {
 }
 
 func flatSettings(settings string) (own, info, promotions string) {
-	for _, setting := range strings.Fields(settings) {
+	for setting := range strings.FieldsSeq(settings) {
 		name, value, _ := strings.Cut(setting, "=")
 		attribute := fmt.Sprintf(` %s="%s"`, name, html.EscapeString(value))
 		switch {

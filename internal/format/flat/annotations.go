@@ -111,7 +111,7 @@ func (i info) spelled(name, kind string) string {
 		return ""
 	case "hex":
 		var characters []rune
-		for _, digits := range strings.Fields(strings.ReplaceAll(strings.ToLower(value), "0x", " ")) {
+		for digits := range strings.FieldsSeq(strings.ReplaceAll(strings.ToLower(value), "0x", " ")) {
 			code, err := strconv.ParseInt(digits, 16, 32)
 			if err != nil || !utf8.ValidRune(rune(code)) {
 				i.fail(at, "%s is %q, which is not hexadecimal; write it as 0x0D 0x0A, or make its type char", name, value)

@@ -118,7 +118,8 @@ func (c *compiler) element(p *xsd.Particle, parent *node) *node {
 	if parent == nil && e.Name.Space() != "" || parent != nil && e.Name.Space() != parent.name.Space() {
 		n.open = xmlscan.AppendDeclaration(n.open, xmlscan.Binding{URI: e.Name.Space()})
 	}
-	n.open, n.close, n.empty = append(slices.Clone(n.open), '>'), []byte("</"+e.Name.Local()+">"), append(n.open, "/>"...)
+	n.empty, n.close = []byte(string(n.open)+"/>"), []byte("</"+e.Name.Local()+">")
+	n.open = append(n.open, '>')
 	switch {
 	case !isRecord(e.Type):
 		c.field(n, c.info("fieldInfo", e.File.Path, p.Source, e.Source), e.Type.Simple, e.Default)

@@ -44,7 +44,7 @@ func (ds delimiters) with(d *delimiter) delimiters {
 	if d == nil || slices.ContainsFunc(ds, d.same) {
 		return ds
 	}
-	return append(ds[:len(ds):len(ds)], d)
+	return append(slices.Clip(ds), d)
 }
 
 // byteClasses gives each byte the flags below. Most have none, and need no second look.

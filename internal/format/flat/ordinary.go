@@ -136,9 +136,13 @@ func (n *node) appendCopy(xml, value []byte) []byte {
 		return append(append(append(xml, n.open...), value...), n.close...)
 	}
 	room, valueAt := xml[len(xml):len(xml)+3*size], len(n.open)
-	open, text, closing := n.shortOpen, shortText(value[:size]), n.shortClose
-	*(*shortText)(room) = open
-	*(*shortText)(room[valueAt:]) = text
-	*(*shortText)(room[valueAt+len(value):]) = closing
+	copyShort(room, n.shortOpen[:])
+	copyShort(room[valueAt:], value[:size])
+	copyShort(room[valueAt+len(value):], n.shortClose[:])
 	return xml[:len(xml)+valueAt+len(value)+len(n.close)]
+}
+
+// copyShort copies a shortText by halves, for which the compiler calls nothing.
+func copyShort(dst, src []byte) {
+	*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = [16]byte(src), [16]byte(src[16:])
 }

@@ -288,13 +288,10 @@ func (p *parser) delimitedChild(n *node, f *frame, again bool) bool {
 	if (n.rivals != nil || n.mayMeetTrailer) && p.probeEnd == 0 && p.yields(n) {
 		return n.min > 0 && !again && p.fail(fault{kind: displaced, node: n, rank: start, from: start, to: len(p.text)})
 	}
-	if n.kind == fieldNode {
-		if !p.delimitedField(n) {
-			return false
-		}
-	} else if !p.record(n) {
+	if n.kind == fieldNode && !p.delimitedField(n) || n.kind == recordNode && !p.record(n) {
 		return false
-	} else if p.pos == start && n.canBeEmpty() && p.foundNothing(before) && !p.isAtStop(n.enclosing, start) {
+	}
+	if p.pos == start && n.canBeEmpty() && p.foundNothing(before) && !p.isAtStop(n.enclosing, start) {
 		p.pos = before.pos // an empty grouping needs no line of its own
 		return true
 	}

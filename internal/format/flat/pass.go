@@ -111,7 +111,10 @@ func (p *pass) inspect(s *section) (failure *message.Failure) {
 }
 
 func (p *parser) skipBlankLines() {
-	for p.pos < p.end && p.text[p.pos] <= '\r' && p.take(lineBreak) {
+	for p.pos < p.end && p.text[p.pos] <= '\r' {
+		if !p.take(lineBreak) {
+			return
+		}
 	}
 }
 

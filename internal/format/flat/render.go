@@ -198,7 +198,7 @@ func (r *renderer) relocate(failure *message.Failure) *message.Failure {
 		it.to = int32(r.pos)
 	}
 	for i := range failure.More {
-		r.relocate(&failure.More[i])
+		failure.More[i] = *r.relocate(&failure.More[i])
 	}
 	return r.locate(failure, it.node, int(it.from), int(it.to))
 }

@@ -90,7 +90,7 @@ func findRivals(n *node, instead, after []*node) {
 		if !child.canBeAbsent() {
 			after = nil
 		}
-		after = append(after[:len(after):len(after)], firstTagged(child)...)
+		after = append(slices.Clip(after), firstTagged(child)...)
 	}
 }
 

@@ -124,7 +124,7 @@ func TestCharacterSetsAndDemotion(t *testing.T) {
 		{promoting("codepage=850"), "IBM037", "UTF-16", "", "\xE9\x00"},
 	} {
 		var out bytes.Buffer
-		properties := append(from("é", "").properties, message.TargetCharset.With(c.target), message.SourceCharset.With(c.source))
+		properties := from("é", "").properties.Set(message.TargetCharset.With(c.target)).Set(message.SourceCharset.With(c.source))
 		if _, err := newWriter(t, stage.Writing{Charset: c.setting}, c.schema).Assemble(&out, properties, []byte("<R><A/></R>")); err != nil || out.String() != c.want {
 			t.Errorf("got %q, %v; want %q", &out, err, c.want)
 		}
