@@ -19,6 +19,8 @@ race:
 
 fuzz:
 	go test -tags purego ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m
+	go test ./internal/format/flat -run '^$$' -fuzz FuzzParser -fuzztime 2m
+	go test ./internal/format/flat -run '^$$' -fuzz FuzzWriter -fuzztime 1m
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
