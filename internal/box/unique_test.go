@@ -12,9 +12,9 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-func uniqueIntake(key string) Intake {
+func uniqueIntake() Intake {
 	in := intake(1)
-	in.Unique = &Uniqueness{Key: key, For: time.Hour, Refusal: func(first KeyHolder) *message.Failure {
+	in.Unique = &Uniqueness{Key: "key", For: time.Hour, Refusal: func(first KeyHolder) *message.Failure {
 		return message.Failf("duplicate", "%s", first.Interchange)
 	}}
 	return in
@@ -41,7 +41,7 @@ func TestOneOfManyRacersTakesAKey(t *testing.T) {
 		var published atomic.Int32
 		for i := range 40 {
 			racers.Go(func() {
-				if nodes[i%2].refusedFor(uniqueIntake("key"), []string{"a"}) == "" {
+				if nodes[i%2].refusedFor(uniqueIntake(), []string{"a"}) == "" {
 					published.Add(1)
 				}
 			})
@@ -53,14 +53,14 @@ func TestOneOfManyRacersTakesAKey(t *testing.T) {
 
 func TestAKeyHoldsForItsTime(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		first := uniqueIntake("key")
+		first := uniqueIntake()
 		first.Receipt = "receipt"
 		f.equal("first", f.refusedFor(first, []string{"a"}), "")
 		f.delivered("out")
 		f.changed(1)(f.Purge(f.ctx, 0))
-		f.equal("a staged repeat", f.refusedFor(uniqueIntake("key"), bodies("m", 600)), first.Interchange.ID.String())
+		f.equal("a staged repeat", f.refusedFor(uniqueIntake(), bodies("m", 600)), first.Interchange.ID.String())
 
-		retry := uniqueIntake("key")
+		retry := uniqueIntake()
 		retry.Receipt = "receipt"
 		f.equal("a sender's retry is no duplicate", f.refusedFor(retry, []string{"a"}), "")
 
@@ -71,13 +71,13 @@ func TestAKeyHoldsForItsTime(t *testing.T) {
 		f.must(err)
 		f.equal("in a backup", []any{held, holder.Interchange}, []any{true, first.Interchange.ID})
 
-		forced := uniqueIntake("key")
+		forced := uniqueIntake()
 		forced.Unique.Override = true
 		f.equal("overridden", f.refusedFor(forced, []string{"b"}), "")
-		f.equal("its new holder", f.refusedFor(uniqueIntake("key"), []string{"c"}), forced.Interchange.ID.String())
+		f.equal("its new holder", f.refusedFor(uniqueIntake(), []string{"c"}), forced.Interchange.ID.String())
 
 		f.sql("UPDATE unique_key SET expires = 1")
-		f.equal("after its time", f.refusedFor(uniqueIntake("key"), []string{"d"}), "")
+		f.equal("after its time", f.refusedFor(uniqueIntake(), []string{"d"}), "")
 		f.equal("delivered", f.delivered("out"), []string{"b", "d"})
 		f.sql("UPDATE unique_key SET expires = 1")
 		f.changed(2)(f.Purge(f.ctx, 0))
@@ -99,7 +99,7 @@ func TestAResumedRepeatIsSuspendedAlone(t *testing.T) {
 		f.must(err)
 		for _, d := range f.deliveries(c) {
 			f.equal("stage", string(d.Failure.Stage), "map")
-			c.Mark(d, Republish(f.prepare(uniqueIntake("key"), []string{f.body(&d.Stored)}, "out")))
+			c.Mark(d, Republish(f.prepare(uniqueIntake(), []string{f.body(&d.Stored)}, "out")))
 		}
 		f.must(c.Settle(f.ctx))
 		f.equal("fates", [][]string{f.delivered("out"), f.found(Query{Code: "duplicate"})}, [][]string{{"a"}, {"b"}})

@@ -48,7 +48,7 @@ func die(g *Guard, how string) error {
 		time.Sleep(time.Minute)
 	case "swell":
 		memory := make([]byte, 2*swelling)
-		for slot := 0; slot < slots; slot++ {
+		for slot := range slots {
 			for e := g.table.get(slot); e.key == fatal && e.state == alone; e = g.table.get(slot) {
 				time.Sleep(time.Millisecond)
 			}

@@ -105,8 +105,8 @@ func TestAnAccountSaysWhatRetentionRemoved(t *testing.T) {
 
 func TestWaitingFilesAndClosedWindowsAreTold(t *testing.T) {
 	s := newSite(t)
-	hour := func(from time.Duration) string { return time.Now().UTC().Add(from * time.Hour).Format("15:04") }
-	s.configure("  large:", fmt.Sprintf("    window: {from: %q, to: %q}\n  large:", hour(2), hour(3)))
+	in := func(from time.Duration) string { return time.Now().UTC().Add(from).Format("15:04") }
+	s.configure("  large:", fmt.Sprintf("    window: {from: %q, to: %q}\n  large:", in(2*time.Hour), in(3*time.Hour)))
 	s.run("port", "disable", "whole")
 	s.write("in/whole/a.xml", euOrder)
 	s.write("in/whole/b.tmp", euOrder)
@@ -135,6 +135,6 @@ func TestACrashedNodeNeedsAttentionUntilAnotherStarts(t *testing.T) {
 	s.await("its successor", func() bool { return len(s.status().Attention) == 0 })
 	s.equal("notes", kinds(s.status().Notes), []string{"node crashes"})
 
-	s.configure("receive:", "recieve:")
+	s.configure("receive:", "unknown:")
 	s.await("the refusal", func() bool { return s.status().ConfigRefused != "" })
 }
