@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -57,11 +58,14 @@ func (f *sqliteFolder) admit() (release func() error, err error) {
 	return release, nil
 }
 
+// filesCheckInterval spares most commits the check, which would cost a lone post 2%.
+const filesCheckInterval = 20 * time.Millisecond
+
 // checkFiles fails once the database or its log has been deleted or replaced.
 // SQLite would go on committing to a file that nobody can open again.
 func (f *sqliteFolder) checkFiles() error {
 	inUse := f.inUse.Load()
-	if inUse == nil {
+	if inUse == nil || time.Since(f.foundInPlace) < filesCheckInterval {
 		return nil
 	}
 	for path, opened := range *inUse {
@@ -72,5 +76,6 @@ func (f *sqliteFolder) checkFiles() error {
 			return err
 		}
 	}
+	f.foundInPlace = time.Now()
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 )
 
 // crashedCopy returns a folder with the files that a crash would leave now.
@@ -101,6 +102,7 @@ func TestDeletingFilesAdmitsNoSecondEngineAndLosesNothing(t *testing.T) {
 		f.must(second.Close())
 	}
 	f.must(os.Remove(filepath.Join(f.address, databaseFile+logSuffix)))
+	time.Sleep(filesCheckInterval)
 	if _, err := f.prepare(intake(1), []string{"a"}, "out").Commit(); err == nil {
 		t.Error("a message was acknowledged into a deleted log")
 	}

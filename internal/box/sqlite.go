@@ -32,6 +32,8 @@ type sqliteFolder struct {
 	path, database string
 	// inUse is the files that an engine has open.
 	inUse atomic.Pointer[map[string]fs.FileInfo]
+	// foundInPlace is when they were last checked. Only the one writer uses it.
+	foundInPlace time.Time
 }
 
 func (s *Store) openSQLite(ctx context.Context, folder string, why purpose) error {
