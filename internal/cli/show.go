@@ -335,7 +335,9 @@ func (o *operation) printNextSteps(m *ops.Message) {
 	}
 	command := func(format string) string { return o.hint(fmt.Sprintf(format, target)) }
 	steps := table{indent: "    "}
-	if m.Error.Code != message.CallerGone {
+	if m.Error.Code == message.Duplicate {
+		steps.add("Publish it:", command("postroom resume %s"))
+	} else if m.Error.Code != message.CallerGone {
 		steps.add("Try again:", command("postroom resume %s"))
 	}
 	if code := m.Error.Code; code != message.SendFailed && code != message.Damaged && code != message.CallerGone {

@@ -68,7 +68,11 @@ func (s *splitter) split() error {
 	if s.receiver == nil {
 		return s.disassemble(source)
 	}
-	outcome, err := s.receiver.Receive(s.cmd.Context(), route.Arrival{Location: s.location, Source: source, BeginOnce: true}, s)
+	arrival := route.Arrival{Location: s.location, Source: source, BeginOnce: true}
+	if path, err := filepath.Abs(s.source); err == nil && s.source != "-" { // a command may read it
+		arrival.Context = message.Context{message.FileReceivedFileName.With(path)}
+	}
+	outcome, err := s.receiver.Receive(s.cmd.Context(), arrival, s)
 	if s.bar.clear(); err != nil || outcome.Failure != nil {
 		return err
 	}

@@ -53,7 +53,8 @@ func (l *loader) resolvePromote(k key, p *ReceivePipeline) {
 		case err != nil && !l.app.Scope.Declares(name):
 			err = errors.New("a property's name has letters, digits, hyphens and underscores, and starts with a letter")
 		case err != nil:
-		case definition.Name.Namespace() == message.ErrorReportNamespace || message.IsDerived(definition.Name):
+		case definition.Name.Namespace() == message.ErrorReportNamespace || message.IsDerived(definition.Name),
+			definition.Name.Namespace() == message.PostroomNamespace && definition.Name != message.Subject.Name:
 			err = errors.New("Postroom sets this property itself; choose another name") //nolint:staticcheck // a proper name
 		case (promotion.Value == "") == (promotion.Path == ""):
 			if !l.garbled(k.child(name)) {

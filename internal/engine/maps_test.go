@@ -126,6 +126,17 @@ public string Made() { return DateTime.UtcNow.Ticks + "/" + Guid.NewGuid().ToStr
 	a.equal([]int{1, 5}, []int{len(times), len(guids)})
 }
 
+func TestAControlTotalIsOfTheValuesThatWereSent(t *testing.T) {
+	const settings = `receive: {orders: {maps: [in.xslt], locations: {drop: {file: {folder: in},
+  pipeline: {promote: {Amount: {path: %s}}, control: {sum: {Amount: Trailer}}}}}}}` + "\n" + euPort
+	a := newApp(t, "")
+	a.write("in.xslt", stylesheet("", `<Order><Region>EU</Region><Total><xsl:value-of select="Total * 100"/></Total><Cents><xsl:value-of select="Total * 100"/></Cents></Order>`))
+	for path, total := range map[string]string{"/Order/Total": "3.5", "/Order/Cents": "350"} {
+		a.configure(settings, path)
+		a.equal(2, a.pass(strings.Replace(batch("1:EU:1.5", "2:EU:2"), "Final", total, 1)).Published)
+	}
+}
+
 func TestMapsOnSendPorts(t *testing.T) {
 	a := newApp(t, dropFolder+`send:
   marked:  {filter: exists Region, maps: mark.xslt, file: {folder: marked, name: "%%Id%%%s"}}

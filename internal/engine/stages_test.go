@@ -146,6 +146,7 @@ func TestADuplicateIsSuspendedUntilItIsResumed(t *testing.T) {
 	failure := a.receive(batch("2"), strings.Replace(batch("3"), "Northwind", "Zenith", 1)).Failures[0]
 	a.contains(failure.Error.Message, `an interchange with Sender "Northwind" was published at`)
 	a.equal("1 3", a.orders("eu"))
+	a.contains(a.postroom("show", failure.ID.String()), "Publish it:")
 	a.postroom("resume", failure.ID.String())
 	a.receive()
 	a.equal("1 2 3", a.orders("eu"))
@@ -194,6 +195,21 @@ send: {eu: {filter: Channel == "edi" and Sender == "Northwind", file: {folder: e
 			a.equal("edi", a.orders("eu"))
 		})
 	}
+}
+
+func TestACommandSeesTheFilesNameInSplitAsInRun(t *testing.T) {
+	a := newApp(t, `receive: {orders: {locations: {drop: {file: {folder: in}, pipeline: {decode: [{command: [sh, -c, %q]}]}}}}}`+"\n"+euPort,
+		`echo "`+order(`$(basename "$POSTROOM_FILE_RECEIVEDFILENAME")`)+`"`)
+	a.needShell()
+	a.receive("x")
+	a.equal("input0", a.orders("eu"))
+	a.contains(a.postroom("split", "--config", "postroom.yaml", "--json", "input0"), order("input0"))
+}
+
+func TestPromoteCannotSetWhatAResumeGoesBy(t *testing.T) {
+	a := newApp(t, `receive: {orders: {locations: {drop: {file: {folder: in}, pipeline: {promote: {Postroom.DecodedBy: zip}}}}}}`)
+	refusal, _ := a.command("check").CombinedOutput()
+	a.contains(string(refusal), "Postroom sets this property itself")
 }
 
 func TestTheFilesOfAnArchiveMayNotOverwriteEachOther(t *testing.T) {

@@ -44,6 +44,8 @@ type Message struct {
 	Stream *io.SectionReader
 	// Original is the body from before a map, or nil.
 	Original []byte
+	// OriginalContext is the Context from before a receive port's map. It is not stored.
+	OriginalContext Context
 	// Failure is set on a document that is suspended, not published.
 	Failure *Failure
 	// Failed is set on an error message that takes the place of what failed on

@@ -192,6 +192,16 @@ func advice(code message.Code) string {
 		return "Resuming it may stop the engine again. Report it, with the engine's log; resume it once the engine has more memory or a newer version, or resubmit a corrected body."
 	case message.AssemblyFailed:
 		return "Change the port's send pipeline or its schemas, then resume; or resubmit a corrected body."
+	case message.Duplicate:
+		return "Terminate it if it is a repeat. Resuming it publishes its documents, though the first interchange has been published too."
+	case message.ControlTotal:
+		return "Ask the sender which figure is right. Then resubmit a corrected body, or have it sent again and terminate this copy."
+	case message.DecodeFailed:
+		return "Have it sent again and terminate this copy; or, if it is sound, change the location's decoders and resume."
+	case message.EncodeFailed:
+		return "Mend the port's encoders, then resume. Ports that have delivered it do not send it again."
+	case message.MapFailed:
+		return "Correct the map and resume; or, if the document is at fault, resubmit a corrected body."
 	case message.AmbiguousReply:
 		return "Change the filters so that only one port with replies takes it; then resume, or terminate it, since its caller has been told."
 	case message.NotOneDocument:

@@ -124,7 +124,8 @@ func (d *mapped) Messages() iter.Seq2[*message.Message, error] {
 			after = *m
 			after.Context, after.Failure = append(properties, m.Context...), cmp.Or(m.Failure, result.Failure)
 			if len(result.Body) > 0 {
-				after.Type, after.Body, after.Original, after.Context = result.Type, result.Body, m.Body, contextAfterMap(properties, m, result.Context)
+				after.Type, after.Body, after.Context = result.Type, result.Body, contextAfterMap(properties, m, result.Context)
+				after.Original, after.OriginalContext = m.Body, m.Context
 			}
 			if !yield(&after, nil) {
 				return

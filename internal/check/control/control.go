@@ -120,7 +120,10 @@ func (r rule) addUp(ctx context.Context, documents stage.Documents, claims []cla
 		}
 		open = slices.DeleteFunc(open, func(c *claim) bool { return c.before+c.within < m.Sequence })
 		// Only its own value counts: one that it inherits would be added once for each document.
-		p, _ := m.Context.Lookup(r.term)
+		p, asSent := m.OriginalContext.Lookup(r.term)
+		if !asSent {
+			p, _ = m.Context.Lookup(r.term)
+		}
 		term, isNumber := parse(p.Value)
 		for _, c := range open {
 			if isNumber {
