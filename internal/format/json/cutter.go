@@ -62,6 +62,8 @@ func (c *cutter) cutAll() error {
 		return c.lines(start)
 	case first == '{':
 		err = c.enveloped(start)
+	case first == '/':
+		err = c.failAt(start, message.MalformedJSON, noComments)
 	case first != '[':
 		err = c.failAt(start, message.MalformedJSON, "the input starts with %s, and not with the { or [ of JSON; send JSON, or give the pipeline another format", c.quoteLine(start))
 	case c.items != nil:

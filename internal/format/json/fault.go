@@ -21,6 +21,8 @@ const deepest = 10_000
 
 const longestPath = 300
 
+const noComments = "JSON has no comments; remove this one"
+
 func tooDeep(limit int) string {
 	return fmt.Sprintf("the JSON is nested more than %s deep; flatten it, or raise limits.depth", wording.Number(limit))
 }
@@ -105,7 +107,9 @@ func (in *input) describe(syntax *jsontext.SyntacticError, at int64) (message.Co
 	case r == ',' && (hasPrefix(after, "]") || hasPrefix(after, "}")), r == '}' && bytes.HasSuffix(before, []byte(",")):
 		words = "a comma has nothing after it; remove it"
 	case r == '/' || r == '#':
-		words = "JSON has no comments; remove this one"
+		words = noComments
+	case r == 'N' || r == 'I' || r == 'T' || r == 'F':
+		words += "; JSON has no NaN or Infinity, spells null, true and false in lower case, and has other text in quotes"
 	case strings.ContainsRune("'‘’“”", r):
 		words = fmt.Sprintf(`JSON's strings stand in straight double quotes; write " for %c`, r)
 	case strings.Contains(words, "expecting ','"):

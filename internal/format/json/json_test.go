@@ -142,6 +142,8 @@ func TestRefusals(t *testing.T) {
 		{order, "[{\"id\":\"a\"},\n]", "a comma has nothing after it"},
 		{order, "[{\"id\":\"a\",\n}]", "a comma has nothing after it"},
 		{order, "[ // c\n]", "JSON has no comments"},
+		{order, "// c\n{}", "JSON has no comments"},
+		{order, `{"total":NaN}`, "no NaN"},
 		{order, "{'id':1}", "straight double quotes"},
 		{order, `{"id":"C:\data"}`, "write a backslash as"},
 		{order, "{\"id\":\"\xE9t\"}", "bad-encoding+1: line 1, column 8"},

@@ -55,6 +55,8 @@ type member struct {
 	local string
 	// open is the markup before the value, less the ">" of a start tag, and close is that after it.
 	open, close string
+	// start is an element's whole start tag.
+	start string
 	// rank gives its place among its siblings.
 	rank int
 	// round is the first rank of the repeated sequence that it is in, if that takes one of each member in turn.
@@ -113,7 +115,7 @@ func (m *member) asElement(tag string, declarations ...xmlscan.Binding) *member 
 	for _, binding := range declarations {
 		open = xmlscan.AppendDeclaration(open, binding)
 	}
-	m.open, m.close = string(open), "</"+tag+">"
+	m.open, m.start, m.close = string(open), string(open)+">", "</"+tag+">"
 	return m
 }
 

@@ -48,27 +48,32 @@ var nilMarker = &member{rank: attributeRank}
 func (w *xmlWriter) convert(root *member, text validText, at int) []byte {
 	w.text, w.out, w.fault, w.pieces = text, w.out[:0], nil, w.pieces[:0]
 	if w.element(root, at, 1); int64(len(w.out)) > int64(w.limits.DocumentSize) {
-		w.failSize(at)
+		w.failLimit(at, 1)
 	}
 	return w.out
 }
 
-func (w *xmlWriter) fail(at span, code message.Code, format string, args ...any) {
-	if w.fault == nil || code == message.LimitExceeded && w.fault.Code != code {
-		w.fault, w.faultAt = message.Failf(code, format, args...), at
+func (w *xmlWriter) fail(at span, format string, args ...any) {
+	if w.fault == nil {
+		w.fault, w.faultAt = message.Failf(message.InvalidDocument, format, args...), at
 	}
 }
 
-func (w *xmlWriter) failSize(at int) {
-	w.fail(span{at, at + 1}, message.LimitExceeded, "as XML, %s", xmlscan.TooLarge(int64(w.limits.DocumentSize)))
+// failLimit takes the place of any other fault, as it fails the whole input.
+func (w *xmlWriter) failLimit(at, depth int) {
+	if w.fault != nil && w.fault.Code == message.LimitExceeded {
+		return
+	}
+	text := "as XML, " + xmlscan.TooLarge(int64(w.limits.DocumentSize))
+	if depth > w.limits.Depth {
+		text = tooDeep(w.limits.Depth)
+	}
+	w.fault, w.faultAt = message.Failf(message.LimitExceeded, "%s", text), span{at, at + 1}
 }
 
 func (w *xmlWriter) element(m *member, at, depth int) int {
-	if depth > w.limits.Depth {
-		w.fail(span{at, at + 1}, message.LimitExceeded, "%s", tooDeep(w.limits.Depth))
-		return w.text.end(at)
-	} else if int64(len(w.out)) > int64(w.limits.DocumentSize) {
-		w.failSize(at)
+	if depth > w.limits.Depth || int64(len(w.out)) > int64(w.limits.DocumentSize) {
+		w.failLimit(at, depth)
 		return w.text.end(at)
 	}
 	w.out = append(w.out, m.open...)
@@ -110,7 +115,7 @@ func (w *xmlWriter) array(m *member, at, depth int) int {
 // object writes all from the attributes to the end tag.
 func (w *xmlWriter) object(parent *member, at, depth int) int {
 	t, c, first := w.text, parent.content, len(w.pieces)
-	isSorted, isDistinct, inTag, expected := true, true, true, 0
+	isSorted, isDistinct, inTag, expected, lastRank := true, true, true, 0, attributeRank
 	for at = t.next(at + 1); t[at] != '}'; at = t.next(at) {
 		var m *member
 		nameAt := at
@@ -131,16 +136,25 @@ func (w *xmlWriter) object(parent *member, at, depth int) int {
 			m = nilMarker
 		}
 		if inTag && !m.isAttribute() {
-			w.pieces, inTag = append(w.pieces, piece{nameAt: -1, from: len(w.out)}), false
-			w.out = append(w.out, '>')
+			w.addPiece(nil, -1, 0)
+			w.out, inTag = append(w.out, '>'), false
 		}
 		rank := m.rank
 		if m.isUndeclared && !m.isAttribute() {
 			rank = c.openRank
 		}
-		isSorted = isSorted && m.round == 0 && (len(w.pieces) == first || w.pieces[len(w.pieces)-1].rank <= rank)
-		w.pieces = append(w.pieces, piece{member: m, nameAt: nameAt, from: len(w.out), rank: cmp.Or(m.round, rank)})
-		at = w.value(m, at, depth+1)
+		if m.round != 0 {
+			rank, isSorted = m.round, false
+		}
+		isSorted, lastRank = isSorted && lastRank <= rank, rank
+		w.addPiece(m, nameAt, rank)
+		if first := t[at]; m.start != "" && (first == '"' || isDigit(first)) && depth < w.limits.Depth { // most members are such
+			w.out = append(w.out, m.start...)
+			at = w.scalar(m, at)
+			w.out = append(w.out, m.close...)
+		} else {
+			at = w.value(m, at, depth+1)
+		}
 	}
 	if !isDistinct {
 		w.checkDistinct(w.pieces[first:])
@@ -152,6 +166,14 @@ func (w *xmlWriter) object(parent *member, at, depth int) int {
 		w.out = append(w.out, '>')
 	}
 	return at + 1
+}
+
+// addPiece starts one at the end of the output.
+func (w *xmlWriter) addPiece(m *member, nameAt, rank int) *piece {
+	w.pieces = append(w.pieces, piece{})
+	p := &w.pieces[len(w.pieces)-1]
+	p.member, p.nameAt, p.from, p.rank = m, nameAt, len(w.out), rank
+	return p
 }
 
 func hasPrefix(text []byte, prefix string) bool {
@@ -182,7 +204,7 @@ func (w *xmlWriter) value(m *member, at, depth int) int {
 	}
 	turn := 0
 	for item := range w.text.children(at) {
-		w.pieces = append(w.pieces, piece{member: m, nameAt: -1, from: len(w.out), rank: m.round, turn: turn})
+		w.addPiece(m, -1, m.round).turn = turn
 		w.element(m, item.from, depth)
 		turn++
 	}
@@ -200,7 +222,7 @@ func (w *xmlWriter) attributeOrText(m *member, at int) int {
 		w.out = append(w.out, m.close...)
 		return at
 	default:
-		w.fail(w.text.spanAt(at), message.InvalidDocument, "%s must be a string, a number or a boolean, as XML has only text there; correct it, or the schema", wording.Quote(m.name))
+		w.fail(w.text.spanAt(at), "%s must be a string, a number or a boolean, as XML has only text there; correct it, or the schema", wording.Quote(m.name))
 	}
 	return w.text.end(at)
 }
@@ -241,7 +263,7 @@ func (w *xmlWriter) escaped(m *member, s span) int {
 	plain := string(w.scratch)
 	if i := strings.IndexFunc(plain, func(r rune) bool { return !xmlscan.IsChar(r) }); i >= 0 {
 		r, _ := utf8.DecodeRuneInString(plain[i:])
-		w.fail(s, message.InvalidDocument, "%s holds the character %U, which XML does not allow; remove it", wording.Quote(m.name), r)
+		w.fail(s, "%s holds the character %U, which XML does not allow; remove it", wording.Quote(m.name), r)
 	} else if m.isAttribute() {
 		w.out = xmlscan.AppendAttrValue(w.out, plain)
 	} else {
@@ -259,7 +281,7 @@ func (w *xmlWriter) checkDistinct(pieces []piece) {
 		}
 		if _, isNew := w.names.add(p.member.local); !isNew {
 			name := w.text.spanAt(p.nameAt)
-			w.fail(name, message.InvalidDocument, "the object has %s twice; remove one, or put the values in an array", wording.Quote(w.text.unquote(name)))
+			w.fail(name, "the object has %s twice; remove one, or put the values in an array", wording.Quote(w.text.unquote(name)))
 			return
 		}
 	}
