@@ -48,8 +48,7 @@ func (in *input) failAt(offset int64, code message.Code, format string, args ...
 
 func (in *input) quoteLine(offset int64) string {
 	const enough = 256 // for a quote, which then does not depend on the size of the reads
-	for in.end()-offset < enough && in.readMore() {
-	}
+	in.reach(offset + enough)
 	return wording.Quote(firstLine(in.slice(offset, min(offset+enough, in.end()))))
 }
 
@@ -81,11 +80,7 @@ func (in *input) explain(err error) error {
 		return in.failAt(at, message.LimitExceeded, "%s", tooDeep(in.limits.Depth))
 	}
 	code, text := in.describe(syntax, at)
-	failure := in.failAt(at, code, "%s", text)
-	if code != message.TruncatedJSON {
-		failure.Path = wording.Start(string(syntax.JSONPointer), longestPath)
-	}
-	return failure
+	return in.failAt(at, code, "%s", text)
 }
 
 // describe names the usual slips, and otherwise gives the decoder's words.
@@ -93,7 +88,7 @@ func (in *input) describe(syntax *jsontext.SyntacticError, at int64) (message.Co
 	if errors.Is(syntax, io.ErrUnexpectedEOF) {
 		return message.TruncatedJSON, "the input ends before its JSON does; have it sent again"
 	}
-	in.seek(at+1, isNotSpace) // so that what follows has been read
+	in.seek(at+utf8.UTFMax, isNotSpace) // so that what follows has been read
 	rest, words := in.slice(at, in.end()), syntax.Err.Error()
 	r, size := utf8.DecodeRune(rest)
 	before, after := bytes.TrimSpace(in.slice(min(at, in.kept), at)), bytes.TrimSpace(rest[size:])
@@ -102,8 +97,10 @@ func (in *input) describe(syntax *jsontext.SyntacticError, at int64) (message.Co
 		return message.BadEncoding, "the bytes here are not valid UTF-8; save the file as UTF-8, or name its character set"
 	case inString && (r == '\n' || r == '\r'):
 		words = `a string has an unclosed quote; close it, and write a line break within it as \n`
+	case inString && r == '\\':
+		words = `a string has an escape that JSON lacks, or half of a surrogate pair; write a backslash as \\`
 	case inString:
-		words += `; write a backslash as \\ and a tab as \t`
+		words += `; escape it, as \t for a tab`
 	case r == ',' && (hasPrefix(after, "]") || hasPrefix(after, "}")), r == '}' && bytes.HasSuffix(before, []byte(",")):
 		words = "a comma has nothing after it; remove it"
 	case r == '/' || r == '#':

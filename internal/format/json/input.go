@@ -134,10 +134,20 @@ func (in *input) placeOf(offset int64) place {
 
 // seek returns the offset of the first byte from an offset on that is wanted, or else of the end.
 func (in *input) seek(offset int64, isWanted func(byte) bool) int64 {
-	for (offset < in.end() || in.readMore()) && !isWanted(in.text[offset-in.base]) {
+	for in.reach(offset) && !isWanted(in.text[offset-in.base]) {
 		offset++
 	}
 	return offset
+}
+
+// reach reads up to the byte at an offset, and reports whether there is one.
+func (in *input) reach(offset int64) bool {
+	for offset >= in.end() {
+		if !in.readMore() {
+			return false
+		}
+	}
+	return true
 }
 
 func isNotSpace(c byte) bool { return c != ' ' && c != '\t' && c != '\r' && c != '\n' }

@@ -138,7 +138,7 @@ func TestRefusals(t *testing.T) {
 		{order, " \n", "empty-input"},
 		{order, "id,total\n", `malformed-json+1: line 1, column 1: the input starts with "id,total"`},
 		{order, `[{"id":"é"},`, "truncated-json+1: line 1, column 13"},
-		{order, "[{\"id\":\"a}\n]", "line 1, column 11, /0/id: a string has an unclosed quote"},
+		{order, "[{\"id\":\"a}\n]", "line 1, column 11: a string has an unclosed quote"},
 		{order, "[{\"id\":\"a\"},\n]", "a comma has nothing after it"},
 		{order, "[{\"id\":\"a\",\n}]", "a comma has nothing after it"},
 		{order, "[ // c\n]", "JSON has no comments"},
