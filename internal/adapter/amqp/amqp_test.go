@@ -48,8 +48,8 @@ func newFixture(t *testing.T, arguments map[string]any) *fixture {
 	return f
 }
 
-func (f *fixture) sender(config amqp.SendConfig) adapter.Sender {
-	config.Broker = f.config
+func (f *fixture) sender() adapter.Sender {
+	config := amqp.SendConfig{Broker: f.config}
 	at.Prepare(f.t, &config)
 	sender, err := config.NewSender(at.Env(f.t))
 	if err != nil {
@@ -143,7 +143,7 @@ func TestLoggingIn(t *testing.T) {
 		if f.config = (amqp.Broker{URL: c.url, Node: c.address, TLS: c.tls}); c.address == "" {
 			f.config.Node = f.Address
 		}
-		result := f.sender(amqp.SendConfig{}).Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)[0]
+		result := f.sender().Send(t.Context(), []adapter.Outbound{at.Message("<a/>")}, false)[0]
 		got := fmt.Sprint(result.Err, result.Where)
 		if want := map[bool]adapter.Status{true: adapter.Done, false: adapter.Retry}[c.want == ""]; result.Status != want ||
 			!strings.Contains(got, c.want) || strings.Contains(got, "s3cret") {
@@ -154,7 +154,7 @@ func TestLoggingIn(t *testing.T) {
 
 func TestWhatTheBrokerDoesNotTakeIsNotDelivered(t *testing.T) {
 	f := newFixture(t, map[string]any{"x-max-length": int64(2), "x-overflow": "reject-publish"})
-	sender := f.sender(amqp.SendConfig{})
+	sender := f.sender()
 	large, nearly := at.Message(strings.Repeat("x", 5<<20)), at.Message(strings.Repeat("x", 4<<20-10))
 	unsized := large
 	unsized.Size = -1
@@ -165,13 +165,13 @@ func TestWhatTheBrokerDoesNotTakeIsNotDelivered(t *testing.T) {
 	f.expectLeft(2)
 
 	f.config.Node = "/exchanges/amq.direct/unbound"
-	at.Expect(t, f.sender(amqp.SendConfig{}).Send(t.Context(), []adapter.Outbound{at.Message("1")}, false), adapter.Retry)
+	at.Expect(t, f.sender().Send(t.Context(), []adapter.Outbound{at.Message("1")}, false), adapter.Retry)
 }
 
 func TestSendingOverABrokenConnection(t *testing.T) {
 	f := newFixture(t, nil)
 	f.config.Timeout = quantity.Duration(3 * time.Second)
-	sender, batch := f.sender(amqp.SendConfig{}), []adapter.Outbound{at.Message("1")}
+	sender, batch := f.sender(), []adapter.Outbound{at.Message("1")}
 	at.Expect(t, sender.Send(t.Context(), batch, false), adapter.Done)
 	f.relay.SetDown(false)
 	at.Expect(t, sender.Send(t.Context(), batch, false), adapter.Done) // an idle link that was closed costs no retry
@@ -187,7 +187,7 @@ func TestMessageIDs(t *testing.T) {
 	first, corrected := at.Message("1"), at.Message("2")
 	resent := first
 	corrected.ID, resent.Resends = first.ID, 1
-	f.sender(amqp.SendConfig{}).Send(t.Context(), []adapter.Outbound{first, first, corrected, resent, at.Message("1")}, true)
+	f.sender().Send(t.Context(), []adapter.Outbound{first, first, corrected, resent, at.Message("1")}, true)
 	got, ids := f.Take(), map[any]bool{}
 	for _, m := range got {
 		if ids[m.Properties.MessageID] = true; !m.Header.Durable {

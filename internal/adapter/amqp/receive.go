@@ -127,9 +127,11 @@ func (v *visit) run(ctx context.Context) error {
 	var working sync.WaitGroup
 	if v.untilDry {
 		working.Go(func() {
-			for connection.socket.quietFor() < dryAfter && pause(ctx, dryAfter/20) {
+			for pause(ctx, dryAfter/20) {
+				if connection.socket.quietFor() >= dryAfter {
+					end(errDry)
+				}
 			}
-			end(errDry)
 		})
 	}
 	end(v.take(ctx, end, connection.socket, &working))
