@@ -38,11 +38,22 @@ require go.uber.org/goleak v1.3.0
 
 require github.com/edsrzf/mmap-go v1.2.0
 
-require github.com/wneessen/go-mail v0.8.1
+require (
+	github.com/go-sql-driver/mysql v1.11.0
+	github.com/microsoft/go-mssqldb v1.12.0
+	github.com/wneessen/go-mail v0.8.1
+)
 
 require golang.org/x/oauth2 v0.38.0
 
 require github.com/Azure/go-amqp v1.7.0
+
+require (
+	filippo.io/edwards25519 v1.2.0 // indirect
+	github.com/golang-sql/civil v0.0.0-20220223132316-b832511892a9 // indirect
+	github.com/golang-sql/sqlexp v0.1.0 // indirect
+	github.com/shopspring/decimal v1.4.0 // indirect
+)
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect

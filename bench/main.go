@@ -50,6 +50,8 @@ var groups = []group{
 	{"http-send", (*bench).httpSend},
 	{"amqp-receive", (*bench).amqpReceive},
 	{"amqp-send", (*bench).amqpSend},
+	{"sql-poll", (*bench).sqlPoll},
+	{"sql-send", (*bench).sqlSend},
 	{"latency", (*bench).latency},
 	{"replies", (*bench).replies},
 	{"nodes", (*bench).nodes},

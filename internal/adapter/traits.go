@@ -12,6 +12,8 @@ type Traits struct {
 	Endpoint Endpoint
 	// OneNode is set on a source that only one node at a time may read.
 	OneNode bool
+	// Endless is set on a source that may give the same input each time it is asked. A run until idle drains it only once.
+	Endless bool
 	// Listens is set on a source whose senders connect, and wait for an answer.
 	// It may overlap with its successor, so that its socket stays open.
 	Listens bool

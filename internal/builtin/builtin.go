@@ -8,6 +8,7 @@ import (
 	"github.com/postroom-io/postroom/internal/adapter/httpx"
 	"github.com/postroom-io/postroom/internal/adapter/sftp"
 	"github.com/postroom-io/postroom/internal/adapter/smtp"
+	"github.com/postroom-io/postroom/internal/adapter/sqldb"
 	"github.com/postroom-io/postroom/internal/check/control"
 	"github.com/postroom-io/postroom/internal/check/unique"
 	"github.com/postroom-io/postroom/internal/codec/command"
@@ -24,6 +25,7 @@ var Parts = config.Parts{
 	config.NewPart("file", "A folder on a local disk or a mounted share.", new(file.ReceiveConfig), new(file.SendConfig)),
 	config.NewPart("http", "Posts over HTTP.", new(httpx.ReceiveConfig), new(httpx.SendConfig)),
 	config.NewPart("sftp", "A folder on an SFTP server.", new(sftp.ReceiveConfig), new(sftp.SendConfig)),
+	config.NewPart("sql", "A SQL Server, PostgreSQL or MySQL database.", new(sqldb.ReceiveConfig), new(sqldb.SendConfig)),
 	config.NewPart("smtp", "Mail.", new(smtp.Config)),
 	config.NewPart("amqp", "A queue on a broker that speaks AMQP 1.0.", new(amqp.ReceiveConfig), new(amqp.SendConfig)),
 	config.NewPart("discard", "Count messages as delivered, and send them nowhere.", new(discard.Config)),

@@ -23,9 +23,10 @@ func (e *Engine) RunUntilIdle(ctx context.Context, named NamedInputs) (*Summary,
 	namedErr := e.receiveNamed(life, named)
 	// Sending can make more work: an error message, or a file in another drop folder.
 	var troubles map[subject]error
+	drained := map[subject]bool{}
 	for done := -1; done != e.tally.work() && ctx.Err() == nil; {
 		done = e.tally.work()
-		troubles = e.round(life)
+		troubles = e.round(life, drained)
 	}
 	if e.alone { // no caller can be waiting
 		if err := e.node.SuspendUntakenReplies(life.record, 0); err != nil {
@@ -40,8 +41,9 @@ func (e *Engine) RunUntilIdle(ctx context.Context, named NamedInputs) (*Summary,
 }
 
 // round runs every job until it has nothing to do. Ports send while the
-// locations are still being read, and finish after them.
-func (e *Engine) round(life lifetime) map[subject]error {
+// locations are still being read, and finish after them. It adds the endless
+// sources that it has drained to those that it is to leave alone.
+func (e *Engine) round(life lifetime, drained map[subject]bool) map[subject]error {
 	var (
 		receivers, senders sync.WaitGroup
 		mu                 sync.Mutex
@@ -61,7 +63,7 @@ func (e *Engine) round(life lifetime) map[subject]error {
 		own.finish = closed
 		if name.kind == KindSend {
 			group, own.finish = &senders, received
-		} else if j.listens {
+		} else if j.listens || drained[name] {
 			continue
 		}
 		group.Go(func() {
@@ -76,5 +78,10 @@ func (e *Engine) round(life lifetime) map[subject]error {
 	e.progress.sending(e.backlog(life.abort, p))
 	close(received)
 	senders.Wait()
+	for name := range jobs {
+		if name.kind == KindLocation && p.locations[name.name].Traits.Endless && troubles[name] == nil {
+			drained[name] = true
+		}
+	}
 	return troubles
 }

@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"encoding/binary"
 	"io"
+	"iter"
 	"net"
 	"net/url"
 	"strings"
@@ -26,7 +28,7 @@ const (
 	DelayCommit
 )
 
-// Proxy stands between nodes and PostgreSQL, and breaks connections at a COMMIT.
+// Proxy stands between nodes and PostgreSQL or MariaDB, and breaks connections at a COMMIT.
 type Proxy struct {
 	// URL is the database, reached through the proxy.
 	URL string
@@ -52,9 +54,13 @@ func StartProxy(t testing.TB, database string) *Proxy {
 	}
 	t.Cleanup(func() { listener.Close() })
 	p := &Proxy{URL: strings.Replace(database, server, listener.Addr().String(), 1), server: server}
+	requests := postgresRequests
+	if strings.HasPrefix(database, "mysql:") {
+		requests = mariaDBRequests
+	}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go p.relay(client)
+			go p.relay(client, requests(client))
 		}
 	}()
 	return p
@@ -85,7 +91,7 @@ func (p *Proxy) cutFor(transaction string) (c Cut) {
 }
 
 // relay ends at the first error on either side, as a broken connection does.
-func (p *Proxy) relay(client net.Conn) {
+func (p *Proxy) relay(client net.Conn, requests iter.Seq2[[]byte, string]) {
 	defer client.Close()
 	server, err := net.Dial("tcp", p.server)
 	if err != nil {
@@ -99,39 +105,76 @@ func (p *Proxy) relay(client net.Conn) {
 		_, _ = io.Copy(client, server)
 	}()
 
-	requests, forward := pgproto3.NewBackend(client, nil), pgproto3.NewFrontend(nil, server)
-	prepared := map[string]string{}
 	var transaction strings.Builder
-	for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
-		var statement string
-		switch r := request.(type) {
-		case *pgproto3.CancelRequest:
-			return // it could undo a COMMIT that is meant to take effect
-		case *pgproto3.Parse:
-			prepared[r.Name] = r.Query
-		case *pgproto3.Bind:
-			statement = prepared[r.PreparedStatement]
-		case *pgproto3.Query:
-			statement = r.String
-		}
-		if statement == "BEGIN" {
+	for request, statement := range requests {
+		upper := strings.ToUpper(statement)
+		if strings.HasPrefix(upper, "BEGIN") || upper == "START TRANSACTION" {
 			transaction.Reset()
 		}
 		transaction.WriteString(statement)
-		if statement == "COMMIT" {
+		if upper == "COMMIT" {
 			if c := p.cutFor(transaction.String()); c != noCut {
 				client.Close()
 				if c == DelayCommit {
 					time.Sleep(300 * time.Millisecond)
 				}
-				if forward.Send(&pgproto3.Query{String: "COMMIT"}); c != LoseCommit && forward.Flush() == nil {
-					<-answered
+				if c != LoseCommit {
+					if _, err := server.Write(request); err == nil {
+						<-answered
+					}
 				}
 				return
 			}
 		}
-		if forward.Send(request); forward.Flush() != nil {
+		if _, err := server.Write(request); err != nil {
 			return
+		}
+	}
+}
+
+// postgresRequests gives the bytes of each request, and the statement that it runs, if any.
+func postgresRequests(client net.Conn) iter.Seq2[[]byte, string] {
+	return func(yield func([]byte, string) bool) {
+		requests, prepared := pgproto3.NewBackend(client, nil), map[string]string{}
+		for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
+			var statement string
+			switch r := request.(type) {
+			case *pgproto3.CancelRequest:
+				return // it could undo a COMMIT that is meant to take effect
+			case *pgproto3.Parse:
+				prepared[r.Name] = r.Query
+			case *pgproto3.Bind:
+				statement = prepared[r.PreparedStatement]
+			case *pgproto3.Query:
+				statement = r.String
+			}
+			if !yield(must(request.Encode(nil)), statement) {
+				return
+			}
+		}
+	}
+}
+
+// mariaDBRequests is like postgresRequests, but gives a prepared statement when it is prepared.
+func mariaDBRequests(client net.Conn) iter.Seq2[[]byte, string] {
+	const query, prepare = 0x03, 0x16
+	return func(yield func([]byte, string) bool) {
+		for {
+			packet := make([]byte, 4) // three bytes of length, and a sequence number that is 0 for a command
+			if _, err := io.ReadFull(client, packet); err != nil {
+				return
+			}
+			packet = append(packet, make([]byte, binary.LittleEndian.Uint32(packet)&0xFFFFFF)...)
+			if _, err := io.ReadFull(client, packet[4:]); err != nil {
+				return
+			}
+			var statement string
+			if len(packet) > 4 && packet[3] == 0 && (packet[4] == query || packet[4] == prepare) {
+				statement = string(packet[5:])
+			}
+			if !yield(packet, statement) {
+				return
+			}
 		}
 	}
 }

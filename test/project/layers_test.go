@@ -28,6 +28,9 @@ var only = map[string][]string{
 	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "datatype", "message", "soap"},
 }
 
+// knowsXML is the one transport that may read and write XML, as its messages are WCF-SQL's.
+const knowsXML = "adapter/sqldb/"
+
 // knowTransports may import one. The commands do so for the files that are named to run.
 var knowTransports = []string{"adapter", "builtin", "biztalk", "cli"}
 
@@ -46,6 +49,8 @@ func TestLayers(t *testing.T) {
 			t.Fatalf("%s is not in the table", importer)
 		} else if !narrowed {
 			allowed = order[:at]
+		} else if strings.HasPrefix(name, knowsXML) {
+			allowed = slices.Concat(allowed, []string{"xmlscan", "datatype", "catalog", "format"})
 		}
 		file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(root, name), nil, parser.ImportsOnly)
 		if err != nil {
