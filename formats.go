@@ -33,7 +33,7 @@ type JSON struct {
 	Lines bool
 }
 
-var errTwoFormats = errors.New("Flat and JSON are both set; leave one out") //nolint:staticcheck // they are the fields' names
+var errTwoFormats = errors.New("Flat and JSON are both set; leave one out")
 
 // newDisassembler returns that of the format which the options name.
 func (o *SplitOptions) newDisassembler(setup stage.Setup, reading stage.Reading) (stage.Disassembler, error) {

@@ -159,7 +159,7 @@ func (w *xmlWriter) relocate(failure *message.Failure, root *member, l located) 
 		m, at = child, childAt
 	}
 	for i := range failure.More {
-		w.relocate(&failure.More[i], root, l)
+		failure.More[i] = *w.relocate(&failure.More[i], root, l)
 	}
 	return l.locate(failure, at)
 }

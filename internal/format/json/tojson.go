@@ -178,13 +178,14 @@ func (w *jsonWriter) findUndeclared(name xmlscan.Name, isAttribute bool) *member
 }
 
 func (w *jsonWriter) scalar(m *member, text []byte) {
-	trimmed, ok := datatype.Trim(text), true
+	trimmed := datatype.Trim(text)
 	switch {
 	case m.kind == stringKind:
 		w.out, _ = jsontext.AppendQuote(w.out, text) // the scanner gives only UTF-8
 	case len(trimmed) == 0:
 		w.out = append(w.out, "null"...)
 	case m.kind != booleanKind:
+		var ok bool
 		if w.out, ok = appendJSONNumber(w.out, trimmed); !ok && m.kind == floatKind && datatype.Double.Valid(trimmed) {
 			w.out = append(append(append(w.out, '"'), trimmed...), '"') // JSON has no INF or NaN
 		} else if !ok {
@@ -211,7 +212,8 @@ func (w *jsonWriter) object(entries []entry, start int) {
 		slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.group, b.group) })
 	}
 	w.scratch = append(w.scratch[:0], w.out[start:]...)
-	out := append(w.out[:start], '{')
+	out := w.out[:start]
+	out = append(out, '{')
 	for i, e := range entries {
 		isFirst, isLast := i == 0 || entries[i-1].group != e.group, i == len(entries)-1 || entries[i+1].group != e.group
 		isArray := e.isArray || !isFirst || !isLast
@@ -227,5 +229,6 @@ func (w *jsonWriter) object(entries []entry, start int) {
 			out = append(out, ']')
 		}
 	}
-	w.out = append(out, '}')
+	out = append(out, '}')
+	w.out = out
 }

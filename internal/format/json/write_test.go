@@ -15,10 +15,9 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-func newWriter(t testing.TB, s WriteSettings, writing stage.Writing) stage.Assembler {
+func newWriter(t testing.TB, s WriteSettings) stage.Assembler {
 	t.Helper()
-	writing.AllowUnrecognized = true
-	a, err := s.NewAssembler(setupOf(t, "testdata"), writing)
+	a, err := s.NewAssembler(setupOf(t, "testdata"), stage.Writing{AllowUnrecognized: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +27,7 @@ func newWriter(t testing.TB, s WriteSettings, writing stage.Writing) stage.Assem
 func orderOf(content string) string { return `<Order xmlns="urn:o">` + content + `</Order>` }
 
 func TestWriting(t *testing.T) {
-	a := newWriter(t, WriteSettings{}, stage.Writing{})
+	a := newWriter(t, WriteSettings{})
 	for xml, want := range map[string]string{
 		`<o:Order xmlns:o="urn:o" id="7"> <o:paid>1</o:paid> <o:tag>1</o:tag> </o:Order>`: `{"id":"7","paid":true,"tag":["1"]}`,
 		orderOf(`<total> +007.50 </total><quantity>-0</quantity><weight>.5E3</weight>`):   `{"total":7.50,"quantity":-0,"weight":0.5E3}`,
@@ -59,7 +58,7 @@ func TestBatches(t *testing.T) {
 	} {
 		for i, values := range [][]string{{"bad"}, {"bad", "true", "bad", "false"}} {
 			var out strings.Builder
-			b := newWriter(t, settings, stage.Writing{}).(stage.Batcher).NewBatch(&out, "")
+			b := newWriter(t, settings).(stage.Batcher).NewBatch(&out, "")
 			for _, value := range values {
 				if err := b.Add(message.Context{sender.With("s")}, []byte(orderOf("<paid>"+value+"</paid>"))); (err != nil) != (value == "bad") {
 					t.Errorf("%s: %v", value, err)
@@ -110,7 +109,7 @@ func seed(t *testing.T) {
 func TestReadingUndoesWriting(t *testing.T) {
 	seed(t)
 	for _, settings := range []WriteSettings{{}, {Lines: true}, {Layout: Layout{Items: "/a/b"}}, {Layout: Layout{Envelope: "Batch"}}} {
-		a, d := newWriter(t, settings, stage.Writing{}).(stage.Batcher), newReader(t, ReadSettings{"Order", settings.Layout}, stage.Reading{})
+		a, d := newWriter(t, settings).(stage.Batcher), newReader(t, ReadSettings{"Order", settings.Layout}, stage.Reading{})
 		rapid.Check(t, func(t *rapid.T) {
 			var out bytes.Buffer
 			orders, b := rapid.SliceOfN(rapid.Custom(drawOrder), 1, 3).Draw(t, "orders"), a.NewBatch(&out, "")
@@ -147,7 +146,7 @@ func TestAnyNameComesBack(t *testing.T) {
 
 func FuzzWrite(f *testing.F) {
 	f.Add(orderOf(`<total>+.50</total><price currency="a">1</price>x<lines><line/></lines><y z="1"/>`))
-	a := newWriter(f, WriteSettings{}, stage.Writing{})
+	a := newWriter(f, WriteSettings{})
 	f.Fuzz(func(t *testing.T, xml string) {
 		var out bytes.Buffer
 		if _, err := a.Assemble(&out, message.Context(nil), []byte(xml)); err == nil && !jsontext.Value(out.Bytes()).IsValid() {
