@@ -67,6 +67,7 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 	type node struct {
 		Properties           map[string]json.RawMessage
 		AdditionalProperties json.RawMessage
+		AnyOf                []json.RawMessage
 	}
 	var visit func(schema json.RawMessage, path string)
 	visit = func(schema json.RawMessage, path string) {
@@ -75,6 +76,9 @@ func TestEveryKeyIsInTheManual(t *testing.T) {
 			return // additionalProperties: false, or absent
 		}
 		visit(n.AdditionalProperties, path+"NAME.")
+		for _, form := range n.AnyOf { // such as an entry of a list
+			visit(form, path)
+		}
 		for name, child := range n.Properties {
 			if !strings.Contains(manual, name+"`") && !strings.Contains(manual, name+":") {
 				t.Errorf("%s%s is not in the manual", path, name)
