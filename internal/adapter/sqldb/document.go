@@ -69,7 +69,8 @@ func (c *cell) Scan(value any) error {
 	}
 	d := c.into
 	spelled, fits, err := c.kind.spell(append(d.pending, c.start...), value)
-	if d.pending = append(spelled, c.end...); !fits && d.unfit == "" {
+	d.pending = spelled
+	if d.write(c.end); !fits && d.unfit == "" {
 		d.unfit = fmt.Sprintf("column %s of row %d", c.name, d.rows+1)
 	}
 	return err
