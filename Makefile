@@ -14,8 +14,9 @@ test:
 	go test ./...
 
 # The binary that these tests drive is built with the detector too.
+# The tests run the binary hundreds of times, and each run would sleep for a second at its end.
 race:
-	go test -race ./internal/engine ./internal/route ./internal/pipeline ./internal/builtin ./internal/adapter/...
+	GORACE=atexit_sleep_ms=0 go test -race ./internal/engine ./internal/route ./internal/pipeline ./internal/builtin ./internal/adapter/...
 
 fuzz:
 	go test -tags purego ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m

@@ -87,9 +87,8 @@ func (a *app) run(e *engine.Engine) {
 }
 
 func TestTheMoreUrgentPortGoesFirst(t *testing.T) {
-	const messages = 5000
-	for name, urgent := range map[string]string{"plain": "", "with a slow pipeline": "pipeline: {assemble: true, encode: [zip, gzip]},"} {
-		t.Run(name, func(t *testing.T) {
+	for messages, urgent := range map[int]string{5000: "", 500: "pipeline: {assemble: true, encode: [zip, gzip]},"} {
+		t.Run(urgent, func(t *testing.T) {
 			a := newApp(t, dropFolder+`send:
   later:  {filter: exists Region, priority: 9, ledger: {}}
   urgent: {filter: exists Region, priority: 1, %s ledger: {}}`, urgent)

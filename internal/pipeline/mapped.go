@@ -122,10 +122,12 @@ func (d *mapped) Messages() iter.Seq2[*message.Message, error] {
 			}
 			properties := after.Context[:0]
 			after = *m
-			after.Context, after.Failure = append(properties, m.Context...), cmp.Or(m.Failure, result.Failure)
+			after.Context, after.Failure = properties, cmp.Or(m.Failure, result.Failure)
 			if len(result.Body) > 0 {
 				after.Type, after.Body, after.Context = result.Type, result.Body, contextAfterMap(properties, m, result.Context)
 				after.Original, after.OriginalContext = m.Body, m.Context
+			} else {
+				after.Context = append(after.Context, m.Context...)
 			}
 			if !yield(&after, nil) {
 				return
