@@ -1,9 +1,7 @@
 package biztalk
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -13,14 +11,13 @@ import (
 
 // bindings is the content of one or more BindingInfo exports.
 type bindings struct {
+	paths                           []string
 	receivePorts, sendPorts, groups []*xmlscan.Element
-	orchestrations, maps, parties   []string
-	// schemas holds the .NET names of those that were deployed with the application.
-	schemas []string
-	// boundTo names the orchestration that uses a port.
-	boundTo map[portName]string
-	// definedIn names the file of each port.
-	definedIn map[portName]string
+	services                        []*xmlscan.Element
+	parties                         []string
+	// assemblies and schemas name those that were deployed with the application.
+	assemblies []string
+	schemas    []btproj.Type
 }
 
 // portName is a name together with its element: SendPort, ReceivePort or DistributionList.
@@ -33,78 +30,113 @@ func nameOf(port *xmlscan.Element) portName {
 // tidyName makes a port's name one line with no space around it, as ours must be.
 func tidyName(name string) string { return strings.TrimSpace(oneLine(name)) }
 
-func readBindings(paths []string) (*bindings, error) {
-	b := &bindings{boundTo: map[portName]string{}, definedIn: map[portName]string{}}
-	var seen [][]byte
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(seen, func(earlier []byte) bool { return bytes.Equal(earlier, content) }) {
-			continue
-		}
-		seen = append(seen, content)
-		root, err := xmlscan.ReadTree(bytes.NewReader(content))
-		if err == nil {
-			err = b.add(path, root)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
+// exportFile is one binding file.
+type exportFile struct {
+	path string
+	// root is nil after an error.
+	root *xmlscan.Element
+	err  error
+	// isConditional is set if it has directives whose outcome depends on the environment.
+	isConditional bool
+}
+
+// The Deployment Framework's preprocessor puts the comment of such a block in place of its else part.
+var (
+	whenDeployed = pattern(`(?s)<!--\s*#?ifdef\s+(?:\$\{)?_xml_preprocess\}?\s*-->\s*<!--(.*?)-->.*?<!--\s*#?endif\s*-->`)
+	directive    = pattern(`<!--\s*#?(ifdef|if\s*\(|include\s+")|<!--\s*#if\s`)
+)
+
+func readExport(path string) *exportFile {
+	f := &exportFile{path: path}
+	text, err := readText(path)
+	if err == nil && whenDeployed().MatchString(text) {
+		text = whenDeployed().ReplaceAllString(text, "$1")
+		f.root, err = readTreeOf(text)
+	} else if err == nil {
+		f.root, err = readTree(path)
 	}
-	slices.Sort(b.maps)
-	b.maps = slices.Compact(b.maps)
+	if err == nil && f.root.Name.Local() != "BindingInfo" {
+		err = fmt.Errorf("this is not a binding file: its root is %s, not BindingInfo; %s", f.root.Name.Local(), howToExport)
+	}
+	if f.isConditional = directive().MatchString(text); err != nil {
+		f.root, f.err = nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f
+}
+
+func (f *exportFile) receivePorts() []*xmlscan.Element {
+	return find(f.root, "ReceivePortCollection", "ReceivePort")
+}
+func (f *exportFile) sendPorts() []*xmlscan.Element {
+	return find(f.root, "SendPortCollection", "SendPort")
+}
+func (f *exportFile) groups() []*xmlscan.Element {
+	return find(f.root, "DistributionListCollection", "DistributionList")
+}
+func (f *exportFile) ports() []*xmlscan.Element {
+	return slices.Concat(f.receivePorts(), f.sendPorts(), f.groups())
+}
+func (f *exportFile) services() []*xmlscan.Element {
+	return find(f.root, "ModuleRefCollection", "ModuleRef", "Services", "Service")
+}
+
+// sharesPortWith reports whether the two cannot be imported together.
+func (f *exportFile) sharesPortWith(other *exportFile) bool {
+	others := other.ports()
+	return slices.ContainsFunc(f.ports(), func(a *xmlscan.Element) bool {
+		name := nameOf(a)
+		return slices.ContainsFunc(others, func(b *xmlscan.Element) bool { return nameOf(b) == name })
+	})
+}
+
+func mergeExports(files []*exportFile) (*bindings, error) {
+	b := new(bindings)
+	for _, f := range files {
+		if f.err != nil {
+			return nil, f.err
+		}
+		seen := map[portName]bool{}
+		for _, port := range f.ports() {
+			switch name := nameOf(port); {
+			case name.name == "":
+				return nil, fmt.Errorf("%s: line %d: this %s has no Name", f.path, port.Line, name.element)
+			case seen[name]:
+				return nil, fmt.Errorf("%s: line %d: there are two of %s %q; remove one", f.path, port.Line, name.element, name.name)
+			default:
+				seen[name] = true
+			}
+		}
+		b.add(f)
+	}
 	return b, nil
 }
 
-func (b *bindings) add(path string, root *xmlscan.Element) error {
-	if root.Name.Local() != "BindingInfo" {
-		return fmt.Errorf("this is not a binding file: its root is %s, not BindingInfo; %s", root.Name.Local(), howToExport)
+func (b *bindings) add(f *exportFile) {
+	b.paths = append(b.paths, f.path)
+	b.receivePorts = append(b.receivePorts, f.receivePorts()...)
+	b.sendPorts = append(b.sendPorts, f.sendPorts()...)
+	b.groups = append(b.groups, f.groups()...)
+	b.parties = append(b.parties, names(f.root, "Name", "PartyCollection", "Party")...)
+	b.assemblies = append(b.assemblies, names(f.root, "Name", "ModuleRefCollection", "ModuleRef")...)
+	for _, schema := range find(f.root, "ModuleRefCollection", "ModuleRef", "TrackedSchemas", "Schema") {
+		b.schemas = appendNew(b.schemas, typeOf(schema, "FullName", "AssemblyQualifiedName"))
 	}
-	receivePorts := find(root, "ReceivePortCollection", "ReceivePort")
-	sendPorts := find(root, "SendPortCollection", "SendPort")
-	groups := find(root, "DistributionListCollection", "DistributionList")
-	for _, port := range slices.Concat(receivePorts, sendPorts, groups) {
-		name := nameOf(port)
-		switch earlier := b.definedIn[name]; {
-		case name.name == "":
-			return fmt.Errorf("line %d: this %s has no Name", port.Line, name.element)
-		case earlier == path:
-			return fmt.Errorf("line %d: there are two of %s %q; remove one", port.Line, name.element, name.name)
-		case earlier != "":
-			return fmt.Errorf("%s also defines the port %q; choose one by naming it as well as the folder: postroom import FOLDER FILE --out DIR", earlier, name.name)
-		}
-		b.definedIn[name] = path
-		b.maps = append(b.maps, mapsOf(port)...)
-	}
-	b.receivePorts = append(b.receivePorts, receivePorts...)
-	b.sendPorts = append(b.sendPorts, sendPorts...)
-	b.groups = append(b.groups, groups...)
-	for _, name := range names(root, "FullName", "ModuleRefCollection", "ModuleRef", "TrackedSchemas", "Schema") {
-		b.schemas = appendNew(b.schemas, btproj.ParseType(name).Name)
-	}
-	b.parties = append(b.parties, names(root, "Name", "PartyCollection", "Party")...)
-	for _, service := range find(root, "ModuleRefCollection", "ModuleRef", "Services", "Service") {
-		if service.Attr("Name") != "" {
-			b.orchestrations = append(b.orchestrations, service.Attr("Name"))
-		}
-		// Role links bind ports too, further down than Ports/Port.
-		for _, e := range service.Descendants() {
-			if element, isReference := strings.CutSuffix(e.Name.Local(), "Ref"); isReference {
-				b.boundTo[portName{element, nameOf(e).name}] = service.Attr("Name")
-			}
+	for _, service := range f.services() {
+		if name := service.Attr("Name"); name != "" && !slices.ContainsFunc(b.services, hasAttr("Name", name)) {
+			b.services = append(b.services, service)
 		}
 	}
-	return nil
 }
 
-func mapsOf(port *xmlscan.Element) (maps []string) {
-	for _, list := range []string{"Transforms", "InboundTransforms", "OutboundTransforms"} {
-		maps = append(maps, names(port, "FullName", list, "Transform")...)
+// typeOf reads a .NET type from the attribute that has its assembly too, or failing that from the other.
+func typeOf(e *xmlscan.Element, plain, qualified string) btproj.Type {
+	if t := btproj.ParseType(e.Attr(qualified)); t.Assembly != "" {
+		return t
 	}
-	return maps
+	return btproj.ParseType(e.Attr(plain))
 }
+
+func isTrue(written string) bool { return strings.EqualFold(written, "true") || written == "1" }
 
 // names collects an attribute from the elements at the end of a path.
 func names(e *xmlscan.Element, attribute string, path ...string) (values []string) {
@@ -124,12 +156,19 @@ type endpoint struct {
 	data             *xmlscan.Element
 }
 
+// Build servers write their placeholders as $(Name).
+var buildPlaceholder = pattern(`\$\(([\w.-]+)\)`)
+
+func addressOf(e *xmlscan.Element) string {
+	return buildPlaceholder().ReplaceAllString(text(e, "Address"), "$${$1}")
+}
+
 func locationEndpoint(e *xmlscan.Element) endpoint {
-	return endpoint{e.Child("ReceiveLocationTransportType").Attr("Name"), text(e, "Address"), e.Child("ReceiveLocationTransportTypeData")}
+	return endpoint{e.Child("ReceiveLocationTransportType").Attr("Name"), addressOf(e), e.Child("ReceiveLocationTransportTypeData")}
 }
 
 func transportEndpoint(e *xmlscan.Element) endpoint {
-	return endpoint{e.Child("TransportType").Attr("Name"), text(e, "Address"), e.Child("TransportTypeData")}
+	return endpoint{e.Child("TransportType").Attr("Name"), addressOf(e), e.Child("TransportTypeData")}
 }
 
 func (e endpoint) is(adapter string) bool { return strings.EqualFold(e.adapter, adapter) }
@@ -146,9 +185,13 @@ func (e endpoint) String() string {
 		if end := strings.IndexAny(address, "?;"); end >= 0 {
 			address = address[:end]
 		}
-		if host, route, found := strings.Cut(address, "/"); found {
-			address = host + "/" + hideKeys(route, func() string { return "..." })
+		steps := strings.Split(address, "/")
+		for i, step := range steps {
+			if i > 0 && mayBeKey(step) {
+				steps[i] = "..."
+			}
 		}
+		address = strings.Join(steps, "/")
 		if address = scheme + address; mentionsSecret(address) {
 			address = ""
 		}
@@ -171,7 +214,7 @@ func (b *bindings) fileAddresses() (addresses []string) {
 		endpoints = append(endpoints, transportEndpoint(port.Child("PrimaryTransport")), transportEndpoint(port.Child("SecondaryTransport")))
 	}
 	for _, e := range endpoints {
-		if e.is(fileAdapter) && e.address != "" {
+		if e.is(fileAdapter) && e.address != "" && !startsWithPlaceholder(e.address) {
 			addresses = append(addresses, e.address)
 		}
 	}
@@ -180,20 +223,29 @@ func (b *bindings) fileAddresses() (addresses []string) {
 
 // embedded returns the document that e holds, either escaped as its text or,
 // in the Deployment Framework's master files, as its child. It returns nil if
-// there is none. One that cannot be read disables p.
-func embedded(p *Port, e *xmlscan.Element) *xmlscan.Element {
+// there is none.
+func embedded(e *xmlscan.Element) (*xmlscan.Element, error) {
 	switch {
 	case e == nil:
-		return nil
+		return nil, nil
 	case len(e.Children) > 0:
-		return e.Children[0]
+		return e.Children[0], nil
 	case strings.TrimSpace(e.Text) == "":
-		return nil
+		return nil, nil
 	}
-	root, err := xmlscan.ReadTreeWith(strings.NewReader(strings.TrimSpace(e.Text)), xmlscan.Options{Charset: "utf-8"})
+	root, err := readTreeOf(strings.TrimSpace(e.Text))
 	if err != nil {
 		// The scanner's message is left out: it could quote part of a password.
-		p.lack(badSetting, "the %s on line %d of the bindings is not well-formed XML", e.Name.Local(), e.Line)
+		return nil, fmt.Errorf("the %s on line %d of the bindings is not well-formed XML", e.Name.Local(), e.Line)
+	}
+	return root, nil
+}
+
+// embedded is that function for a document without which p cannot run.
+func (p *Port) embedded(e *xmlscan.Element) *xmlscan.Element {
+	root, err := embedded(e)
+	if err != nil {
+		p.lack(badSetting, "%v", err)
 	}
 	return root
 }

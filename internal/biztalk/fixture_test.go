@@ -1,15 +1,18 @@
 package biztalk
 
 import (
+	"encoding/json"
 	"fmt"
 	"html"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/config"
+	"github.com/postroom-io/postroom/internal/testkit"
 )
 
 // These build the parts of a binding export. Where an element is repeated in
@@ -24,8 +27,8 @@ func escaped(element, document string) string {
 }
 
 func transport(element, adapter, address, properties, extra string) string {
-	return fmt.Sprintf(`<%s><Address>%s</Address><TransportType Name=%q/>%s%s</%[1]s>`,
-		element, html.EscapeString(address), adapter, escaped("TransportTypeData", "<CustomProps>"+properties+"</CustomProps>"), extra)
+	return fmt.Sprintf(`<%s><Address>%s</Address><TransportType Name="%s"/>%s%s</%[1]s>`,
+		element, html.EscapeString(address), html.EscapeString(adapter), escaped("TransportTypeData", "<CustomProps>"+properties+"</CustomProps>"), extra)
 }
 
 func primary(adapter, address, properties string) string {
@@ -74,7 +77,7 @@ func groupOf(name, extra string) string {
 }
 
 func orchestrationUsing(reference, name string) string {
-	return `<ModuleRefCollection><ModuleRef><Services><Service Name="Ferry.Book"><Ports><Port><` + reference + ` Name="` + name +
+	return `<ModuleRefCollection><ModuleRef><Services><Service Name="Ferry.Book"><Ports><Port Name="P"><` + reference + ` Name="` + name +
 		`"/></Port></Ports></Service></Services></ModuleRef></ModuleRefCollection>`
 }
 
@@ -118,6 +121,56 @@ func importFrom(t *testing.T, sources ...string) imported {
 func importFerry(t *testing.T, parts ...string) imported {
 	t.Helper()
 	return importFrom(t, "testdata/ferry", write(t, filepath.Join(t.TempDir(), "bindings.xml"), export(parts...)))
+}
+
+// importDock has the maps, pipelines and orchestration in testdata too.
+func importDock(t *testing.T, parts ...string) imported {
+	t.Helper()
+	return importFrom(t, "testdata", write(t, filepath.Join(t.TempDir(), "bindings.xml"), export(parts...)))
+}
+
+func mapsOf(list, name string) string {
+	return fmt.Sprintf(`<%s><Transform FullName="%s"/></%[1]s>`, list, name)
+}
+
+func twoWay(port string) string {
+	return strings.Replace(port, `IsTwoWay="false"`, `IsTwoWay="true"`, 1)
+}
+
+// postroom runs a command in the application's folder.
+func (im imported) postroom(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := testkit.Command(t, im.Dir, args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s\n%s", args, err, output, im.yaml)
+	}
+	return string(output)
+}
+
+// sent lists what the files in one of the application's folders hold, sorted.
+func (im imported) sent(t *testing.T, folder string) (contents []string) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(im.Dir, portsFolder, folder, "*"))
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		contents = append(contents, strings.TrimSpace(string(content)))
+	}
+	slices.Sort(contents)
+	return contents
+}
+
+func (im imported) queued(t *testing.T, port string) int {
+	t.Helper()
+	var status struct {
+		SendPorts map[string]struct{ Queued int } `json:"send_ports"`
+	}
+	if err := json.Unmarshal([]byte(im.postroom(t, "status", "--json")), &status); err != nil {
+		t.Fatal(err)
+	}
+	return status.SendPorts[port].Queued
 }
 
 func (im imported) port(t *testing.T, name string) *Port {

@@ -1,6 +1,7 @@
 package biztalk
 
 import (
+	"cmp"
 	"path"
 	"strings"
 	"unicode"
@@ -57,16 +58,21 @@ func splitAddress(address string) (names []string, file string) {
 	}
 	// Cleaning a rooted path leaves no ".." in it.
 	for name := range strings.SplitSeq(path.Clean("/"+folder), "/") {
-		name = strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) || strings.ContainsRune(`<>:"|?*{}`, r) {
-				return '_'
-			}
-			return r
-		}, strings.TrimSuffix(name, ":"))
-		// Windows ignores dots and spaces at the end of a name.
-		if name = strings.TrimRight(name, ". "); name != "" {
-			names = append(names, name)
+		if strings.TrimRight(name, ".: ") != "" {
+			names = append(names, safeName(strings.TrimSuffix(name, ":")))
 		}
 	}
 	return names, file
+}
+
+// safeName makes text the name of one file or folder, on every system.
+func safeName(text string) string {
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || strings.ContainsRune(`<>:"|?*/\`, r) {
+			return '_'
+		}
+		return r
+	}, text)
+	// Windows ignores dots and spaces at the end of a name.
+	return cmp.Or(strings.TrimRight(name, ". "), "_")
 }

@@ -2,213 +2,203 @@ package biztalk
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
-	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/postroom-io/postroom/internal/adapter"
-	"github.com/postroom-io/postroom/internal/adapter/httpx"
-	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 // listenAddress stands in for IIS. It is loopback because the bindings do not
 // say who IIS let in.
 const listenAddress = "127.0.0.1:8080"
 
-var httpImmaterial = []string{
-	"ResponseContentType", "EnableChunkedEncoding", "UseHandlerSetting", "UseHandlerProxySettings", "ProxyPort", "MaxRedirects", "Password",
-	"OpenTimeout", "CloseTimeout", "SendTimeout", "MaxReceivedMessageSize", "MaxConcurrentCalls", "IncludeExceptionDetailInFaults",
-	"SecurityMode", "VariablePropertyMapping", "ProxyToUse", "SuppressMessageBodyForHttpVerbs", "StsUri", "IssuerSecret", "SharedAccessKey",
-}
-
-func (im *importer) httpReceive(s settings, e endpoint) *httpx.ReceiveConfig {
-	p := s.port
+// listener starts the http section of a location. An operation adds to its address.
+func (im *importer) listener(l *location, s settings, e endpoint, operation string) section {
 	route, query, _ := strings.Cut(e.address, "?")
 	if _, afterScheme, isURL := strings.Cut(route, "://"); isURL {
 		_, route, _ = strings.Cut(afterScheme, "/")
 	}
 	if mayBeSecret(query, query) {
-		p.lack(adapterFeature, "its address has a query, and Postroom tells locations apart by their paths")
+		l.lack(adapterFeature, "its address has a query, and Postroom tells locations apart by their paths")
 	} else if query != "" {
 		route += "/" + query
-		p.note("senders must change ?%s to /%[1]s, since Postroom tells locations apart by their paths", query)
+		l.note("senders must change ?%s to /%[1]s, since Postroom tells locations apart by their paths", query)
 	}
 	hasQuery := func(other endpoint) bool {
 		return strings.HasPrefix(strings.ToLower(other.address), strings.ToLower(e.address)+"?")
 	}
 	if slices.ContainsFunc(im.source.bindings.locationEndpoints(), hasQuery) {
-		p.await(sharedAddress, "it arrives stopped, since it would also take what is posted to its address with a query, which is another location's; start it once those senders have changed")
+		l.await(sharedAddress, "it arrives stopped, since it would also take what is posted to its address with a query, which is another location's; start it once those senders have changed")
 	}
-	c := &httpx.ReceiveConfig{Listen: listenAddress}
-	if e.is(webHTTPAdapter) {
-		route += "/" + plainPost(s)
-		c.SuspendFailed = s.flag("SuspendMessageOnFailure", false)
-		c.MaxSize = quantity.Size(s.number("MaxReceivedMessageSize", 0))
-		if scheme := credentialType(s); scheme != "" {
-			p.lack(security, "its senders sign in by %s; give it auth", scheme)
-		}
+	l.note("only this machine can post to it; set listen, auth and tls to take over from IIS")
+	if startsWithPlaceholder(route) {
+		l.note("the variable in its address must now give only a path, which starts with a slash")
 	} else {
-		c.SuspendFailed = s.flag("SuspendFailedRequests", false)
+		route = path.Clean("/" + route)
 	}
-	c.Path = path.Clean("/" + route)
-	p.note("only this machine can post to it; set listen, auth and tls to take over from IIS")
-	s.finish(e.adapter, httpImmaterial...)
-	return c
+	l.Now = "http://" + listenAddress + route
+	return sectionOf("listen", listenAddress, "path", s.expression(l.Port, withOperation(route, operation)), "reply", l.isTwoWay)
 }
 
-// credentialType is empty where WCF asks for no credentials.
-func credentialType(s settings) string {
-	if scheme := s.text("TransportClientCredentialType"); scheme != "None" && s.text("SecurityMode") != "None" {
-		return scheme
+func (im *importer) httpReceive(l *location, s settings, e endpoint) {
+	c := im.listener(l, s, e, "")
+	c.set("suspend_failed", s.flag("SuspendFailedRequests", false))
+	if replyType := s.value("ResponseContentType"); l.isTwoWay {
+		c.set("content_type", replyType)
+		s.refuse(adapterFeature, "LoopBack")
+		s.ignore("ReturnCorrelationHandle")
 	}
-	return ""
+	l.receiveBy("http", c)
 }
 
-// plainPost disables a WCF-WebHttp port that does more than post to one fixed
-// address. It returns what the operation adds to that address.
-func plainPost(s settings) (suffix string) {
-	p := s.port
-	for _, name := range []string{"EndpointBehaviorConfiguration", "ServiceBehaviorConfiguration"} {
-		if behavior := embedded(p, s.element(name)); behavior != nil && len(behavior.Children) > 0 {
-			p.lack(adapterFeature, "it has the WCF behavior %s", behavior.Children[0].Name.Local())
+// caller starts the http section of a send port.
+func caller(p *sendPort, s settings, address, scheme, certificate string) section {
+	awaitSwitch(p.Port)
+	target, userInAddress := publicURL(s, address)
+	c := sectionOf("url", target, "reply", p.isTwoWay)
+	username, password := cmp.Or(s.written("Username"), s.written("UserName"), userInAddress), s.written("Password")
+	switch scheme = strings.ToLower(scheme); {
+	case scheme == "basic" || userInAddress != "":
+		user := s.expression(p.Port, username)
+		if username == "" {
+			user = s.secret(p.Port, "", "user name")
 		}
-	}
-	method, mapping := http.MethodPost, s.element("HttpMethodAndUrl")
-	switch {
-	case mapping == nil:
-	case len(mapping.Children) == 0 && !strings.Contains(mapping.Text, "<"):
-		method = cmp.Or(strings.TrimSpace(mapping.Text), method)
-	default:
-		operations := embedded(p, mapping).ChildrenNamed("Operation")
-		if len(operations) > 1 {
-			p.lack(adapterFeature, "it has several operations, so it is not a plain POST")
-		}
-		for _, operation := range operations {
-			method, suffix = cmp.Or(operation.Attr("Method"), method), strings.TrimPrefix(operation.Attr("Url"), "/")
-		}
-	}
-	if !strings.EqualFold(method, http.MethodPost) {
-		p.lack(adapterFeature, "its method is %s, so it is not a plain POST", method)
-	}
-	if strings.ContainsAny(suffix, "{*") {
-		p.lack(adapterFeature, "its address has variables, so it is not a plain POST")
-	}
-	if strings.Contains(strings.ToUpper(s.text("SuppressMessageBodyForHttpVerbs")), http.MethodPost) {
-		p.lack(adapterFeature, "it posts with no body")
-	}
-	return suffix
-}
-
-func (im *importer) httpSend(s settings, e endpoint) *httpx.SendConfig {
-	p, address := s.port, e.address
-	c := &httpx.SendConfig{}
-	p.await(remoteAddress, "it arrives stopped, and queues its messages; start it when you switch over")
-	scheme := s.text("AuthenticationScheme")
-	if e.is(webHTTPAdapter) {
-		address = withOperation(address, plainPost(s))
-		scheme = credentialType(s)
-		c.ContentType = "application/xml"
-		written := s.text("SendTimeout")
-		if timeout, err := time.Parse(time.TimeOnly, written); err == nil {
-			c.Timeout = quantity.Duration(timeout.Sub(timeout.Truncate(24 * time.Hour)))
-		} else if written != "" {
-			p.note("its SendTimeout, %s, is not carried over; set timeout", written)
-		}
-		im.headers(s, c)
-	} else {
-		c.ContentType = s.text("ContentType")
-		c.Timeout = s.duration("RequestTimeout", time.Second, 0)
-	}
-	username := cmp.Or(s.text("Username"), s.text("UserName"))
-	switch strings.ToLower(scheme) {
-	case "", "anonymous", "none":
-	case "basic":
-		c.Auth = httpx.Auth{Username: username, Password: adapter.NewSecret(im.variable(p, "password"))}
-	default:
+		c.set("auth", sectionOf("username", user, "password", s.secret(p.Port, password, "password")))
+	case scheme == "certificate" && certificate != "":
+	case scheme != "" && scheme != "anonymous" && scheme != "none":
 		p.lack(security, "it signs in by %s", scheme)
 	}
-	s.refuse(security, "Certificate", "ClientCertificate", "UseAcsAuthentication", "UseSasAuthentication")
-	s.refuse(adapterFeature, "UseProxy")
-	if s.text("ProxyToUse") == "UserSpecified" {
-		p.lack(adapterFeature, "it has a proxy of its own")
+	if certificate != "" {
+		// Windows finds a certificate by its thumbprint, which is no secret and tells ports that share one.
+		name := fmt.Sprintf("CERTIFICATE_%.8s", strings.ToUpper(notInName().ReplaceAllString(certificate, "")))
+		c.set("tls", sectionOf("cert", s.shared(p.Port, name, "the path of the client certificate "+certificate+", exported as PEM"),
+			"key", s.shared(p.Port, name+"_KEY", "the path of that certificate's private key")))
 	}
-	im.setURL(p, c, address)
-	s.finish(e.adapter, httpImmaterial...)
 	return c
 }
 
-// withOperation adds the path and the query of a WCF operation to those of an address.
-func withOperation(address, operation string) string {
-	address, query, _ := strings.Cut(address, "?")
-	route, parameters, _ := strings.Cut(operation, "?")
-	if route != "" {
-		address = strings.TrimSuffix(address, "/") + "/" + route
-	}
-	return strings.TrimSuffix(address+"?"+strings.Trim(query+"&"+parameters, "&"), "?")
+func (*importer) httpSend(p *sendPort, s settings, e endpoint) (entry, string) {
+	c := caller(p, s, e.address, s.text("AuthenticationScheme"), s.written("Certificate"))
+	c.set("content_type", s.value("ContentType"))
+	c.set("timeout", s.amount("RequestTimeout", 0, time.Second))
+	s.refuse(adapterFeature, "UseProxy")
+	return entry{"http", c}, endpoint{address: e.address}.String()
 }
 
-// setURL moves whatever may be a secret out of the address, into the environment.
-func (im *importer) setURL(p *Port, c *httpx.SendConfig, address string) {
-	target, err := url.Parse(address)
-	if err != nil || target.Host == "" {
-		p.lack(badSetting, "its address is not a URL")
-		return
+// restOperation is a method of a WCF-WebHttp port, and what it adds to the address.
+type restOperation struct{ name, method, url string }
+
+func restOperations(s settings) (operations []restOperation) {
+	method, listed := operationsOf(s, "HttpMethodAndUrl")
+	for _, e := range listed {
+		operations = append(operations, restOperation{tidyName(e.Attr("Name")), strings.ToUpper(cmp.Or(e.Attr("Method"), http.MethodPost)), strings.TrimPrefix(e.Attr("Url"), "/")})
 	}
-	if target.User != nil && c.Auth.Username == "" {
-		c.Auth = httpx.Auth{Username: target.User.Username(), Password: adapter.NewSecret(im.variable(p, "password"))}
+	if operations == nil {
+		return []restOperation{{method: strings.ToUpper(cmp.Or(method, http.MethodPost))}}
 	}
-	parameters := strings.Split(target.RawQuery, "&")
-	for i, parameter := range parameters {
-		switch name, value, named := strings.Cut(parameter, "="); {
-		case named && mayBeSecret(name, value):
-			parameters[i] = name + "=" + im.variable(p, "parameter "+name)
-		case !named && mayBeSecret("", name):
-			parameters[i] = im.variable(p, "query")
+	return operations
+}
+
+var urlVariable = pattern(`\$?\{[^{}]*\}`)
+
+// withProperties replaces each {variable} of an operation's URL with the property that it is tied to.
+func withProperties(p *Port, url string, mapping *xmlscan.Element, spell func(message.Name) string) string {
+	return urlVariable().ReplaceAllStringFunc(url, func(written string) string {
+		variables := mapping.ChildrenNamed("Variable")
+		i := slices.IndexFunc(variables, func(e *xmlscan.Element) bool { return strings.EqualFold("{"+e.Attr("Name")+"}", written) })
+		if written[0] == '$' {
+			return written
+		} else if i < 0 {
+			p.lack(adapterFeature, "no property is tied to the variable %s in its address", written)
+			return written
 		}
-	}
-	route := hideKeys(target.EscapedPath(), func() string { return im.variable(p, "key in the path") })
-	c.URL = strings.TrimSuffix(target.Scheme+"://"+target.Host+route+"?"+strings.Join(parameters, "&"), "?")
+		return spell(message.NewName(variables[i].Attr("PropertyNamespace"), variables[i].Attr("PropertyName")))
+	})
 }
 
-// hideKeys replaces those steps of a URL's path that may be secret, as a web
-// hook's is: a long run with digits here and there, or more than a plain name.
-func hideKeys(route string, replacement func() string) string {
-	long, mixed := regexp.MustCompile(`[\w+=-]{20}`), regexp.MustCompile(`\d\D+\d`)
-	steps := strings.Split(route, "/")
-	for i, step := range steps {
-		if long.MatchString(step) && mixed.MatchString(step) || strings.ContainsAny(step, ";@") {
-			steps[i] = replacement()
+func (im *importer) restReceive(l *location, s settings, e endpoint) {
+	readWCF(s, true, l.isTwoWay)
+	var shared section
+	wcfListener(l, s, &shared, "")
+	if headers := headersOf(s); l.isTwoWay && len(headers) == 1 && headers[0].key == contentType {
+		shared.set("content_type", headers[0].value)
+	} else if headers != nil {
+		s.add("HttpHeaders", "set")
+	}
+	mapping, operations := l.embedded(s.element("VariablePropertyMapping")), restOperations(s)
+	l.inlets = nil
+	for i, operation := range operations {
+		url := withProperties(l.Port, operation.url, mapping, func(name message.Name) string { return "{" + im.scope.Spell(name) + "}" })
+		if strings.Contains(url, "*") {
+			l.lack(adapterFeature, "its address has a wildcard")
 		}
+		in := inlet{operation: operation.name}
+		in.transport = entry{"http", slices.Concat(im.listener(l, s, e, url), sectionOf("methods", []string{operation.method}), shared)}
+		if len(operations) > 1 {
+			in.suffix = "." + cmp.Or(operation.name, fmt.Sprint(i+1))
+			for slices.ContainsFunc(l.inlets, func(other inlet) bool { return other.suffix == in.suffix }) {
+				in.suffix += "_"
+			}
+			l.note("each of its operations is a location here")
+		}
+		l.inlets = append(l.inlets, in)
 	}
-	return strings.Join(steps, "/")
 }
 
-// mayBeSecret judges a header or a query parameter by its name, and by whether
-// its value has a run of characters too long for a word.
-func mayBeSecret(name, value string) bool {
-	return mentionsSecret(name+value) ||
-		regexp.MustCompile(`(?i)pass|^pw$|key|sig|code|auth|cred|cookie|session`).MatchString(name) ||
-		regexp.MustCompile(`(?i)^(basic|bearer) |[\w+=%-]{20}`).MatchString(value)
+func (im *importer) restSend(p *sendPort, s settings, e endpoint) (entry, string) {
+	readWCF(s, p.isTwoWay, true)
+	operations := restOperations(s)
+	if len(operations) > 1 {
+		p.lack(adapterFeature, "it has %d operations; make a port for each, with BTS.Operation in its filter", len(operations))
+	}
+	url := withProperties(p.Port, operations[0].url, p.embedded(s.element("VariablePropertyMapping")), func(name message.Name) string {
+		if !im.isPromoted(name) && !message.IsSystem(name.Namespace()) {
+			p.lack(adapterFeature, "its address needs %s, which no schema promotes; an orchestration or a component set it, and a location's promote can", name.Local())
+		}
+		return "%" + im.scope.Spell(name) + "%"
+	})
+	address, method := withOperation(e.address, url), operations[0].method
+	c, headers := wcfCaller(p, s, address), headersOf(s)
+	if method != http.MethodPost {
+		c.set("method", method)
+	}
+	hasBody := method != http.MethodGet && method != http.MethodDelete
+	if isSuppressed := strings.Contains(strings.ToUpper(s.text("SuppressMessageBodyForHttpVerbs")), method); isSuppressed && hasBody {
+		p.lack(adapterFeature, "its %s has no body", method)
+	} else if !isSuppressed && method == http.MethodDelete {
+		p.lack(adapterFeature, "its DELETE has a body")
+	}
+	if hasBody && p.pipeline.format.key == "" && p.pipeline.encode == nil {
+		c.set("content_type", "application/xml")
+	}
+	if hasBody {
+		c.set("content_type", headers.get(contentType))
+	}
+	c.set("headers", slices.DeleteFunc(headers, func(e entry) bool { return e.key == contentType }))
+	return entry{"http", c}, endpoint{address: address}.String()
 }
 
-func (im *importer) headers(s settings, c *httpx.SendConfig) {
-	c.Headers = map[string]string{}
-	for line := range strings.Lines(s.text("HttpHeaders")) {
+const contentType = "Content-Type"
+
+func headersOf(s settings) (headers section) {
+	for line := range strings.Lines(s.written("HttpHeaders")) {
 		name, value, found := strings.Cut(line, ":")
 		switch name, value = strings.TrimSpace(name), strings.TrimSpace(value); {
 		case name == "":
-		case !found || c.Headers[name] != "":
+		case !found || headers.get(name) != nil:
 			s.port.lack(badSetting, "its HttpHeaders are not lines of Name: value, each with its own name")
-		case strings.EqualFold(name, "Content-Type"):
-			c.ContentType = value
-		case mayBeSecret(name, value):
-			c.Headers[name] = im.variable(s.port, "header "+name)
+		case strings.EqualFold(name, contentType):
+			headers.set(contentType, s.expression(s.port, value))
+		case mayBeSecret(name, value) && !strings.HasPrefix(strings.ToLower(name), "accept"):
+			headers.set(name, s.secret(s.port, value, "header "+name))
 		default:
-			c.Headers[name] = strings.ReplaceAll(value, "%", "%%")
+			headers.put(name, s.expression(s.port, strings.ReplaceAll(value, "%", "%%")))
 		}
 	}
+	return headers
 }

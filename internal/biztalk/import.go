@@ -1,8 +1,9 @@
 // Package biztalk turns a BizTalk application, as its binding export and its
 // project folders, into a Postroom application.
 //
-// Its rule is that a port either does what it did in BizTalk or is disabled
-// with the reason, and that the report names whatever was not carried over.
+// Its rule is that a port either does what it did in BizTalk or does not run
+// and has the reason, that no message is lost meanwhile, and that the report
+// names whatever was not carried over.
 package biztalk
 
 import (
@@ -14,7 +15,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/adapter/file"
 	"github.com/postroom-io/postroom/internal/builtin"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
@@ -28,24 +28,30 @@ const (
 	schemasFolder = "schemas"
 	leftOutFolder = "left-out"
 	portsFolder   = "folders"
+	// servicesFolder is where the services that replace orchestrations put their messages.
+	servicesFolder     = "services"
+	environmentsFolder = "environments"
 )
 
 // importer holds the state of one import.
 type importer struct {
+	*variables
 	source *source
 	// dir is absolute. Everything is written through out, which cannot leave it.
 	dir string
 	out *os.Root
 
-	catalog *catalog.Catalog
-	scope   *filter.Scope
-	// copies maps each schema that is in use to its path below dir.
+	deployed *deployment
+	catalog  *catalog.Catalog
+	scope    *filter.Scope
+	// copies maps each file that is in use to its path below dir.
 	copies map[string]string
+	// unlisted are the copies that other files need, but whose types would clash with deployed ones.
+	unlisted []string
 	// schemasComplete is set if there are schemas, and none is known to be missing.
 	schemasComplete bool
 	folders         *folders
-	variables       map[string]bool
-	pipelinesRead   map[string]bool
+	maps            map[string]*loadedMap
 
 	receivePorts []*receivePort
 	sendPorts    []*sendPort
@@ -56,8 +62,8 @@ type importer struct {
 // Import reads binding files and project folders, and writes an application in
 // dir, which must be new or empty. After an error dir holds nothing new.
 func Import(sources []string, dir string) (report *Report, err error) {
-	im := &importer{variables: map[string]bool{}, pipelinesRead: map[string]bool{}, report: Report{Dir: dir}}
-	if im.source, err = readSources(sources); err != nil {
+	im := &importer{maps: map[string]*loadedMap{}, report: Report{Dir: dir}}
+	if im.source, err = readSources(sources, &im.report); err != nil {
 		return nil, err
 	}
 	if im.dir, err = filepath.Abs(dir); err != nil {
@@ -68,7 +74,7 @@ func Import(sources []string, dir string) (report *Report, err error) {
 	}
 	defer im.out.Close()
 	if err := im.run(); err != nil {
-		for _, name := range []string{ConfigFile, ReportFile, schemasFolder, leftOutFolder, portsFolder} {
+		for _, name := range []string{ConfigFile, ReportFile, schemasFolder, leftOutFolder, portsFolder, environmentsFolder} {
 			err = errors.Join(err, im.out.RemoveAll(name))
 		}
 		return nil, err
@@ -92,8 +98,9 @@ func openEmptyFolder(dir string) (*os.Root, error) {
 }
 
 func (im *importer) run() error {
-	im.report.LeftOut = im.source.leftOut
-	if err := im.copySchemas(); err != nil {
+	im.variables = newVariables(im.source.readWorkbook())
+	im.deployed = im.source.findDeployment()
+	if err := im.copyArtifacts(); err != nil {
 		return err
 	}
 	im.folders = newFolders(im.source.bindings.fileAddresses())
@@ -103,14 +110,16 @@ func (im *importer) run() error {
 	}
 	for _, port := range im.receivePorts {
 		for _, l := range port.locations {
-			drop, isFolder := l.settings.Adapter().(*file.ReceiveConfig)
-			if !isFolder || l.Status() == Disabled {
+			if l.folder == "" || l.Status() == Disabled {
 				continue
 			}
-			if err := im.out.MkdirAll(drop.Folder, 0o777); err != nil {
+			if err := im.out.MkdirAll(l.folder, 0o777); err != nil {
 				return err
 			}
 		}
+	}
+	if err := im.writeEnvironments(); err != nil {
+		return err
 	}
 	return im.out.WriteFile(ReportFile, []byte(im.report.String()), 0o666)
 }
@@ -118,7 +127,11 @@ func (im *importer) run() error {
 func (im *importer) convertPorts() {
 	b := im.source.bindings
 	for _, e := range b.receivePorts {
-		im.receivePorts = append(im.receivePorts, im.receivePort(e))
+		if port := im.receivePort(e); port.locations != nil {
+			im.receivePorts = append(im.receivePorts, port)
+		} else {
+			im.report.leaveOut("receive port", port.name, "it has no locations")
+		}
 	}
 	for _, e := range b.sendPorts {
 		im.sendPorts = append(im.sendPorts, im.sendPort(e))
@@ -126,36 +139,29 @@ func (im *importer) convertPorts() {
 	for _, e := range b.groups {
 		im.groups = append(im.groups, im.group(e))
 	}
-	for _, name := range b.orchestrations {
-		im.report.leaveOut("orchestration", name, "Postroom runs none; one that subscribed straight from the MessageBox gets nothing now")
-	}
-	for _, name := range b.maps {
-		im.report.leaveOut("map", name, "Postroom does not transform messages")
+	for _, e := range b.services {
+		im.standInFor(e)
 	}
 	for _, name := range b.parties {
 		im.report.leaveOut("party", name, "Postroom does not resolve parties")
 	}
-	var unused []string
-	for _, path := range im.source.designs {
-		if !im.pipelinesRead[path] {
-			unused = append(unused, filepath.Base(path))
+	for _, m := range im.maps {
+		if m.err == nil {
+			im.report.Maps++
 		}
 	}
-	if unused != nil {
-		im.report.Warnings = append(im.report.Warnings, "maps, and pipelines that no port uses, are not carried over: "+strings.Join(unused, ", "))
+	if unused := im.deployed.unusedDesigns(); unused != nil {
+		im.report.warn("no port uses these, so they are not carried over: %s", firstFew(unused))
 	}
 }
 
-// writeCheckedConfig writes the configuration and loads it as `check` would.
-// A port that it faults is disabled, so the rules for a valid port live in one place.
+// writeCheckedConfig writes the configuration and loads it as `check` would. A
+// port that it faults does not run, so the rules for a valid port live in one place.
 func (im *importer) writeCheckedConfig() error {
 	path := filepath.Join(im.dir, ConfigFile)
 	for {
 		im.traceSubscriptions()
 		doc := im.document()
-		if doc.err != nil {
-			return doc.err
-		}
 		if err := im.out.WriteFile(ConfigFile, []byte(doc.String()), 0o666); err != nil {
 			return err
 		}
@@ -163,15 +169,18 @@ func (im *importer) writeCheckedConfig() error {
 		if app == nil || err == nil {
 			return err
 		}
-		var faulted []*Port
+		wereDisabled := im.report.with(Disabled)
 		for _, problem := range app.Problems {
-			port := doc.owners[problem.Line]
-			if !problem.IsWarning() && problem.File == path && port != nil && (port.Status() != Disabled || slices.Contains(faulted, port)) {
-				port.lack(badSetting, "%s", im.relative(problem.Message))
-				faulted = append(faulted, port)
+			if problem.IsWarning() || problem.File != path {
+				continue
+			}
+			for _, port := range doc.owners[problem.Line] {
+				if port.isUnreadable = slices.Contains(wereDisabled, port); !im.numberDocuments(port, problem.Message) {
+					port.lack(badSetting, "%s", im.relative(problem.Message))
+				}
 			}
 		}
-		if faulted == nil {
+		if im.traceSubscriptions(); im.document().String() == doc.String() {
 			return fmt.Errorf("the imported configuration would not load: %w", err)
 		}
 	}

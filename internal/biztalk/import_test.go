@@ -1,8 +1,7 @@
 package biztalk
 
 import (
-	"io/fs"
-	"os"
+	"html"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,7 +11,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/postroom-io/postroom/internal/adapter/file"
-	"github.com/postroom-io/postroom/internal/adapter/httpx"
+	"github.com/postroom-io/postroom/internal/adapter/smtp"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
@@ -22,67 +22,6 @@ func TestPlainPortsWork(t *testing.T) {
 		t.Errorf("report:\n%v", im.Report)
 	}
 	im.has(t, "folder: ./folders/In", "folder: ./folders/Out", "ignore_case: true")
-}
-
-func TestPortsThatCouldGoWrongAreDisabled(t *testing.T) {
-	const aMap = `<Transforms><Transform FullName="Ferry.ToInvoice"/></Transforms>`
-	quay, ship := receive("", ""), send("Ship", "")
-	shipWith := func(extra string) string { return quay + send("Ship", extra) }
-	web := func(properties string) string {
-		return shipWith(primary("WCF-WebHttp", "https://erp.example/in", properties))
-	}
-	for _, c := range []struct {
-		port     string
-		cause    Cause
-		bindings string
-	}{
-		{"Quay/Drop", transform, receive(aMap, "") + ship},
-		{"Quay/Drop", orchestration, orchestrationUsing("ReceivePortRef", "Quay") + quay},
-		{"Quay/Drop", twoWay, strings.Replace(quay, `"false"`, `"true"`, 1)},
-		{"Quay/Drop", security, receive("<Authentication>2</Authentication>", "")},
-		{"Quay/Drop", otherAdapter, receive("", at("MSMQ", "FORMATNAME:DIRECT=OS:x", ""))},
-		{"Quay/Drop", placeholder, receive("", at("FILE", `${In}\*.xml`, ""))},
-		{"Quay/Drop", schedule, receive("", "<ReceiveLocationEndDateEnabled>true</ReceiveLocationEndDateEnabled>")},
-		{"Quay/Drop", flatFile, receive("", `<ReceivePipeline Name="Ferry.Pipes.Flat"/>`)},
-		{"Quay/Drop", missingPipeline, receive("", `<ReceivePipeline Name="Other.XMLReceive"/>`)},
-		{"Quay/Drop", otherComponent, receive("", overrides("ReceivePipelineData", "Acme.Archive", ""))},
-		{"Quay/Drop", missingSchema, receive("", overrides("ReceivePipelineData", disassembler, "<DocumentSpecNames>No.Such</DocumentSpecNames>"))},
-		{"Quay/Drop", missingSchema, receive("", `<ReceivePipeline Name="Ferry.Pipes.Unload"/>`) +
-			`<ModuleRefCollection><ModuleRef><TrackedSchemas><Schema FullName="Ferry.Other"/></TrackedSchemas></ModuleRef></ModuleRefCollection>`},
-		{"Quay/Drop", adapterFeature, receive("", at("SFTP", "sftp://h/", `<RetainAfterDownload vt="11">-1</RetainAfterDownload>`))},
-		{"Quay/Drop", badSetting, receive("", at("FILE", `D:\In\*.a;*.b`, ""))},
-		{"Ship", transform, shipWith(aMap)},
-		{"Ship", transform, shipWith(strings.ReplaceAll(aMap, "Transforms", "OutboundTransforms"))},
-		{"Quay/Drop", security, receive("", at("WCF-WebHttp", "/in.svc", "<SecurityMode>Transport</SecurityMode><TransportClientCredentialType>Basic</TransportClientCredentialType>"))},
-		{"Ship", orchestration, orchestrationUsing("SendPortRef", "Ship") + quay + ship},
-		{"Ship", twoWay, quay + strings.Replace(ship, `"false"`, `"true"`, 1)},
-		{"Ship", dynamic, quay + strings.Replace(ship, `"true"`, `"false"`, 1)},
-		{"Ship", security, shipWith(`<EncryptionCert ThumbPrint="ab"/>`)},
-		{"Ship", security, shipWith(primary("HTTP", "http://h/", "<AuthenticationScheme>Kerberos</AuthenticationScheme>"))},
-		{"Ship", otherAdapter, shipWith(transport("SecondaryTransport", "SMTP", "a@example.org", "", ""))},
-		{"Ship", adapterFeature, shipWith(primary("FILE", `D:\%DestinationParty%.xml`, ""))},
-		{"Ship", adapterFeature, web("<HttpMethodAndUrl>GET</HttpMethodAndUrl>")},
-		{"Ship", adapterFeature, web(escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/{id}"/></M>`))},
-		{"Ship", adapterFeature, web(escaped("EndpointBehaviorConfiguration", `<behavior><oauth/></behavior>`))},
-		{"Ship", unknownProperty, shipWith(filterOf("Other.Harbour 5 Dover"))},
-		{"Ship", unknownProperty, shipWith(filterOf("Ferry.Props.Unused 6"))},
-		{"Ship", unknownProperty, shipWith(filterOf("BTS.SPName 0 Ask"))},
-		{"Ship", unknownProperty, shipWith(filterOf("FILE.ReceivedFileName 0 a.xml"))},
-		{"Ship", unknownProperty, shipWith(filterOf(`BTS.InboundTransportLocation 5 D:\Ferry\In\*.xml`))},
-		{"Ship", unknownProperty, shipWith(filterOf("Ferry.Props.Tonnes 7 4"))},
-		{"Ship", failureCode, shipWith(filterOf("ErrorReport.FailureCode 0 0xC0C01C10"))},
-		{"Ship", badSetting, shipWith(filterOf("Ferry.Props.Tonnes 3 heavy"))},
-		{"Ship", badSetting, shipWith("<Filter>&lt;Filter</Filter>")},
-		{"Ship", badSetting, shipWith(primary("FILE", `d:\ferry\in\%MessageID%.xml`, ""))},
-		{"All", orchestration, orchestrationUsing("DistributionListRef", "All") + ship + groupOf("All", "")},
-		{"All", badSetting, groupOf("All", "")},
-	} {
-		im := importFerry(t, c.bindings)
-		p := im.port(t, c.port)
-		if len(p.Lacks) == 0 || p.Lacks[0].Cause != c.cause || im.Complete() || strings.Count(im.yaml, " disabled: ") != 1 {
-			t.Errorf("%s should lack %q:\n%v\n%s", c.port, c.cause, im.Report, im.yaml)
-		}
-	}
 }
 
 func TestIdlePortsAreNotCalledWorking(t *testing.T) {
@@ -95,6 +34,9 @@ func TestIdlePortsAreNotCalledWorking(t *testing.T) {
 		{noSource, false, receive(`<Transforms><Transform FullName="M"/></Transforms>`, "") + ship},
 		{noSource, true, receive("", "<Enable>false</Enable>") + ship},
 		{noSource, false, receive("", "") + send("Ship", "<Filter/>") + groupOf("All", filterOf("BTS.Operation 6"))},
+		{noSource, false, receive("", "") + send("Ship", filterOf("BTS.MessageType 0 urn:ferry#Manifest"))},
+		{noSource, false, receive("", "") + send("Ship", filterOf("BTS.MessageType 0 urn:ferry#Barrel, Ferry.Props.Tonnes 6"))},
+		{noSource, false, receive("", "") + send("Ship", filterOf("BTS.ReceivePortName 5 quay"))},
 		{noSource, false, receive("", `<ReceivePipeline Name="PassThruReceive"/>`) + send("Ship", filterOf("Ferry.Props.Harbour 6")) + send("Raw", "")},
 		{noSource, false, receive("", "") + send("Ship", filterOf("ErrorReport.ErrorType 6")) + send("Raw", "")},
 		{noFilter, false, receive("", "") + send("Ship", "<Filter/>")},
@@ -105,13 +47,6 @@ func TestIdlePortsAreNotCalledWorking(t *testing.T) {
 		if p := im.port(t, "Ship"); p.Status() != Waiting || !p.awaitsAny(c.cause) || strings.Contains(im.yaml, "state: stopped") != c.stopped {
 			t.Errorf("Ship should await %q:\n%v\n%s", c.cause, im.Report, im.yaml)
 		}
-	}
-}
-
-func TestLocationWithNoEnabledSubscriberIsNotCalledWorking(t *testing.T) {
-	im := importFerry(t, receive("<RouteFailedMessage>true</RouteFailedMessage>", ""), send("Ship", primary("MSMQ", "queue", "")), send("Other", filterOf("BTS.ReceivePortName 0 Pier", "ErrorReport.ErrorType 6")))
-	if !im.port(t, "Quay/Drop").awaitsAny(noTaker) || len(im.port(t, "Ship").Notes) != 1 {
-		t.Errorf("report:\n%v", im.Report)
 	}
 }
 
@@ -132,7 +67,7 @@ func TestFilters(t *testing.T) {
 		"BTS.LastInterchangeMessage 0 True", "ErrorReport.FailureCode 0 0xC0C01658", "Ferry.Props.Due 3 2031-03-09")))
 	want := `(Harbour != """Le"" #1: Havre\" and Tonnes >= 40 and Tonnes < 90) or (Tonnes <= 1 and Tonnes > 0) or exists Harbour` +
 		` or BTS.LastInterchangeMessage == true or ErrorReport.FailureCode == "0xC0C01658" or Due > 2031-03-09T00:00:00`
-	if port := im.app.SendPort("Ship"); port.Filter != want || port.Disabled != "" {
+	if port := im.app.SendPort("Ship"); port.Filter != want || !port.IgnoreTrailingSpaces || port.Disabled != "" {
 		t.Errorf("got %s; disabled: %s", port.Filter, port.Disabled)
 	}
 }
@@ -146,7 +81,7 @@ func TestSendPortSettings(t *testing.T) {
 			transport("SecondaryTransport", "FILE", `D:\Ferry\Spare\all.xml`, `<CopyMode>0</CopyMode>`, `<RetryCount>0</RetryCount>`)),
 		send("Line", `<OrderedDelivery>true</OrderedDelivery><StopSendingOnFailure>true</StopSendingOnFailure>`),
 		groupOf("Line", filterOf("Ferry.Props.Tonnes 3 5")))
-	im.has(t, "Quay: route_failed: true", "priority: 2 route_failed: true", "mode: overwrite", "retry: count: 7 interval: 1h30m",
+	im.has(t, "Quay: route_failed: true", "priority: 2", `"05:30" route_failed: true`, "mode: overwrite", "retry: count: 7 interval: 1h30m",
 		`window: from: "22:00" to: "05:30"`, "backup: file: folder: ./folders/Spare name: all.xml mode: append retry: count: 0",
 		"ordered: true stop_on_failure: true", "Line group: filter: Tonnes > 5 members: - Ship", "not carried over: Novel")
 	if name := im.app.SendPort("Ship").Adapter().(*file.SendConfig).Name; name != "%%Harbour%%_%messageid%.xml" {
@@ -194,7 +129,7 @@ func TestPipelinesNameASchemaOfSeveralRoots(t *testing.T) {
 		t.Errorf("report:\n%v", im.Report)
 	}
 	// To build both would nest one in the other.
-	if im = importWith(roots+root("More", `body_xpath="/More"`), quay, ship); len(im.with(Disabled)) != 1 || im.port(t, "Ship").Status() != Disabled {
+	if im = importWith(roots+root("More", `body_xpath="/More"`), quay, ship); im.port(t, "Ship").Status() != Holding {
 		t.Errorf("report:\n%v", im.Report)
 	}
 }
@@ -221,60 +156,6 @@ func TestPipelines(t *testing.T) {
 	}
 }
 
-func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
-	const server = `<ServerAddress>files.example</ServerAddress><Port>2222</Port><UserName>ann</UserName><FolderPath>/edi</FolderPath>`
-	im := importFerry(t,
-		receive("", `<ReceivePipeline Name="PassThruReceive"/>`+at("SFTP", "sftp://files.example:2222/edi/*.edi", server+`<FileMask>*.edi</FileMask><Password>hunter2</Password>
-			<PollingInterval>2</PollingInterval><PollingIntervalUnit>Minutes</PollingIntervalUnit>
-			<SSHServerHostKey>ssh-rsa 2048 00:11:22:33:44:55:66:77:88:99:aa:bb:cc:dd:ee:ff</SSHServerHostKey>`)),
-		send("Put", primary("SFTP", "sftp://files.example/", server+`<TargetFileName>%SourceFileName%</TargetFileName>
-			<ClientAuthenticationMode>PublicKeyAuthentication</ClientAuthenticationMode><PrivateKey>C:\k\ann.ppk</PrivateKey>
-			<PrivateKeyPassword>hunter2</PrivateKeyPassword><AccessAnySSHServerHostKey>-1</AccessAnySSHServerHostKey><ProxyPassword>hunter2</ProxyPassword>`)),
-		send("Post", primary("HTTP", "https://erp.example/in?v=2&apikey=hunter2", `<AuthenticationScheme>Basic</AuthenticationScheme>
-			<Username>bob</Username><Password>hunter2</Password><RequestTimeout>30</RequestTimeout>`)),
-		send("post", primary("WCF-WebHttp", "https://cy:hunter2@erp.example/api", escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/orders"/></M>`)+
-			"<SendTimeout>00:02:00</SendTimeout><HttpHeaders>Content-Type: text/plain\nAuthorization: Bearer hunter2\nX-Share: 5%</HttpHeaders>")),
-		send("Hook", primary("WCF-WebHttp", "https://chat.example/ReceivePurchaseOrders2031/Xk7QpLhunter2mWz9RtBv4NcY?a=1",
-			escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/o;id=hunter2?code=hunter2"/></M>`)+"<HttpHeaders>X-Login: Basic hunter2</HttpHeaders>")),
-		send("Ftp", "<Description>The password is hunter2</Description>"+primary("FTP", "ftp://ann:hunter2@files.example/a", "<Password>hunter2</Password>")),
-		send("Sql", primary("SQL", "Server=db;User=sa;Pwd=hunter2", "")),
-		send("Bad", primary("HTTP", "http://h/", "<hunter2")))
-	im.has(t, `host: files.example port: 2222 username: ann password: ${QUAY_DROP_PASSWORD}`, "poll: 2m",
-		"key: ./keys/ann passphrase: ${PUT_PASSPHRASE} known_hosts: ./known_hosts folder: /edi", "mode: overwrite",
-		"url: https://erp.example/in?v=2&apikey=${POST_PARAMETER_APIKEY}", "username: bob password: ${POST_PASSWORD} timeout: 30s",
-		"url: https://erp.example/api/orders content_type: text/plain", "Authorization: ${POST_HEADER_AUTHORIZATION} X-Share: 5%%",
-		"username: cy password: ${POST_PASSWORD_2} timeout: 2m",
-		"url: https://chat.example/ReceivePurchaseOrders2031/${HOOK_KEY_IN_THE_PATH}/${HOOK_KEY_IN_THE_PATH_2}?a=1&code=${HOOK_PARAMETER_CODE}")
-	if len(im.with(Waiting)) != 5 || strings.Count(im.yaml, "state: stopped") < 4 {
-		t.Errorf("report:\n%v", im.Report)
-	}
-	err := filepath.WalkDir(im.Dir, func(path string, _ fs.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); strings.Contains(string(content), "hunter2") {
-			t.Errorf("a password is in %s:\n%s", path, content)
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func TestHTTPLocation(t *testing.T) {
-	im := importFerry(t, receive("", at("HTTP", "/Ferry/BTSHTTPReceive.dll?crates", "<SuspendFailedRequests>-1</SuspendFailedRequests>")))
-	im.has(t, "path: /Ferry/BTSHTTPReceive.dll/crates suspend_failed: true")
-	if listen := im.app.Locations[0].Adapter().(*httpx.ReceiveConfig).Listen; listen != "127.0.0.1:8080" {
-		t.Errorf("it listens on %s", listen)
-	}
-}
-
-func TestALocationDoesNotTakeAnothersPosts(t *testing.T) {
-	pier := strings.Replace(receive("", at("HTTP", "/Ferry/BTSHTTPReceive.dll?crates", "")), "Quay", "Pier", 1)
-	im := importFerry(t, receive("", at("HTTP", "/ferry/BTSHTTPReceive.dll", "")), pier)
-	if im.port(t, "Quay/Drop").state() != "stopped" || im.port(t, "Pier/Drop").state() != "" {
-		t.Errorf("report:\n%v", im.Report)
-	}
-}
-
 func TestAwkwardNamesStayNames(t *testing.T) {
 	names := []string{"null", "1.50", "a: b #c", "- x", "*star", `it's "so"`, "two\nlines: x", " spaced ", "中文", "{a}", "? q", "<<", `a\n`, "~"}
 	parts := []string{receive("", "")}
@@ -292,6 +173,30 @@ func TestAwkwardNamesStayNames(t *testing.T) {
 	if diff := cmp.Diff(names, got); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestAnyTextGivesYAMLThatLoadsAsWritten(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{"a", " ", "$", "${", "$${x}", "${a b}", "}", "#", ":", `"`, "'", `\`, "%", "-", "&", "*", "!", "[", ",", "|", ">", "@", "`", "é", "\u00a0", "😀", "null", "1"})
+	text := rapid.Map(rapid.SliceOfN(pieces, 1, 6), func(parts []string) string { return strings.Join(parts, "") })
+	dir := t.TempDir()
+	rapid.Check(t, func(r *rapid.T) {
+		written := text.Draw(r, "text")
+		if hasPlaceholder(written) || strings.TrimSpace(written) == "" {
+			r.Skip()
+		}
+		inXML := html.EscapeString(written)
+		im := importFrom(t, write(t, filepath.Join(dir, "b.xml"), export(
+			send(written, "<Description>"+inXML+"</Description>"+filterOf("BTS.MessageType 0 "+strings.ReplaceAll(written, ", ", ","))+
+				primary("SMTP", "a@example.org", "<SMTPHost>h</SMTPHost><From>b@example.org</From><Subject>"+inXML+"</Subject>")),
+			send("Held", primary(written, written, "")), receive("", strings.Replace(at("X", written, ""), `"X"`, `"`+inXML+`"`, 1)))))
+		port := im.app.SendPorts[0]
+		if got := port.Subscription.Values(message.MessageType.Name); port.Name != strings.TrimSpace(written) || got[0] != strings.ReplaceAll(written, ", ", ",") {
+			r.Fatalf("the port %q tests for %q in\n%s", port.Name, got, im.yaml)
+		}
+		if mail, _ := port.Adapter().(*smtp.Config); mail == nil || mail.Subject != strings.ReplaceAll(strings.TrimSpace(written), "%", "%%") {
+			r.Fatalf("the mail is %+v in\n%s", mail, im.yaml)
+		}
+	})
 }
 
 func TestFoldersKeepTheirIdentity(t *testing.T) {
@@ -319,27 +224,4 @@ func TestNoFolderLeavesTheApplication(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestBrokenSchemaIsSetAside(t *testing.T) {
-	extra := t.TempDir()
-	write(t, filepath.Join(extra, "Broken.xsd"), "<schema")
-	write(t, filepath.Join(extra, "obj", "Copy.xsd"), "<schema")
-	im := importFrom(t, "testdata/ferry", extra, write(t, filepath.Join(t.TempDir(), "b.xml"), export(receive("", ""))))
-	if len(im.LeftOut) != 1 || im.Schemas != 3 || im.Complete() {
-		t.Fatalf("report:\n%v", im.Report)
-	}
-	if _, err := os.Stat(filepath.Join(im.Dir, im.LeftOut[0].Name)); err != nil {
-		t.Error(err)
-	}
-}
-
-func TestExportsForSeveralEnvironmentsAreNotMerged(t *testing.T) {
-	source, dir := t.TempDir(), t.TempDir()
-	write(t, filepath.Join(source, "dev.xml"), export(send("Ship", "")))
-	production := write(t, filepath.Join(source, "production.xml"), export(send("Ship", "<Priority>1</Priority>")))
-	if _, err := Import([]string{source}, dir); err == nil || !strings.Contains(err.Error(), "choose one") {
-		t.Errorf("got %v", err)
-	}
-	importFrom(t, source, production).has(t, "priority: 1")
 }

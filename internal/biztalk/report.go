@@ -1,10 +1,8 @@
 package biztalk
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,11 +11,31 @@ import (
 // Report says what became of everything in an application.
 type Report struct {
 	Dir string `json:"dir"`
-	// Schemas counts those that are in use.
-	Schemas  int        `json:"schemas"`
-	Ports    []*Port    `json:"ports,omitempty"`
-	LeftOut  []Omission `json:"left_out,omitempty"`
-	Warnings []string   `json:"warnings,omitempty"`
+	// Schemas and Maps count those that are in use.
+	Schemas int `json:"schemas"`
+	Maps    int `json:"maps"`
+	// Ports are BizTalk's own. Those that stand in for an orchestration are listed with it.
+	Ports          []*Port          `json:"ports,omitempty"`
+	Orchestrations []*Orchestration `json:"orchestrations,omitempty"`
+	// Variables are those that postroom.yaml refers to.
+	Variables []string   `json:"variables,omitempty"`
+	LeftOut   []Omission `json:"left_out,omitempty"`
+	Warnings  []string   `json:"warnings,omitempty"`
+}
+
+// Orchestration says what one does, and where a service can take its place.
+type Orchestration struct {
+	Name string `json:"name"`
+	// File is its .odx, without which only its bound ports are known.
+	File     string   `json:"file,omitempty"`
+	Receives []string `json:"receives,omitempty"`
+	Maps     []string `json:"maps,omitempty"`
+	Calls    []string `json:"calls,omitempty"`
+	Sends    []string `json:"sends,omitempty"`
+	// HeldAt is the send port that keeps its messages, and FedFrom are the locations that take what it would send.
+	HeldAt  string   `json:"held_at,omitempty"`
+	FedFrom []string `json:"fed_from,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
 // Omission is something other than a port that was not carried over.
@@ -34,7 +52,7 @@ type Port struct {
 	// Was is the adapter and address in BizTalk, and Now the address here.
 	Was string `json:"was,omitempty"`
 	Now string `json:"now,omitempty"`
-	// Lacks is why the port is disabled.
+	// Lacks is why the port is holding or disabled.
 	Lacks []Reason `json:"lacks,omitempty"`
 	// Awaits is what must happen before a complete port carries messages.
 	Awaits []Reason `json:"awaits,omitempty"`
@@ -42,6 +60,10 @@ type Port struct {
 	Notes []string `json:"notes,omitempty"`
 
 	description string
+	// canHold is set for a send port whose filter is known.
+	canHold bool
+	// isUnreadable is set if its settings are faulted even while it is disabled.
+	isUnreadable bool
 }
 
 // Reason is one thing that keeps a port from working.
@@ -55,13 +77,10 @@ type Cause string
 
 // What a port may lack.
 const (
-	orchestration   Cause = "orchestration"
-	transform       Cause = "map"
+	transformation  Cause = "map"
 	otherAdapter    Cause = "other adapter"
 	adapterFeature  Cause = "adapter feature"
-	twoWay          Cause = "two-way port"
 	dynamic         Cause = "dynamic port"
-	flatFile        Cause = "flat file"
 	otherComponent  Cause = "other pipeline component"
 	missingPipeline Cause = "pipeline not supplied"
 	missingSchema   Cause = "schema not supplied"
@@ -69,6 +88,7 @@ const (
 	failureCode     Cause = "failure code"
 	schedule        Cause = "schedule"
 	security        Cause = "authentication or encryption"
+	noAddress       Cause = "no address"
 	placeholder     Cause = "deployment placeholder"
 	badSetting      Cause = "unusable setting"
 )
@@ -79,7 +99,17 @@ const (
 	secret        Cause = "secret to supply"
 	switchedOff   Cause = "off in BizTalk"
 	sharedAddress Cause = "shared address"
+	unsetVariable Cause = "variable to set"
 	noSchemas     Cause = "no schemas supplied"
+)
+
+// What a port may await because of other ports.
+const (
+	orchestration Cause = "orchestration"
+	unknownFilter Cause = "another port's unknown filter"
+	ambiguousType Cause = "ambiguous type"
+	idleTaker     Cause = "no working subscriber"
+	noReplier     Cause = "nothing answers it"
 	noFilter      Cause = "no filter"
 	noTaker       Cause = "no subscriber"
 	noSource      Cause = "nothing working feeds it"
@@ -94,13 +124,17 @@ const (
 	Working Status = "working"
 	// Waiting ports were carried over whole, but carry nothing yet.
 	Waiting Status = "waiting"
-	// Disabled ports need something that Postroom lacks.
+	// Holding ports need something that Postroom lacks, and keep their messages until then.
+	Holding Status = "holding"
+	// Disabled ports need something that Postroom lacks, and neither receive nor subscribe.
 	Disabled Status = "disabled"
 )
 
 // Status sums up the port's reasons.
 func (p *Port) Status() Status {
 	switch {
+	case len(p.Lacks) > 0 && p.canHold:
+		return Holding
 	case len(p.Lacks) > 0:
 		return Disabled
 	case len(p.Awaits) > 0:
@@ -144,7 +178,7 @@ func (p *Port) awaitsAny(causes ...Cause) bool {
 
 // reasons returns those that decide the status.
 func (p *Port) reasons() []Reason {
-	if p.Status() == Disabled {
+	if len(p.Lacks) > 0 {
 		return p.Lacks
 	}
 	return p.Awaits
@@ -158,83 +192,21 @@ func (r *Report) with(status Status) []*Port {
 	return slices.DeleteFunc(slices.Clone(r.Ports), func(p *Port) bool { return p.Status() != status })
 }
 
-// Complete reports whether no port is disabled and nothing was left out.
-func (r *Report) Complete() bool { return len(r.with(Disabled)) == 0 && len(r.LeftOut) == 0 }
-
-// String is the report for people to read.
-func (r *Report) String() string {
-	var out strings.Builder
-	line := func(format string, args ...any) { out.WriteString(oneLine(fmt.Sprintf(format, args...)) + "\n") }
-	heading := func(entries int, title string) {
-		if entries > 0 {
-			out.WriteString(title + "\n")
-		}
-	}
-	for _, section := range []struct {
-		status Status
-		title  string
-	}{
-		{Working, "WORKING"},
-		{Waiting, "WAITING: carried over whole, but idle for now"},
-		{Disabled, "DISABLED: these neither receive nor subscribe"},
-	} {
-		ports := r.with(section.status)
-		heading(len(ports), section.title)
-		for _, p := range ports {
-			line("  %s %s", p.Kind, p.Name)
-			if p.Was != "" {
-				line("      was %s", p.Was)
-			}
-			if p.Now != "" && section.status != Disabled {
-				line("      now %s", p.Now)
-			}
-			for _, reason := range p.reasons() {
-				line("      - %s", reason.Text)
-			}
-			for _, note := range p.Notes {
-				line("      note: %s", note)
-			}
-		}
-		heading(len(ports), "")
-	}
-	heading(len(r.LeftOut), "LEFT OUT")
-	for _, o := range r.LeftOut {
-		line("  %s %s: %s", o.Kind, o.Name, o.Reason)
-	}
-	heading(len(r.LeftOut), "")
-	heading(len(r.Warnings), "WARNINGS")
-	for _, warning := range r.Warnings {
-		line("  %s", warning)
-	}
-	heading(len(r.Warnings), "")
-	line("Ports: %d working, %s, %s.", len(r.with(Working)), r.tally(Waiting), r.tally(Disabled))
-	line("Schemas: %d. Left out: %d.", r.Schemas, len(r.LeftOut))
-	return out.String()
+func (r *Report) warn(format string, args ...any) {
+	r.Warnings = appendNew(r.Warnings, fmt.Sprintf(format, args...))
 }
 
-// tally counts the ports of a status and ranks their causes. A port may have several.
-func (r *Report) tally(status Status) string {
-	ports, counts := r.with(status), map[Cause]int{}
-	for _, p := range ports {
-		var causes []Cause
-		for _, reason := range p.reasons() {
-			causes = appendNew(causes, reason.Cause)
-		}
-		for _, cause := range causes {
-			counts[cause]++
-		}
-	}
-	var ranked []string
-	for _, cause := range slices.SortedFunc(maps.Keys(counts), func(a, b Cause) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
-		ranked = append(ranked, fmt.Sprintf("%s %d", cause, counts[cause]))
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%d %s (%s)", len(ports), status, strings.Join(ranked, ", ")), " ()")
+// Complete reports whether everything was carried over.
+func (r *Report) Complete() bool {
+	return len(r.with(Holding))+len(r.with(Disabled))+len(r.Orchestrations)+len(r.LeftOut) == 0
 }
+
+func isUnwritable(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }
 
 // oneLine keeps text from the bindings inside a line of the report or a YAML comment.
 func oneLine(text string) string {
 	return strings.Map(func(r rune) rune {
-		if !unicode.IsGraphic(r) {
+		if isUnwritable(r) {
 			return ' '
 		}
 		return r

@@ -2,31 +2,53 @@ package biztalk
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/filter"
-	"github.com/postroom-io/postroom/internal/message"
-	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// copySchemas copies the schemas byte for byte, in their own layout so that
-// references between them hold, and sets aside those that would fail `check`.
-func (im *importer) copySchemas() error {
+// copyArtifacts copies the schemas and maps byte for byte, in their own layout so that
+// references between them hold, and sets aside the schemas that would fail `check`.
+func (im *importer) copyArtifacts() error {
+	supporting := im.deployed.supportingFiles()
+	if err := im.copyFiles(slices.Concat(im.deployed.schemas, supporting)); err != nil {
+		return err
+	}
+	for _, path := range supporting {
+		if im.deployed.wouldClash(path) {
+			im.unlisted = append(im.unlisted, im.copies[path])
+		}
+	}
+	copied := len(im.copies)
+	if err := im.loadSoundSchemas(); err != nil {
+		return err
+	}
+	im.scope = filter.NewScope(im.catalog.Properties(), nil)
+	im.report.Schemas = len(im.listedSchemas())
+	im.warnOfSchemas()
+	if absent := im.deployed.absentSchemas; absent != nil {
+		im.report.warn("the bindings list schemas that are in none of the projects given: %s", firstFew(absent))
+	}
+	im.schemasComplete = im.report.Schemas > 0 && len(im.copies) == copied && im.deployed.absentSchemas == nil
+	return nil
+}
+
+func (im *importer) copyFiles(paths []string) error {
 	im.copies = map[string]string{}
 	if err := im.out.Mkdir(schemasFolder, 0o777); err != nil {
 		return err
 	}
 	var folders [][]string
-	for _, path := range im.source.schemas {
-		folders = append(folders, strings.Split(filepath.Dir(path), string(filepath.Separator)))
+	for _, path := range paths {
+		folders = append(folders, folderNames(path))
 	}
 	shared := sharedDepth(folders)
-	for i, path := range im.source.schemas {
+	for i, path := range paths {
 		// A colon can only be that of a drive, where sources lie on several.
 		folder := filepath.Join(schemasFolder, strings.ReplaceAll(filepath.Join(folders[i][shared:]...), ":", ""))
 		im.copies[path] = filepath.Join(folder, filepath.Base(path))
@@ -41,20 +63,35 @@ func (im *importer) copySchemas() error {
 			return err
 		}
 	}
-	if err := im.loadSoundSchemas(); err != nil {
-		return err
-	}
-	im.scope = filter.NewScope(im.catalog.Properties(), nil)
-	im.report.Schemas = len(im.copies)
-	im.warnOfSchemas()
-	absent := slices.DeleteFunc(slices.Clone(im.source.bindings.schemas), func(name string) bool {
-		return slices.ContainsFunc(im.source.artifacts, func(a btproj.Artifact) bool { return a.FullName() == name })
-	})
-	if len(absent) > 0 {
-		im.report.Warnings = append(im.report.Warnings, "the bindings list schemas that are in none of the projects given: "+strings.Join(absent, ", "))
-	}
-	im.schemasComplete = len(im.copies) > 0 && len(im.copies) == len(im.source.schemas) && len(absent) == 0
 	return nil
+}
+
+func folderNames(file string) []string {
+	return strings.Split(filepath.Dir(file), string(filepath.Separator))
+}
+
+func (im *importer) listedSchemas() (list []string) {
+	for _, copied := range slices.Sorted(maps.Values(im.copies)) {
+		if hasExtension(copied, ".xsd") && !slices.Contains(im.unlisted, copied) {
+			list = append(list, "./"+filepath.ToSlash(copied))
+		}
+	}
+	return list
+}
+
+// schemaList is the value of the key schemas.
+func (im *importer) schemaList() []string {
+	if im.unlisted == nil {
+		return []string{"./" + schemasFolder}
+	}
+	return im.listedSchemas()
+}
+
+func (im *importer) schemaPaths() (paths []string) {
+	for _, listed := range im.schemaList() {
+		paths = append(paths, filepath.Join(im.dir, listed))
+	}
+	return paths
 }
 
 // sharedDepth counts the leading names that all paths have in common.
@@ -69,7 +106,7 @@ func sharedDepth(paths [][]string) (depth int) {
 func (im *importer) loadSoundSchemas() (err error) {
 	for before := -1; before != len(im.copies); {
 		before = len(im.copies)
-		if im.catalog, err = catalog.Load([]string{filepath.Join(im.dir, schemasFolder)}); err != nil {
+		if im.catalog, err = catalog.Load(im.schemaPaths()); err != nil {
 			return err
 		}
 		for _, problem := range im.catalog.Audit() {
@@ -106,107 +143,18 @@ func (im *importer) relative(text string) string {
 }
 
 func (im *importer) warnOfSchemas() {
-	for _, problem := range im.catalog.Problems() {
-		im.report.Warnings = append(im.report.Warnings, im.relative(problem.String()))
+	problems := im.catalog.Problems()
+	for _, problem := range problems[:min(len(problems), mostListed)] {
+		im.report.warn("%s", im.relative(problem.String()))
 	}
-	for _, path := range im.source.schemas {
-		listed := slices.ContainsFunc(im.source.artifacts, func(a btproj.Artifact) bool { return a.Path == path })
-		if copied, inUse := im.copies[path]; inUse && !listed && len(im.source.projects) > 0 {
-			im.report.Warnings = append(im.report.Warnings, copied+": no project compiles it; delete it unless it is deployed or another schema needs it")
-		}
+	if more := len(problems) - mostListed; more > 0 {
+		im.report.warn("the schemas have %d more warnings; `postroom check` lists them", more)
 	}
-}
-
-// rootsWanted says which roots of a schema file a pipeline's list means.
-type rootsWanted uint8
-
-const (
-	allRoots rootsWanted = iota
-	envelopeRoots
-	oneEnvelope
-)
-
-// typeNames turns a pipeline's list of .NET schema names into message types.
-func (im *importer) typeNames(p *Port, list string, wanted rootsWanted) (names []string) {
-	for written := range strings.SplitSeq(list, "|") {
-		reference := btproj.ParseType(written)
-		if reference.Name == "" {
-			continue
-		}
-		file, problem := im.source.resolve(reference, ".xsd")
-		types := im.typesIn(file, reference.Root)
-		if problem == "" && len(types) == 0 {
-			problem = "was left out, or does not have that root"
-		}
-		if wanted != allRoots && problem == "" {
-			switch types = slices.DeleteFunc(types, func(t *catalog.Type) bool { return t.Body == nil }); {
-			case len(types) == 0:
-				problem = "is not an envelope"
-			case len(types) > 1 && wanted == oneEnvelope:
-				problem = "has several envelopes; keep the one to build"
-			}
-		}
-		if problem != "" {
-			p.lack(missingSchema, "its pipeline lists the schema %s, which %s", reference.Name, problem)
-		}
-		if len(types) == 0 {
-			names = append(names, reference.Name) // so that the list never comes to allow everything
-		}
-		for _, t := range types {
-			name := t.Name
-			if len(im.catalog.Lookup(t.Root)) > 1 {
-				name = filepath.ToSlash(im.copies[file]) + "+" + t.Root.Local()
-			}
-			names = append(names, name)
-		}
+	stray, unused := im.deployed.schemasLeftBehind(im.copies)
+	if stray != nil {
+		im.report.warn("no project compiles these schemas, so they are not copied: %s", firstFew(stray))
 	}
-	return names
-}
-
-// typesIn lists the types of a source file, or the one whose root has that .NET name.
-func (im *importer) typesIn(file, root string) (types []*catalog.Type) {
-	for _, t := range im.catalog.Types() {
-		if t.File == filepath.Join(im.dir, im.copies[file]) && (root == "" || slices.Contains(elementsCalled(file, root), t.Root)) {
-			types = append(types, t)
-		}
+	if unused != nil {
+		im.report.warn("the bindings do not lead to the schemas of these projects, so they are not copied: %s", firstFew(unused))
 	}
-	return types
-}
-
-// elementsCalled finds a schema's global elements by their .NET name, which is
-// their own unless rootTypeName gives another.
-func elementsCalled(file, dotNetName string) (names []xmlscan.Name) {
-	schema, _ := readTree(file) // the catalog has read the same bytes
-	for _, element := range schema.ChildrenNamed("element") {
-		annotations := slices.Concat(find(element, "annotation", "appinfo", "fieldInfo"), find(element, "annotation", "appinfo", "recordInfo"))
-		if element.Attr("name") == dotNetName || slices.ContainsFunc(annotations, hasAttr("rootTypeName", dotNetName)) {
-			names = append(names, xmlscan.NewName(schema.Attr("targetNamespace"), element.Attr("name")))
-		}
-	}
-	return names
-}
-
-// userProperties finds the properties that a .NET name may mean. That name is
-// the .NET namespace of the property's schema, a dot, and the element's name.
-func (im *importer) userProperties(dotNetName string) (names []message.Name) {
-	for _, a := range im.source.artifacts {
-		local, inNamespace := strings.CutPrefix(dotNetName, a.Namespace+".")
-		if _, inUse := im.copies[a.Path]; !inUse || !inNamespace {
-			continue
-		}
-		for _, element := range elementsCalled(a.Path, local) {
-			name := message.NewName(element.Space(), element.Local())
-			if slices.ContainsFunc(im.catalog.Properties(), func(d message.Definition) bool { return d.Name == name }) {
-				names = appendNew(names, name)
-			}
-		}
-	}
-	return names
-}
-
-// isPromoted reports whether any schema promotes the property.
-func (im *importer) isPromoted(name message.Name) bool {
-	return slices.ContainsFunc(im.catalog.Types(), func(t *catalog.Type) bool {
-		return slices.ContainsFunc(t.Promotions, func(p catalog.Promotion) bool { return p.Name == name })
-	})
 }

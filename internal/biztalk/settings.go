@@ -2,7 +2,6 @@ package biztalk
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,20 +15,27 @@ import (
 // settings holds the properties of an adapter or a pipeline component. Reading
 // one removes it, so that those left at the end can be reported.
 type settings struct {
+	*variables
 	port   *Port
 	values map[string]*xmlscan.Element
 }
 
-// newSettings takes each child of e, which may be nil, as a property.
-func newSettings(p *Port, e *xmlscan.Element) settings {
-	s := settings{p, map[string]*xmlscan.Element{}}
+// settingsOf takes each child of e, which may be nil, as a property.
+func (v *variables) settingsOf(p *Port, e *xmlscan.Element) settings {
+	s := settings{v, p, map[string]*xmlscan.Element{}}
+	s.addChildren(e)
+	return s
+}
+
+func (s settings) addChildren(e *xmlscan.Element) {
 	if e != nil {
 		for _, child := range e.Children {
 			s.values[child.Name.Local()] = child
 		}
 	}
-	return s
 }
+
+func (s settings) add(name, value string) { s.values[name] = &xmlscan.Element{Text: value} }
 
 func (s settings) element(name string) *xmlscan.Element {
 	e := s.values[name]
@@ -37,13 +43,28 @@ func (s settings) element(name string) *xmlscan.Element {
 	return e
 }
 
-func (s settings) text(name string) string {
-	e := s.element(name)
-	if e == nil {
-		return ""
+// written returns a property with its placeholders.
+func (s settings) written(name string) string {
+	if e := s.element(name); e != nil {
+		return strings.TrimSpace(e.Text)
 	}
-	s.port.refusePlaceholder(name, e.Text)
-	return strings.TrimSpace(e.Text)
+	return ""
+}
+
+// value is for a property of a transport that passes into postroom.yaml, where its placeholders are variables.
+func (s settings) value(name string) expression { return s.expression(s.port, s.written(name)) }
+
+// text is for a property that decides what the import writes, and so cannot be a variable.
+func (s settings) text(name string) string {
+	written := s.written(name)
+	filled, complete := s.fill(written)
+	if !complete {
+		s.port.lack(placeholder, "its %s is a ${...} placeholder, where no variable can stand; fill it in, and import again", name)
+		return ""
+	} else if filled != written {
+		s.port.note("its %s has the default value of its placeholder, in every environment", name)
+	}
+	return filled
 }
 
 // flag reads -1 and 0 as well as true and false.
@@ -74,13 +95,46 @@ func (s settings) number(name string, unset int) int {
 	return int(n)
 }
 
-func (s settings) duration(name string, unit time.Duration, unset int) quantity.Duration {
+// amount is a number that passes into postroom.yaml, followed by a unit of time if there is one.
+// It is nil if BizTalk's default holds.
+func (s settings) amount(name string, unset int, unit time.Duration) any {
+	if e := s.values[name]; e != nil && isPlaceholder(strings.TrimSpace(e.Text)) {
+		suffix := map[time.Duration]expression{time.Second: "s", time.Minute: "m", time.Hour: "h", 24 * time.Hour: "d"}[unit]
+		return s.withDefault(s.port, s.written(name), strconv.Itoa(unset)) + suffix
+	}
 	const longest = 100 * 365 * 24 * time.Hour
-	return quantity.Duration(min(int64(s.number(name, unset)), int64(longest/unit)) * int64(unit))
+	switch n := s.number(name, unset); {
+	case n == unset:
+		return nil
+	case unit == 0:
+		return n
+	default:
+		return quantity.Duration(min(int64(n), int64(longest/unit)) * int64(unit))
+	}
 }
 
+// timeSpan reads .NET's d.hh:mm:ss. Anything else is left for finish to report.
+func (s settings) timeSpan(name string) (span quantity.Duration) {
+	e := s.values[name]
+	if e == nil {
+		return 0
+	}
+	parts := dotNetTimeSpan().FindStringSubmatch(strings.TrimSpace(e.Text))
+	if parts == nil {
+		return 0
+	}
+	delete(s.values, name)
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute, time.Second} {
+		n, _ := strconv.Atoi(parts[i+1]) // the days may be absent
+		span += quantity.Duration(time.Duration(n) * unit)
+	}
+	return span
+}
+
+var dotNetTimeSpan = pattern(`^(?:(\d{1,4})\.)?(\d\d?):(\d\d):(\d\d)$`)
+
 // window reads a service window. BizTalk exports its times in UTC, or with an offset.
-func (s settings) window(enabled, from, to string) *config.Window {
+func (s settings) window(enabled, from, to string) section {
 	if !s.flag(enabled, false) {
 		return nil
 	}
@@ -98,10 +152,10 @@ func (s settings) window(enabled, from, to string) *config.Window {
 	}
 	w := &config.Window{From: clock(from), To: clock(to)}
 	s.port.note("its service window, %v, is in UTC as exported; check it, and change it if you set timezone", w)
-	return w
+	return sectionOf("from", w.From.String(), "to", w.To.String())
 }
 
-// refuse disables the port if any of the named properties is in use.
+// refuse keeps the port from running if any of the named properties is in use.
 func (s settings) refuse(why Cause, names ...string) {
 	for _, name := range names {
 		if inUse(s.element(name)) {
@@ -110,10 +164,16 @@ func (s settings) refuse(why Cause, names ...string) {
 	}
 }
 
-// finish reports, by name alone, the unread properties that are in use. Those
-// named as immaterial only tune how BizTalk itself does the work.
-func (s settings) finish(owner string, immaterial ...string) {
-	maps.DeleteFunc(s.values, func(name string, e *xmlscan.Element) bool { return !inUse(e) || slices.Contains(immaterial, name) })
+// ignore drops properties that only repeat others, or that have no effect as the port is set.
+func (s settings) ignore(names ...string) {
+	for _, name := range names {
+		delete(s.values, name)
+	}
+}
+
+// finish reports, by name alone, the unread properties that someone has set.
+func (s settings) finish(owner string) {
+	maps.DeleteFunc(s.values, func(name string, e *xmlscan.Element) bool { return isDefault(name, e) })
 	if len(s.values) > 0 {
 		s.port.note("%s settings not carried over: %s", owner, strings.Join(slices.Sorted(maps.Keys(s.values)), ", "))
 	}
@@ -123,11 +183,12 @@ func inUse(e *xmlscan.Element) bool {
 	return e != nil && (len(e.Children) > 0 || !slices.Contains([]string{"", "0", "false", "none"}, strings.ToLower(strings.TrimSpace(e.Text))))
 }
 
-// refusePlaceholder disables a port whose value the Deployment Framework had yet to fill in.
-func (p *Port) refusePlaceholder(what, value string) {
-	if strings.Contains(value, "${") {
-		p.lack(placeholder, "its %s holds a ${...} placeholder; fill it in, or export the bindings from the server", what)
+func isDefault(name string, e *xmlscan.Element) bool {
+	value := strings.ToLower(strings.TrimSpace(textOf(e)))
+	if known, listed := bizTalkDefaults[name]; listed && value != "" {
+		return slices.Contains(strings.Fields(known), value)
 	}
+	return !inUse(e)
 }
 
 func mentionsSecret(text string) bool {
@@ -135,18 +196,25 @@ func mentionsSecret(text string) bool {
 	return slices.ContainsFunc([]string{"passw", "pwd", "secret", "token"}, func(word string) bool { return strings.Contains(lower, word) })
 }
 
-// variable invents an environment variable for a secret of p, and returns the reference to it.
-func (im *importer) variable(p *Port, what string) string {
-	words := regexp.MustCompile(`[A-Za-z0-9]+`).FindAllString(p.Name+" "+what, -1)
-	stem := strings.ToUpper(strings.Join(words, "_"))
-	if stem == "" || stem[0] <= '9' {
-		stem = "_" + stem
-	}
-	name := stem
-	for n := 2; im.variables[name]; n++ {
-		name = stem + "_" + strconv.Itoa(n)
-	}
-	im.variables[name] = true
-	p.await(secret, "set the environment variable %s to its %s", name, what)
-	return "${" + name + "}"
+// bizTalkDefaults has the ways in which an export spells the value of a
+// property that nobody has set, where that is not zero. They are in lower case.
+var bizTalkDefaults = map[string]string{
+	// FILE
+	"PollingInterval": "60000", "BatchSize": "20", "BatchSizeInBytes": "102400", "FileNetFailRetryCount": "5", "FileNetFailRetryInt": "5",
+	"RemoveReceivedFileRetryCount": "5", "RemoveReceivedFileDelay": "10", "RemoveReceivedFileMaxInterval": "300000",
+	// SFTP
+	"ConnectionLimit": "5", "EncryptionCipher": "auto", "ProxyPort": "80 1080",
+	// HTTP
+	"EnableChunkedEncoding": "-1 true", "UseHandlerSetting": "-1 true", "UseHandlerProxySettings": "-1 true", "MaxRedirects": "5",
+	// WCF
+	"OpenTimeout": "00:01:00", "CloseTimeout": "00:01:00", "SendTimeout": "00:01:00", "ReceiveTimeout": "00:10:00 infinite", "MaxConcurrentCalls": "200",
+	"MaxReceivedMessageSize": "65536", "ProxyToUse": "default none", "TextEncoding": "utf-8", "PropagateFaultMessage": "-1 true",
+	// WCF-SQL
+	"MaxConnectionPoolSize": "100", "UseAmbientTransaction": "true", "ApplicationIntent": "readwrite", "ChunkSize": "4194304",
+	"NotifyOnListenerStart": "true", "EnableBizTalkCompatibilityMode": "true",
+	// MSMQ
+	"maximumMessageSize": "1024", "timeOut": "4", "timeOutUnits": "days", "priority": "normal", "useDeadLetterQueue": "true",
+	"bodyType": "8209", "batchSize": "20", "onFailure": "suspendresumable",
+	// SMTP
+	"EmailBodyTextCharset": "utf-8", "EmailBodyFileCharset": "utf-8",
 }

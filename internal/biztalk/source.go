@@ -8,58 +8,53 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/btproj"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
 // source is what was found in the files and folders to import. Paths are absolute.
 type source struct {
 	bindings *bindings
-	schemas  []string
-	// designs are the maps and pipelines.
-	designs   []string
-	artifacts []btproj.Artifact
-	leftOut   []Omission
+	// given holds the arguments, and folders those that are folders.
+	given, folders []string
+	projects       []*project
+	// otherExports are the binding files of other applications.
+	otherExports []string
+	report       *Report
 
 	// files finds a path by its lower-case form, since projects are written on Windows.
 	files                       map[string]string
-	projects                    []string
+	byExtension                 map[string][]string
 	namedExports, exportsInside []string
 }
 
-func readSources(paths []string) (*source, error) {
-	s := &source{files: map[string]string{}}
+func readSources(paths []string, report *Report) (*source, error) {
+	s := &source{given: paths, report: report, files: map[string]string{}, byExtension: map[string][]string{}}
 	for _, path := range paths {
 		if err := s.add(path); err != nil {
 			return nil, err
 		}
 	}
-	// A folder may hold an export for each environment; naming one settles which.
-	exports := s.namedExports
-	if exports == nil {
-		exports = s.exportsInside
+	exports, err := s.chooseExports()
+	if err != nil {
+		return nil, err
 	}
 	if exports == nil {
-		if s.schemas == nil {
+		if s.byExtension[".xsd"] == nil {
 			return nil, fmt.Errorf("found no binding file and no schema in %s; %s", strings.Join(paths, " or "), howToExport)
 		}
-		s.leaveOut("bindings", strings.Join(paths, ", "), "no binding file was found, so there are no ports; "+howToExport)
+		report.leaveOut("bindings", strings.Join(paths, ", "), "no binding file was found, so there are no ports; "+howToExport)
 	}
-	for _, path := range s.projects {
-		if err := s.readProject(path); err != nil {
-			s.leaveOut("project", path, err.Error())
-		}
+	for _, path := range s.byExtension[".btproj"] {
+		s.projects = append(s.projects, s.readProject(path))
 	}
-	var err error
-	s.bindings, err = readBindings(exports)
+	s.bindings, err = mergeExports(exports)
 	return s, err
 }
 
 const howToExport = "export one with BTSTask ExportBindings, or from the Administration Console"
-
-func (s *source) leaveOut(kind, name, reason string) {
-	s.leftOut = append(s.leftOut, Omission{kind, name, reason})
-}
 
 func (s *source) add(given string) error {
 	path, err := filepath.Abs(given)
@@ -71,6 +66,7 @@ func (s *source) add(given string) error {
 	case err != nil:
 		return err
 	case info.IsDir():
+		s.folders = append(s.folders, path)
 		return s.walk(path)
 	case slices.Contains([]string{".sln", ".btproj", ".btp", ".xsd"}, extension):
 		return fmt.Errorf("%s is part of a project; give the folder that holds it", given)
@@ -99,7 +95,7 @@ func (s *source) walk(root string) error {
 		case entry.Type().IsRegular():
 			s.addFile(path)
 		default:
-			s.leaveOut("file", path, "it is a link or a device, and import reads only what lies inside the folders that it is given")
+			s.report.leaveOut("file", path, "it is a link or a device, and import reads only what lies inside the folders that it is given")
 		}
 		return nil
 	})
@@ -107,21 +103,13 @@ func (s *source) walk(root string) error {
 
 func (s *source) addFile(path string) {
 	s.files[strings.ToLower(path)] = path
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".xsd":
-		s.schemas = append(s.schemas, path)
-	case ".btproj":
-		s.projects = append(s.projects, path)
-	case ".btm", ".btp":
-		s.designs = append(s.designs, path)
-	case ".odx":
-		s.leaveOut("orchestration file", filepath.Base(path), "Postroom runs no orchestrations")
-	case ".xml":
+	extension := strings.ToLower(filepath.Ext(path))
+	if s.byExtension[extension] = append(s.byExtension[extension], path); extension == ".xml" {
 		root, err := rootName(path)
 		if root == "BindingInfo" {
 			s.exportsInside = append(s.exportsInside, path)
 		} else if err != nil && strings.Contains(strings.ToLower(filepath.Base(path)), "binding") {
-			s.leaveOut("file", path, err.Error())
+			s.report.leaveOut("file", path, err.Error())
 		}
 	}
 }
@@ -150,6 +138,20 @@ func readTree(path string) (*xmlscan.Element, error) {
 	return xmlscan.ReadTree(file)
 }
 
+// readTreeOf reads text that is decoded already, whatever its declaration claims.
+func readTreeOf(text string) (*xmlscan.Element, error) {
+	return xmlscan.ReadTreeWith(strings.NewReader(text), xmlscan.Options{Charset: "utf-8"})
+}
+
+// readText reads UTF-8, or what a byte order mark names.
+func readText(path string) (string, error) {
+	content, err := os.ReadFile(path)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
+	}
+	return string(content), err
+}
+
 // find follows a path of child names. It returns every element at its end.
 func find(e *xmlscan.Element, path ...string) (found []*xmlscan.Element) {
 	if e == nil {
@@ -170,4 +172,23 @@ func text(e *xmlscan.Element, child string) string {
 		return strings.TrimSpace(c.Text)
 	}
 	return ""
+}
+
+// shown is a path as seen from the folder that was given.
+func (s *source) shown(path string) string {
+	relative, _ := filepath.Rel(s.folderOf(path), path) // both are absolute, on one drive
+	return filepath.ToSlash(relative)
+}
+
+// folderOf returns the given folder that holds a file, or else its own.
+func (s *source) folderOf(path string) string {
+	if i := slices.IndexFunc(s.folders, func(folder string) bool { return isBelow(folder, path) }); i >= 0 {
+		return s.folders[i]
+	}
+	return filepath.Dir(path)
+}
+
+func isBelow(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
 }

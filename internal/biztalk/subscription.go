@@ -12,136 +12,204 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// subscription is a BizTalk filter in our language.
-type subscription struct {
-	// filter has a line for each alternative.
-	filter string
-	// comparesText asks for ignore_case. SQL Server compares for BizTalk, and
-	// its usual collations ignore letter case.
-	comparesText bool
-	// demands has an entry for each alternative of the filter.
-	demands []demand
+// asSQLServer is how BizTalk compares text, since SQL Server does that for it.
+var asSQLServer = filter.TextRules{IgnoreCase: true, IgnoreTrailingSpaces: true}
+
+// statement is one test of a BizTalk filter.
+type statement struct {
+	property, operator, value string
+	// isCode is set where an orchestration computes the value.
+	isCode bool
 }
 
-// demand is what an alternative of a filter needs of a message's origin.
-type demand struct {
-	// receivePort is empty if any will do.
-	receivePort string
-	// opened asks for properties that only a disassembler gives, and failed for an error report.
-	opened, failed bool
+func equals(property, value string) statement {
+	return statement{property: property, operator: "0", value: value}
 }
 
-func (d *demand) add(statement *xmlscan.Element) {
-	switch property := statement.Attr("Property"); {
-	case !isSystem(statement) || property == "BTS.MessageType":
-		d.opened = true
-	case strings.HasSuffix(property, ".ReceivePortName") && statement.Attr("Operator") == "0":
-		d.receivePort = tidyName(statement.Attr("Value"))
+func (s statement) isSystem() bool {
+	prefix, local, _ := strings.Cut(s.property, ".")
+	return message.Prefixes[prefix] != "" && !strings.Contains(local, ".")
+}
+
+func readFilter(port *xmlscan.Element) (alternatives [][]statement, err error) {
+	root, err := embedded(port.Child("Filter"))
+	if root != nil && root.Name.Local() == "Group" {
+		root = root.Parent // a hand-written file with no inner Filter
 	}
-	d.failed = d.failed || strings.HasPrefix(statement.Attr("Property"), "ErrorReport.")
+	for _, group := range root.ChildrenNamed("Group") {
+		var statements []statement
+		for _, e := range group.ChildrenNamed("Statement") {
+			statements = append(statements, statement{property: tidyName(e.Attr("Property")), operator: e.Attr("Operator"), value: e.Attr("Value")})
+		}
+		if statements != nil {
+			alternatives = append(alternatives, statements)
+		}
+	}
+	return alternatives, err
 }
 
-const midnight = "T00:00:00"
+// subscriber is a send port or a group, with its filter in our language.
+type subscriber struct {
+	*Port
+	alternatives []alternative
+}
+
+// alternative has clauses that must all hold.
+type alternative []clause
+
+type clause struct {
+	// text is as postroom.yaml has it, and tested the same with its variables
+	// filled in. The latter is empty if the clause does not mean what it did in BizTalk.
+	text         expression
+	tested       string
+	comparesText bool
+}
+
+// loseFilter records why the port cannot even hold its messages.
+func (p *Port) loseFilter(cause Cause, format string, args ...any) {
+	p.canHold = false
+	p.lack(cause, format, args...)
+}
+
+func (im *importer) subscribe(p *Port, port *xmlscan.Element) subscriber {
+	s := subscriber{Port: p}
+	statements, err := readFilter(port)
+	if err != nil {
+		p.loseFilter(badSetting, "%v", err)
+		s.alternatives = []alternative{{clause{text: "exists BTS.ReceivePortName"}}}
+	}
+	for _, group := range statements {
+		var a alternative
+		for _, statement := range group {
+			a = append(a, im.clause(p, statement))
+		}
+		s.alternatives = append(s.alternatives, a)
+	}
+	return s
+}
+
+func (s *subscriber) comparesText() bool {
+	return slices.ContainsFunc(slices.Concat(s.alternatives...), func(c clause) bool { return c.comparesText })
+}
+
+// filterLines has a line for each alternative.
+func (s *subscriber) filterLines() (lines []string) {
+	for i, a := range s.alternatives {
+		texts := make([]string, len(a))
+		for j, c := range a {
+			texts[j] = string(c.text)
+		}
+		line := strings.Join(texts, " and ")
+		if len(a) > 1 && len(s.alternatives) > 1 {
+			line = "(" + line + ")"
+		}
+		if i > 0 {
+			line = "or " + line
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
 
 // operators is indexed by BizTalk's operator codes. The code after them is Exists.
 var operators = [...]string{"==", "<", "<=", ">", ">=", "!="}
 
-func (im *importer) subscription(p *Port, port *xmlscan.Element) (s subscription) {
-	root := embedded(p, port.Child("Filter"))
-	if root != nil && root.Name.Local() == "Group" {
-		root = root.Parent // a hand-written file with no inner Filter
-	}
-	var alternatives [][]string
-	for _, group := range root.ChildrenNamed("Group") {
-		var clauses []string
-		var needs demand
-		for _, statement := range group.ChildrenNamed("Statement") {
-			clauses = append(clauses, im.clause(p, &s, statement))
-			needs.add(statement)
-		}
-		if clauses != nil {
-			alternatives, s.demands = append(alternatives, clauses), append(s.demands, needs)
-		}
-	}
-	texts := make([]string, len(alternatives))
-	for i, clauses := range alternatives {
-		if texts[i] = strings.Join(clauses, " and "); len(clauses) > 1 && len(alternatives) > 1 {
-			texts[i] = "(" + texts[i] + ")"
-		}
-	}
-	s.filter = strings.Join(texts, "\nor ")
-	return s
-}
-
-func isSystem(statement *xmlscan.Element) bool {
-	prefix, local, _ := strings.Cut(statement.Attr("Property"), ".")
-	return message.Prefixes[prefix] != "" && !strings.Contains(local, ".")
-}
-
-// clause translates one statement. Where it cannot, it disables p and returns
-// text that will not load as it stands, or that a person must look at.
-func (im *importer) clause(p *Port, s *subscription, statement *xmlscan.Element) string {
-	written, value := tidyName(statement.Attr("Property")), statement.Attr("Value")
-	p.refusePlaceholder("filter", written+value)
-	if value != oneLine(value) {
-		p.lack(badSetting, "its filter compares %s with text that has control characters", written)
-	}
-	name, d := written, message.Definition{}
-	if value = oneLine(value); isSystem(statement) {
-		if strings.HasSuffix(written, "PortName") {
-			value = tidyName(value)
-		}
-		d = im.systemProperty(p, written, value)
-	} else if found := im.userProperties(written); len(found) == 0 {
-		p.lack(unknownProperty, "its filter names %s, which is in no property schema of the projects given", written)
-	} else if len(found) > 1 {
-		p.lack(unknownProperty, "its filter names %s, which could be %v or %v", written, found[0], found[1])
+// clause translates one statement. Where it cannot, p loses its filter, and
+// the text is one that will not load as it stands or that a person must look at.
+func (im *importer) clause(p *Port, s statement) clause {
+	name, d, unknown := im.filterProperty(p, s)
+	written, value, complete := oneLine(s.value), oneLine(s.value), true
+	isName := s.isSystem() && (strings.HasSuffix(s.property, "PortName") || s.property == "BTS.SPName")
+	if isName {
+		value = tidyName(value)
 	} else {
-		name = im.scope.Spell(found[0])
-		d, _, _ = im.scope.Resolve(name)
-		if !im.isPromoted(d.Name) {
-			p.lack(unknownProperty, "its filter names %s, which no schema promotes; an orchestration or a component must have set it", written)
-		}
+		value, complete = im.fill(value)
 	}
-
-	if d.Type == datatype.DateTime && datatype.DateTime.ValidString(value+midnight) {
-		value += midnight // as .NET reads a date alone
+	spelled := asLiteral(d.Type, value)
+	c := clause{comparesText: spelled == ""}
+	if c.comparesText {
+		spelled = filter.Quote(value)
+	} else if d.Type.Calendar() {
+		p.note("BizTalk reads a time with no zone as the server's; set timezone if that is not UTC")
 	}
-	switch code, err := strconv.Atoi(statement.Attr("Operator")); {
+	if c.text = literal(spelled); hasPlaceholder(written) && !isName {
+		c.text = im.withDefault(p, filter.Quote(written), "")
+	}
+	switch code, err := strconv.Atoi(s.operator); {
 	case err == nil && code == len(operators):
-		return "exists " + name
+		c = clause{text: literal("exists " + name), tested: "exists " + name}
 	case err != nil || code < 0 || code > len(operators):
-		p.lack(unknownProperty, "its filter tests %s with the operator %q, which Postroom lacks", written, statement.Attr("Operator"))
-		return fmt.Sprintf("%s ? %s", name, filter.Quote(value))
-	case d.Type == datatype.Boolean && d.Type.ValidString(strings.ToLower(value)):
-		return name + " " + operators[code] + " " + strings.ToLower(value)
-	case d.Type.Ordered() && d.Type.Primitive().ValidString(value):
-		if d.Type.Calendar() {
-			p.note("BizTalk reads a time with no zone as the server's; set timezone if that is not UTC")
-		}
-		return name + " " + operators[code] + " " + strings.TrimSpace(value)
+		c.text, unknown = literal(name+" ? ")+c.text, Reason{unknownProperty, fmt.Sprintf("its filter tests %s with the operator %q, which Postroom lacks", s.property, s.operator)}
 	default:
-		s.comparesText = true
-		return name + " " + operators[code] + " " + filter.Quote(value)
+		test := name + " " + operators[code] + " "
+		c.text, c.tested = literal(test)+c.text, test+spelled
 	}
+	switch _, _, err := filter.Parse(c.tested, im.scope, asSQLServer); {
+	case unknown.Cause != "":
+	case s.isCode:
+		unknown = Reason{unknownProperty, "its filter compares " + s.property + " with the result of code"}
+	case written != s.value:
+		unknown = Reason{badSetting, "its filter compares " + s.property + " with text that has control characters"}
+	case !complete:
+		unknown = Reason{placeholder, "its filter has a variable with no default; set that, or give it one"}
+	case err != nil:
+		unknown = Reason{badSetting, fmt.Sprintf("in its filter's %s: %v", c.tested, err)}
+	default:
+		return c
+	}
+	p.loseFilter(unknown.Cause, "%s", unknown.Text)
+	c.tested = ""
+	return c
 }
 
-// systemProperty disables p if the property will not have the value that it had in BizTalk.
-func (im *importer) systemProperty(p *Port, written, value string) message.Definition {
-	d, unlisted, err := im.scope.Resolve(written)
-	builtIn := slices.ContainsFunc(message.SystemProperties, func(s message.Definition) bool { return s.Name == d.Name && s.Promoted })
-	// Only two-way ports, SOAP and REST give these, and none of those is imported.
-	builtIn = builtIn && d != message.SendPortName && d != message.Operation && d != message.SOAPAction && d != message.HTTPStatus && d != message.HTTPMethod
-	switch local := written[strings.IndexByte(written, '.')+1:]; {
-	case err != nil || unlisted != "" || !builtIn && !im.isPromoted(d.Name):
-		p.lack(unknownProperty, "its filter names %s, which Postroom never promotes", written)
-	case strings.HasSuffix(local, "TransportLocation") || local == "ReceivePortID" || local == "OutboundTransportType":
-		p.lack(unknownProperty, "its filter tests %s, which has other values here; compare it with the new one", written)
-	case local == "InboundTransportType" && !strings.EqualFold(value, fileAdapter) && !strings.EqualFold(value, sftpAdapter) &&
-		slices.ContainsFunc(im.source.bindings.locationEndpoints(), func(e endpoint) bool { return e.is(webHTTPAdapter) }):
-		p.lack(unknownProperty, "its filter tests %s, which is HTTP here for WCF-WebHttp locations too", written)
-	case d.Name == message.ErrorFailureCode.Name && value != "" && !slices.Contains(message.BizTalkCodes(), strings.ToLower(value)):
-		p.lack(failureCode, "its filter tests for the failure code %s; Postroom gives only %s", value, strings.Join(message.BizTalkCodes(), ", "))
+// asLiteral spells a value that needs no quotes, or returns "".
+func asLiteral(t datatype.Type, value string) string {
+	const midnight = "T00:00:00"
+	switch {
+	case t == datatype.DateTime && t.ValidString(value+midnight):
+		return strings.TrimSpace(value) + midnight // as .NET reads a date alone
+	case t == datatype.Boolean && t.ValidString(strings.ToLower(value)):
+		return strings.TrimSpace(strings.ToLower(value))
+	case t.Ordered() && t.Primitive().ValidString(value):
+		return strings.TrimSpace(value)
 	}
-	return d
+	return ""
+}
+
+// filterProperty spells a statement's property, and says why if it will not have the value that it had in BizTalk.
+func (im *importer) filterProperty(p *Port, s statement) (name string, d message.Definition, unknown Reason) {
+	because := func(format string, args ...any) Reason {
+		return Reason{unknownProperty, "its filter names " + s.property + ", which " + fmt.Sprintf(format, args...)}
+	}
+	if !s.isSystem() {
+		switch found := im.userProperties(s.property); len(found) {
+		case 0:
+			return s.property, d, because("is in no property schema of the projects given")
+		case 1:
+			name = im.scope.Spell(found[0])
+			if d, _, _ = im.scope.Resolve(name); !im.isPromoted(d.Name) {
+				p.lack(unknownProperty, "%s", because("no schema promotes; an orchestration or a component set it, and a location's promote can").Text)
+			}
+			return name, d, unknown
+		default:
+			return s.property, d, because("could be %v or %v", found[0], found[1])
+		}
+	}
+	d, unlisted, err := im.scope.Resolve(s.property)
+	builtIn := slices.ContainsFunc(message.SystemProperties, func(s message.Definition) bool { return s.Name == d.Name && s.Promoted })
+	isFolder := func(adapter string) bool {
+		return asSQLServer.Compare(adapter, fileAdapter) == 0 || asSQLServer.Compare(adapter, sftpAdapter) == 0
+	}
+	switch _, local, _ := strings.Cut(s.property, "."); {
+	case err != nil || unlisted != "" || !builtIn && !im.isPromoted(d.Name):
+		unknown = because("Postroom never promotes")
+	case strings.HasSuffix(local, "TransportLocation") || local == "ReceivePortID" || local == "OutboundTransportType":
+		unknown = because("has other values here; compare it with the new one")
+	case local == "InboundTransportType" && !isFolder(s.value) &&
+		slices.ContainsFunc(im.source.bindings.locationEndpoints(), func(e endpoint) bool { return !isFolder(e.adapter) && !e.is(httpAdapter) }):
+		unknown = because("has other values here for all but FILE, SFTP and HTTP; compare it with the new one")
+	case d.Name == message.ErrorFailureCode.Name && s.value != "" && !slices.Contains(message.BizTalkCodes(), strings.ToLower(strings.TrimSpace(s.value))):
+		p.lack(failureCode, "its filter tests for the failure code %s; Postroom gives only %s", s.value, strings.Join(message.BizTalkCodes(), ", "))
+	}
+	return s.property, d, unknown
 }

@@ -1,75 +1,103 @@
 package biztalk
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
-// traceSubscriptions follows messages from locations to send ports, to find the
-// complete ports that would stand idle and the disabled ones that would miss
-// messages. It starts afresh on each call, since ports may have been disabled.
+// isReady reports whether a port would carry messages if the others did.
+func (p *Port) isReady() bool {
+	return len(p.Lacks) == 0 && !slices.ContainsFunc(p.Awaits, func(r Reason) bool { return !slices.Contains(idleness, r.Cause) })
+}
+
+var idleness = []Cause{orchestration, idleTaker, noReplier, noTaker, noFilter, noSource}
+
+// traceSubscriptions follows messages from where they are published to the send
+// ports, to find the ports that would stand idle and those whose messages another
+// would miss. It starts afresh on each call, since ports may have been faulted.
 func (im *importer) traceSubscriptions() {
 	for _, p := range im.report.Ports {
-		p.Awaits = slices.DeleteFunc(p.Awaits, func(r Reason) bool { return r.Cause == noFilter || r.Cause == noSource || r.Cause == noTaker })
+		p.Awaits = slices.DeleteFunc(p.Awaits, func(r Reason) bool {
+			return slices.Contains(idleness, r.Cause) || r.Cause == unknownFilter || r.Cause == ambiguousType
+		})
 	}
-	taken := map[*location]bool{}
+	outlets := im.outlets()
+	feeders := map[*subscriber][]*outlet{}
 	for _, p := range im.sendPorts {
-		hasFilter, demands := p.filter != "", p.demands
-		for _, g := range im.groups {
-			if g.filter == "" || !slices.Contains(g.settings.Members, p.Name) {
-				continue
-			}
-			if p.filter != "" {
-				p.note("a message that matches both its filter and its group's is sent once; BizTalk sends it twice")
-			}
-			if hasFilter = true; g.Status() != Disabled {
-				demands = slices.Concat(demands, g.demands)
-			}
-		}
-		im.trace(p.Port, hasFilter, demands)
-		// A port that takes only failures is no sign that anything is delivered.
-		for _, l := range im.feeding(slices.DeleteFunc(slices.Clone(demands), func(d demand) bool { return d.failed })) {
-			taken[l] = taken[l] || p.Status() != Disabled
-		}
+		feeders[&p.subscriber] = im.feeding(&p.subscriber, outlets, p.needsType())
 	}
 	for _, g := range im.groups {
-		im.trace(g.Port, g.filter != "", g.demands)
+		feeders[&g.subscriber] = im.feeding(&g.subscriber, outlets, slices.ContainsFunc(g.members, func(name string) bool { return im.findSendPort(name).needsType() }))
 	}
-	for _, port := range im.receivePorts {
-		for _, l := range port.locations {
-			if !taken[l] {
-				l.await(noTaker, "no enabled send port subscribes to its messages, so they would be suspended")
+	takers := map[*outlet][]*sendPort{}
+	for _, p := range im.sendPorts {
+		own, hasFilter := feeders[&p.subscriber], p.alternatives != nil
+		for _, g := range im.groups {
+			if g.alternatives == nil || !slices.Contains(g.members, p.Name) {
+				continue
 			}
+			if p.alternatives != nil {
+				p.note("a message that matches both its filter and its group's is sent once; BizTalk sends it twice")
+			}
+			if hasFilter = true; p.Status() == Disabled {
+				stopForUnknownFilter(p.Port, feeders[&g.subscriber])
+			} else if g.Status() != Disabled {
+				own = slices.Concat(own, feeders[&g.subscriber])
+			}
+		}
+		if feeders[&p.subscriber] = own; !hasFilter {
+			p.await(noFilter, "it has no filter, so it gets nothing, as in BizTalk")
+		}
+		for _, o := range own {
+			takers[o] = appendNew(takers[o], p)
+		}
+	}
+	for _, s := range im.subscribers() {
+		if s.Status() == Disabled {
+			stopForUnknownFilter(s.Port, feeders[s])
+		}
+	}
+	for _, s := range im.subscribers() {
+		judgeSubscriber(s, feeders[s])
+	}
+	for _, o := range outlets {
+		if !o.isFailures {
+			judgeOutlet(o, takers[o])
 		}
 	}
 }
 
-// feeding returns the enabled locations whose messages may meet one of the demands.
-func (im *importer) feeding(demands []demand) (found []*location) {
-	sendsReportFailures := slices.ContainsFunc(im.sendPorts, func(p *sendPort) bool { return p.settings.RouteFailed && p.Status() != Disabled })
-	for _, port := range im.receivePorts {
-		for _, l := range port.locations {
-			meets := func(d demand) bool {
-				return (d.receivePort == "" || strings.EqualFold(d.receivePort, port.name)) &&
-					(!d.opened || !l.settings.Pipeline.PassThrough) && (!d.failed || port.routeFailed || sendsReportFailures)
-			}
-			if l.Status() != Disabled && slices.ContainsFunc(demands, meets) {
-				found = append(found, l)
-			}
+// stopForUnknownFilter keeps other ports from consuming what a disabled one may want.
+func stopForUnknownFilter(disabled *Port, feeders []*outlet) {
+	for _, o := range feeders {
+		if o.port != disabled {
+			o.port.await(unknownFilter, "it arrives stopped, since %s may subscribe to its messages and would miss them; start it once that has a filter", disabled.Name)
 		}
 	}
-	return found
 }
 
-// trace says why a subscriber would stand idle, or miss messages.
-func (im *importer) trace(p *Port, hasFilter bool, demands []demand) {
-	feeding := im.feeding(demands)
+func judgeSubscriber(s *subscriber, feeders []*outlet) {
+	service := slices.IndexFunc(feeders, func(o *outlet) bool { return o.location != nil && o.location.isStandIn })
 	switch {
-	case p.Status() == Disabled && feeding != nil:
-		p.note("while it is disabled, messages that other ports take are not kept for it")
-	case !hasFilter:
-		p.await(noFilter, "it has no filter, so it gets nothing, as in BizTalk")
-	case !slices.ContainsFunc(feeding, func(l *location) bool { return l.Status() == Working }):
-		p.await(noSource, "no working receive location feeds it")
+	case s.awaitsAny(noFilter) || slices.ContainsFunc(feeders, func(o *outlet) bool { return o.port.isReady() }):
+	case service >= 0:
+		s.await(orchestration, "an orchestration fed it; a service can, through the location %s", feeders[service].port.Name)
+	default:
+		s.await(noSource, "no working receive location feeds it")
+	}
+}
+
+func judgeOutlet(o *outlet, takers []*sendPort) {
+	takers = slices.DeleteFunc(takers, func(p *sendPort) bool { return p.Status() == Disabled })
+	service := slices.IndexFunc(takers, func(p *sendPort) bool { return p.isStandIn })
+	switch isDelivered := slices.ContainsFunc(takers, (*sendPort).isReady); {
+	case len(takers) == 0 && o.location == nil:
+		o.port.note("no send port subscribes to its replies, so they would be suspended")
+	case o.location == nil:
+	case len(takers) == 0:
+		o.port.await(noTaker, "no send port subscribes to its messages, so they would be suspended")
+	case service >= 0 && (!isDelivered || o.location.isTwoWay):
+		o.port.await(orchestration, "an orchestration took its messages; they are held at %s for a service", takers[service].Name)
+	case o.location.isTwoWay && !slices.ContainsFunc(takers, func(p *sendPort) bool { return p.isTwoWay }):
+		o.port.await(noReplier, "its callers wait for a reply, and no two-way send port subscribes to their requests")
+	case !isDelivered || o.location.isTwoWay && !slices.ContainsFunc(takers, func(p *sendPort) bool { return p.isTwoWay && p.isReady() }):
+		o.port.await(idleTaker, "its messages only queue, until a port such as %s sends them", takers[0].Name)
 	}
 }

@@ -16,12 +16,13 @@ func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import SOURCE... --out DIR",
 		Short: "Turn a BizTalk application into a Postroom one",
-		Long: `Read BizTalk binding files, and folders of projects, schemas and pipelines, and
-write postroom.yaml, the schemas and a report in DIR, which must be new or empty.
-If a binding file is named, those inside the folders are ignored.
+		Long: `Read BizTalk binding files, and folders of projects, and
+write postroom.yaml, the schemas and maps in use, and a report in DIR, which must
+be new or empty. If a binding file is named, those inside the folders are ignored.
+If the folders hold several applications, they are listed with a command for each.
 
-A port that needs something that Postroom lacks, such as a map or an orchestration,
-arrives disabled with its reason, and the status is then 1.`,
+A port that needs something that Postroom lacks holds its messages or takes none,
+and an orchestration gets ports for a service to take its place. The status is then 1.`,
 		Example: `  postroom import Orders/ --out orders
   postroom import Orders/ Shared.Schemas/ Orders.Prod.BindingInfo.xml --out orders`,
 		Args: expect(cobra.MinimumNArgs(1), "name the binding files or project folders to import"),

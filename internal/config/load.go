@@ -90,6 +90,7 @@ func (l *loader) resolve() {
 		l.checkSources()
 		l.checkLoops()
 		l.checkOverwriting()
+		l.checkFilterTypes()
 	}
 }
 

@@ -206,7 +206,7 @@ func (l *loader) subscribe(k key, s *Subscriber) *filter.Filter {
 	if s.Filter = strings.TrimSpace(s.Filter); s.Filter == "" || s.Disabled != "" {
 		return nil
 	}
-	parsed, warnings, err := filter.Parse(s.Filter, l.app.Scope, s.IgnoreCase)
+	parsed, warnings, err := filter.Parse(s.Filter, l.app.Scope, s.textRules())
 	if err != nil {
 		l.errorf(k.child("filter"), "%v", err)
 	}

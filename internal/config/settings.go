@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postroom-io/postroom/internal/adapter"
+	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/stage"
 	"github.com/postroom-io/postroom/internal/transform"
@@ -68,10 +69,15 @@ func (s *LocationSettings) Adapter() adapter.ReceiveConfig {
 
 // Subscriber holds the settings that send ports and groups share.
 type Subscriber struct {
-	Disabled   string `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why this is not checked, and subscribes to nothing."`
-	Filter     string `yaml:"filter,omitempty" variables:"filter" doc:"Which messages to take, such as Region == \"EU\" and Total > 1000."`
-	IgnoreCase bool   `yaml:"ignore_case,omitempty" doc:"Compare text in the filter without regard to letter case."`
-	State      State  `yaml:"state,omitempty" enum:"started,stopped,unenlisted" doc:"Stopped queues its messages; unenlisted does not subscribe."`
+	Disabled             string `yaml:"disabled,omitempty" variables:"prose" doc:"A reason why this is not checked, and subscribes to nothing."`
+	Filter               string `yaml:"filter,omitempty" variables:"filter" doc:"Which messages to take, such as Region == \"EU\" and Total > 1000."`
+	IgnoreCase           bool   `yaml:"ignore_case,omitempty" doc:"Compare text in the filter without regard to letter case."`
+	IgnoreTrailingSpaces bool   `yaml:"ignore_trailing_spaces,omitempty" doc:"Compare text in the filter without regard to spaces at its end, as SQL Server does."`
+	State                State  `yaml:"state,omitempty" enum:"started,stopped,unenlisted" doc:"Stopped queues its messages; unenlisted does not subscribe."`
+}
+
+func (s *Subscriber) textRules() filter.TextRules {
+	return filter.TextRules{IgnoreCase: s.IgnoreCase, IgnoreTrailingSpaces: s.IgnoreTrailingSpaces}
 }
 
 // SendPortSettings is one entry of the send section.

@@ -30,12 +30,48 @@ var operators = map[string]operator{
 
 func (o operator) accepts(order datatype.Order) bool { return o&(1<<(order-datatype.Less)) != 0 }
 
+// TextRules say which differences between texts do not count. SQL Server,
+// which compares for BizTalk, usually ignores both.
+type TextRules struct{ IgnoreCase, IgnoreTrailingSpaces bool }
+
+func (r TextRules) areExact() bool { return r == TextRules{} }
+
+// significant returns the part of text that counts for equality.
+func (r TextRules) significant(text string) string {
+	if r.IgnoreTrailingSpaces {
+		return strings.TrimRight(text, " ")
+	}
+	return text
+}
+
+// Compare orders two texts.
+func (r TextRules) Compare(a, b string) datatype.Order {
+	for a != "" && b != "" {
+		x, xSize := utf8.DecodeRuneInString(a)
+		y, ySize := utf8.DecodeRuneInString(b)
+		if x != y && r.IgnoreCase {
+			x, y = fold(x), fold(y)
+		}
+		if x != y {
+			return datatype.Order(cmp.Compare(x, y))
+		}
+		a, b = a[xSize:], b[ySize:]
+	}
+	if r.IgnoreTrailingSpaces { // the shorter is as if padded, so a tab sorts before its end
+		return datatype.Order(cmp.Compare(firstAfterSpaces(a), firstAfterSpaces(b)))
+	}
+	return datatype.Order(cmp.Compare(len(a), len(b)))
+}
+
+func firstAfterSpaces(text string) byte { return cmp.Or(strings.TrimLeft(text, " "), " ")[0] }
+
 // operand is a property and the way that a filter reads it. Clauses with equal
 // operands can share an index.
 type operand struct {
 	definition message.Definition
 	zone       *time.Location
-	ignoreCase bool
+	// TextRules is zero unless the property is compared as text.
+	TextRules
 	// seesWritten is set in queries, which also search unpromoted values.
 	seesWritten bool
 }
@@ -68,13 +104,13 @@ func (o *operand) parse(text string) (datatype.Value, bool) {
 // appendKey appends bytes that are the same for texts that compare as equal.
 func (o *operand) appendKey(dst []byte, text string) (key []byte, ok bool) {
 	switch {
-	case o.ignoreCase:
-		for _, r := range text {
+	case o.IgnoreCase:
+		for _, r := range o.significant(text) {
 			dst = utf8.AppendRune(dst, fold(r))
 		}
 		return dst, true
 	case isText(o.definition.Type):
-		return append(dst, text...), true
+		return append(dst, o.significant(text)...), true
 	default:
 		value, ok := o.parse(text)
 		return value.AppendKey(dst), ok
@@ -90,8 +126,8 @@ func (c *clause) accepts(text string) bool {
 	switch {
 	case c.operator == exists:
 		return true
-	case c.ignoreCase:
-		return c.operator.accepts(compareFolded(text, c.literal))
+	case !c.areExact():
+		return c.operator.accepts(c.Compare(text, c.literal))
 	case isText(c.definition.Type):
 		return c.operator.accepts(datatype.Order(strings.Compare(text, c.literal)))
 	case c.definition.Type.Primitive() == datatype.Decimal: // the commonest, and it has no zone to apply
@@ -107,7 +143,7 @@ func (c *clause) accepts(text string) bool {
 func (c *clause) condition() message.Condition {
 	condition := message.Condition{Name: c.definition.Name, Accepts: c.accepts}
 	switch {
-	case c.operator != equal || c.ignoreCase:
+	case c.operator != equal || !c.areExact():
 	case isText(c.definition.Type):
 		condition.Only, condition.Accepts = c.literal, func(text string) bool { return text == c.literal }
 	case c.definition.Type.Primitive() == datatype.Decimal:
@@ -115,18 +151,6 @@ func (c *clause) condition() message.Condition {
 		condition.Accepts = func(text string) bool { return strings.Contains(text, inEverySpelling) && c.accepts(text) }
 	}
 	return condition
-}
-
-func compareFolded(a, b string) datatype.Order {
-	for a != "" && b != "" {
-		x, xSize := utf8.DecodeRuneInString(a)
-		y, ySize := utf8.DecodeRuneInString(b)
-		if x != y && fold(x) != fold(y) {
-			return datatype.Order(cmp.Compare(fold(x), fold(y)))
-		}
-		a, b = a[xSize:], b[ySize:]
-	}
-	return datatype.Order(cmp.Compare(len(a), len(b)))
 }
 
 // fold maps every case of a letter to one. It goes through upper case so that

@@ -63,8 +63,12 @@ func (c *clause) remark(p message.Property) string {
 		return ", but is written, not promoted"
 	case !t.Primitive().ValidString(p.Value):
 		return ", which is not a valid " + t.String()
-	case c.operator == equal && isText(t) && !c.ignoreCase && p.Value != c.literal && compareFolded(p.Value, c.literal) == 0:
+	case c.operator != equal || !isText(t) || c.accepts(p.Value):
+		return ""
+	case TextRules{true, c.IgnoreTrailingSpaces}.Compare(p.Value, c.literal) == 0:
 		return ", which differs only in letter case"
+	case TextRules{c.IgnoreCase, true}.Compare(p.Value, c.literal) == 0:
+		return ", which differs only in trailing spaces"
 	default:
 		return ""
 	}

@@ -4,7 +4,11 @@
 //	Region == "EU" and (Total > 1000 or exists Priority)
 package filter
 
-import "github.com/postroom-io/postroom/internal/message"
+import (
+	"slices"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
 
 // Filter is a parsed condition. It is safe for concurrent use.
 type Filter struct {
@@ -49,6 +53,16 @@ func (n *node) match(properties message.Properties) bool {
 		}
 		return !decisive
 	}
+}
+
+// Values returns those that f tests a property for with == or !=.
+func (f *Filter) Values(name message.Name) (values []string) {
+	f.root.eachClause(func(c *clause) {
+		if c.definition.Name == name && (c.operator == equal || c.operator == notEqual) && !slices.Contains(values, c.literal) {
+			values = append(values, c.literal)
+		}
+	})
+	return values
 }
 
 // Decide is Match for a message of which only some properties are known. The

@@ -41,7 +41,7 @@ var (
 )
 
 func mustParse(t interface{ Fatalf(string, ...any) }, text string, ignoreCase bool) *Filter {
-	f, _, err := Parse(text, scope, ignoreCase)
+	f, _, err := Parse(text, scope, TextRules{IgnoreCase: ignoreCase})
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
 	}
@@ -89,6 +89,41 @@ func TestIgnoreCase(t *testing.T) {
 	}
 }
 
+func TestIgnoreTrailingSpaces(t *testing.T) {
+	for _, c := range []struct {
+		filter, value string
+		rules         TextRules
+		want          bool
+	}{
+		{`Region == "EU "`, "EU", TextRules{}, false},
+		{`Region == "EU "`, "EU", TextRules{IgnoreCase: true}, false},
+		{`Region == "EU "`, "EU", TextRules{IgnoreTrailingSpaces: true}, true},
+		{`Region == "EU"`, "EU  ", TextRules{IgnoreTrailingSpaces: true}, true},
+		{`Region == "EU"`, "eu ", TextRules{IgnoreTrailingSpaces: true}, false},
+		{`Region == "EU"`, "eu ", TextRules{true, true}, true},
+		{`Region == "EU"`, " EU", TextRules{true, true}, false},
+		{`Region == "EU"`, "EU\t", TextRules{true, true}, false},
+		{`Region == " "`, "", TextRules{true, true}, true},
+		{`Region != " "`, "", TextRules{true, true}, false},
+		{`Region > "EU"`, "EU ", TextRules{true, true}, false},
+		{`Region < "EU"`, "EU \t", TextRules{true, true}, true},
+	} {
+		// A router indexes only when it has several filters.
+		var filters []*Filter
+		for _, text := range []string{c.filter, `Region == "a"`, `Region == "b"`, `Region == "c"`} {
+			f, _, err := Parse(text, scope, c.rules)
+			if err != nil {
+				t.Fatal(err)
+			}
+			filters = append(filters, f)
+		}
+		m := message.Context{region.With(c.value)}
+		if matched, routed := filters[0].Match(m), NewRouter(filters).Match(nil, m); matched != c.want || (len(routed) == 1) != c.want {
+			t.Errorf("%s on %q with %+v: matched %v, routed to %v", c.filter, c.value, c.rules, matched, routed)
+		}
+	}
+}
+
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                              `column 1: expected a property's name, but the filter ends here`,
@@ -120,7 +155,7 @@ func TestErrors(t *testing.T) {
 		`exists FILE.ReceivedFileName`:  `is written but never promoted`,
 		strings.Repeat("(", 1000):       `nested more than 100 deep`,
 	} {
-		_, _, err := Parse(text, scope, false)
+		_, _, err := Parse(text, scope, TextRules{})
 		if _, typed := errors.AsType[*Error](err); !typed || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
@@ -128,7 +163,7 @@ func TestErrors(t *testing.T) {
 }
 
 func TestUnlistedSystemPropertyIsTextWithAWarning(t *testing.T) {
-	f, warnings, err := Parse(`BTS.AckType == "a" or BTS.AckType == "b" or exists BTS.MesageType`, scope, false)
+	f, warnings, err := Parse(`BTS.AckType == "a" or BTS.AckType == "b" or exists BTS.MesageType`, scope, TextRules{})
 	if err != nil || len(warnings) != 2 || !strings.Contains(warnings[1], "did you mean BTS.MessageType?") {
 		t.Fatalf("warnings %q, error %v", warnings, err)
 	}
@@ -204,7 +239,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(`Region == "E""U" and not (Total > 1 or exists(Rush))`)
 	f.Add(`Placed >= " -2024-06-01Z"`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if parsed, _, err := Parse(text, scope, false); err == nil && len(parsed.Explain(order).Clauses) == 0 {
+		if parsed, _, err := Parse(text, scope, TextRules{}); err == nil && len(parsed.Explain(order).Clauses) == 0 {
 			t.Errorf("%q has no clause", text)
 		}
 		if !mustParse(t, "Region == "+Quote(text), false).Match(message.Context{region.With(text)}) {

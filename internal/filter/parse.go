@@ -26,8 +26,8 @@ func errorAt(text string, offset int, format string, args ...any) error {
 }
 
 // Parse reads a subscription, which sees promoted properties only. An error is an *Error.
-func Parse(text string, scope *Scope, ignoreCase bool) (f *Filter, warnings []string, err error) {
-	p := parser{text: text, scope: scope, ignoreCase: ignoreCase}
+func Parse(text string, scope *Scope, rules TextRules) (f *Filter, warnings []string, err error) {
+	p := parser{text: text, scope: scope, rules: rules}
 	f, err = p.filter()
 	return f, p.warnings, err
 }
@@ -40,13 +40,13 @@ func ParseQuery(text string, scope *Scope) (*Filter, error) {
 }
 
 type parser struct {
-	text       string
-	scope      *Scope
-	ignoreCase bool
-	query      bool
-	tokens     []token
-	depth      int
-	warnings   []string
+	text     string
+	scope    *Scope
+	rules    TextRules
+	query    bool
+	tokens   []token
+	depth    int
+	warnings []string
 }
 
 func (p *parser) fail(at token, format string, args ...any) error {
@@ -171,7 +171,11 @@ func (p *parser) property(t token) (operand, error) {
 	if warning != "" && !slices.Contains(p.warnings, warning) {
 		p.warnings = append(p.warnings, warning)
 	}
-	return operand{definition: d, zone: p.scope.zone, ignoreCase: p.ignoreCase && isText(d.Type), seesWritten: p.query}, nil
+	o := operand{definition: d, zone: p.scope.zone, seesWritten: p.query}
+	if isText(d.Type) {
+		o.TextRules = p.rules
+	}
+	return o, nil
 }
 
 var promotedAlternatives = map[string]string{

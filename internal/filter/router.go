@@ -92,8 +92,8 @@ func (x *valueIndex) follow(properties message.Properties) *branch {
 	if !found {
 		return nil
 	}
-	if isText(x.definition.Type) && !x.ignoreCase {
-		return x.branches[text]
+	if isText(x.definition.Type) && !x.IgnoreCase {
+		return x.branches[x.significant(text)]
 	}
 	var buffer [256]byte
 	key, ok := x.appendKey(buffer[:0], text)

@@ -110,3 +110,6 @@ func (e Wrapper) WrapFault(w io.Writer, f Fault) error {
 	e.write(out, true, func() { _, _ = out.Write(append(text, "</s:Fault>"...)) })
 	return out.Flush()
 }
+
+// FaultTypes lists the message type that a fault has in each version.
+func FaultTypes() []string { return []string{V11.Namespace() + "#Fault", V12.Namespace() + "#Fault"} }
