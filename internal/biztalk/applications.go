@@ -16,26 +16,33 @@ import (
 // else those in the folders. If two define one port, a person has to choose.
 func (s *source) chooseExports() ([]*exportFile, error) {
 	named, inside := readExports(s.namedExports), readExports(s.exportsInside)
-	real := slices.DeleteFunc(slices.Clone(inside), (*exportFile).isWizardStub)
+	own := slices.DeleteFunc(slices.Clone(inside), (*exportFile).isWizardStub)
 	chosen := named
-	switch stubs := len(inside) - len(real); {
+	switch stubs := len(inside) - len(own); {
 	case named != nil:
-	case len(real) == 0:
+	case len(own) == 0:
 		chosen = inside
 	default:
-		if chosen = real; stubs > 0 {
+		if chosen = own; stubs > 0 {
 			s.report.warn("passed over %s that a WCF wizard wrote; name one to import it", wording.Count(stubs, "binding file", "binding files"))
 		}
 	}
 	if applications := groupByApplication(chosen); len(applications) < len(chosen) {
 		return nil, s.askToChoose(applications)
 	}
+	if named == nil && len(chosen) > 1 {
+		var paths []string
+		for _, f := range chosen {
+			paths = append(paths, s.shown(f.path))
+		}
+		s.report.warn("these binding files share no port, and have become one application; name one to import it alone: %s", firstFew(paths))
+	}
 	for _, f := range chosen {
 		if f.isConditional {
 			s.report.warn("%s has directives for XmlPreprocess, and is read as it stands; compare it with an export from the server", filepath.Base(f.path))
 		}
 	}
-	for _, f := range real {
+	for _, f := range own {
 		if !slices.ContainsFunc(chosen, f.sharesPortWith) {
 			s.otherExports = append(s.otherExports, f.path)
 		}
@@ -86,9 +93,12 @@ func groupByApplication(files []*exportFile) (applications [][]*exportFile) {
 	return applications
 }
 
+// defaultApplication is where BizTalk puts whatever is given no application.
+const defaultApplication = "BizTalk Application 1"
+
 func (f *exportFile) applicationName() string {
 	for _, port := range f.ports() {
-		if name := text(port, "ApplicationName"); name != "" {
+		if name := text(port, "ApplicationName"); name != "" && name != defaultApplication {
 			return tidyName(name)
 		}
 	}

@@ -171,13 +171,16 @@ func (d *deployment) followDesign(file string) {
 	if hasExtension(file, ".btp") {
 		d.followSettings(root)
 	}
-	for _, reference := range slices.Concat(find(root, "SrcTree", "Reference"), find(root, "TrgTree", "Reference")) {
-		if path := d.source.spelled(winpath.Join(filepath.Dir(file), reference.Attr("Location"))); path != "" {
-			d.addProjectOf(path)
-		} else {
-			d.followType(btproj.ParseType(reference.Attr("Location")), ".xsd")
-		}
+	for _, tree := range []string{"SrcTree", "TrgTree"} {
+		d.addProjectOf(d.schemaOfMap(file, root.Child(tree)))
 	}
+}
+
+// schemaOfMap returns the file that one side of a map names, by its path or its .NET type, or "".
+func (d *deployment) schemaOfMap(file string, tree *xmlscan.Element) string {
+	location := tree.Child("Reference").Attr("Location")
+	byType, _ := d.resolve(btproj.ParseType(location), ".xsd")
+	return cmp.Or(d.source.spelled(winpath.Join(filepath.Dir(file), location)), byType)
 }
 
 // followSettings follows each setting of a pipeline's components that names schemas or maps.

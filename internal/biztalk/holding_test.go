@@ -21,7 +21,8 @@ func TestPortsThatCouldGoWrongDoNotRun(t *testing.T) {
 	for want, rows := range map[Status][]row{
 		Disabled: {
 			{"Quay/Drop", transformation, receive(mapsOf("Transforms", "No.Such"), "") + ship},
-			{"Quay/Drop", transformation, receive(mapsOf("Transforms", "Dock.Lookup"), "") + ship},
+			{"Quay/Drop", transformation, receive(mapsOf("Transforms", "Dock.Lookup")+"<RouteFailedMessage>true</RouteFailedMessage>", "") + ship},
+			{"Quay/Drop", transformation, receive(mapsOf("Transforms", "Dock.Lookup"), `<ReceivePipeline Name="Ferry.Pipes.Unload"/>`) + ship},
 			{"Quay/Drop", adapterFeature, twoWay(quay)},
 			{"Quay/Drop", security, receive("<Authentication>2</Authentication>", "")},
 			{"Quay/Drop", security, receive("", at("WCF-WebHttp", "/in.svc", "<SecurityMode>Transport</SecurityMode><TransportClientCredentialType>Windows</TransportClientCredentialType>"))},
@@ -96,6 +97,24 @@ func TestAHoldingPortKeepsWhatAnotherSends(t *testing.T) {
 		if queued := im.queued(t, port); queued != 1 || len(im.sent(t, "Out")) != 1 {
 			t.Errorf("%s has %d, and Ship sent %q", port, queued, im.sent(t, "Out"))
 		}
+	}
+}
+
+func TestARefusedMapHoldsOnlyItsOwnType(t *testing.T) {
+	im := importDock(t, receive(`<Transforms><Transform FullName="Dock.Lookup"/><Transform FullName="Dock.ToCrate"/></Transforms>`, ""), send("Ship", ""),
+		send("Idle", "<Filter/>"+mapsOf("Transforms", "Dock.ToRow")))
+	write(t, filepath.Join(im.Dir, "folders/In/a.xml"), `<Crate xmlns="urn:ferry" tonnes="1"/>`)
+	write(t, filepath.Join(im.Dir, "folders/In/b.xml"), `<d:Row xmlns:d="urn:dock"><Weight>2</Weight></d:Row>`)
+	im.postroom(t, "run", "--until-idle")
+	if sent := im.sent(t, "Out"); im.Ports[0].Status() != Holding || len(sent) != 1 || !strings.Contains(sent[0], `tonnes="2"`) {
+		t.Fatalf("sent %q\n%v", sent, im.Report)
+	}
+	mended := strings.NewReplacer("- ./schemas/dock/ToCrate.btm", "- ./schemas/dock/ToCrate.btm\n      - ./schemas/dock/ToRow.btm", "documents:\n", "documents:\n            - Crate\n").Replace(im.yaml)
+	write(t, filepath.Join(im.Dir, ConfigFile), mended)
+	im.postroom(t, "resume", "--all")
+	im.postroom(t, "run", "--until-idle")
+	if sent := im.sent(t, "Out"); len(sent) != 2 || !strings.Contains(strings.Join(sent, ""), "<Weight>1</Weight>") {
+		t.Errorf("sent %q", sent)
 	}
 }
 

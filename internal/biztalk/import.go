@@ -142,6 +142,7 @@ func (im *importer) convertPorts() {
 	for _, e := range b.services {
 		im.standInFor(e)
 	}
+	im.giveTypesToMaps()
 	for _, name := range b.parties {
 		im.report.leaveOut("party", name, "Postroom does not resolve parties")
 	}

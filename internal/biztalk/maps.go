@@ -2,15 +2,12 @@ package biztalk
 
 import (
 	"cmp"
-	"fmt"
-	"html"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/btproj"
 	"github.com/postroom-io/postroom/internal/transform"
-	"github.com/postroom-io/postroom/internal/transform/btm"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -27,6 +24,8 @@ type portMap struct {
 	*loadedMap
 	// from is set where the map does not show which type it takes.
 	from string
+	// refusedTypes are those that a refused map may take.
+	refusedTypes []string
 	// wasComponent is set if a pipeline ran it, on every message and whatever its type.
 	wasComponent bool
 }
@@ -77,6 +76,9 @@ func (im *importer) portMaps(p *Port, port *xmlscan.Element, list string) (maps 
 			continue
 		}
 		m := im.useMap(p, t.Name, im.copies[file])
+		if m.err != nil {
+			m.refusedTypes = im.sourceTypes(file)
+		}
 		rival := slices.IndexFunc(maps, func(other portMap) bool { return other.source == m.source })
 		switch maps = append(maps, m); {
 		case m.err != nil:
@@ -89,119 +91,47 @@ func (im *importer) portMaps(p *Port, port *xmlscan.Element, list string) (maps 
 	return maps
 }
 
-// stylesheets returns the maps of a component that does nothing but run them, or nil if it is no such component.
-func (im *importer) stylesheets(c component) (maps []portMap) {
-	if !strings.Contains(strings.ToLower(c.name), "xsl") {
-		return nil
+// sourceTypes lists the roots of a map's source schema, without compiling the map.
+func (im *importer) sourceTypes(file string) (names []string) {
+	root, _ := readTree(file) // one that cannot be read has none
+	for _, t := range im.typesIn(im.deployed.schemaOfMap(file, root.Child("SrcTree")), root.Child("SrcTree").Attr("RootNode_Name")) {
+		names = append(names, t.Name)
 	}
-	var named []string
-	for name, e := range c.values {
-		switch list := splitList(strings.TrimSpace(textOf(e))); {
-		case !inUse(e) || name == "Parameters":
-		case named == nil && (name == "MapName" || len(list) == 1 && hasExtension(list[0], ".xsl", ".xslt")):
-			named = list
-		default:
-			return nil
-		}
-	}
-	parameters := splitList(c.text("Parameters"))
-	for _, written := range named {
-		name := btproj.ParseType(written).Name
-		file, problem := im.deployed.resolveMap(written)
-		if problem != "" {
-			c.port.lack(transformation, "its pipeline runs %s, which %s", name, problem)
-			return []portMap{}
-		}
-		m := im.useMap(c.port, name, im.copies[file])
-		if parameters != nil && m.err == nil {
-			m = im.withParameters(c.port, name, m, parameters)
-		}
-		m.wasComponent = true
-		maps = append(maps, m)
-		c.port.note("its component %s has become a map", c.shortName())
-	}
-	return maps
+	return names
 }
 
-func textOf(e *xmlscan.Element) string {
-	if e == nil {
-		return ""
-	}
-	return e.Text
-}
-
-// withParameters writes a stylesheet that imports a map's own, and gives its parameters a port's values.
-func (im *importer) withParameters(p *Port, name string, m portMap, parameters []string) portMap {
-	imported := filepath.Join(im.dir, m.file)
-	if transform.IsGrid(imported) {
-		grid, err := btm.Compile(imported, btm.Options{Schemas: im.schemaPaths()})
-		if err != nil || grid.File == "" {
-			p.lack(transformation, "its pipeline gives parameters to %s, which has no stylesheet of its own", name)
-			return m
+// suspendUnmapped lets a receive port run without its refused maps, by allowing
+// only the other types. It does so only where a refused message is sure to be kept.
+func (im *importer) suspendUnmapped(port *receivePort, listed int) {
+	var refused, files []string
+	var sound []portMap
+	sources := map[string]bool{"": true}
+	for _, m := range port.maps {
+		if m.refusedTypes != nil {
+			refused, files = append(refused, m.refusedTypes...), append(files, "./"+filepath.ToSlash(m.file))
+		} else {
+			sound, sources[m.source] = append(sound, m), true
 		}
-		imported = grid.File
 	}
-	text := `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">` + "\n"
-	text += fmt.Sprintf("  <xsl:import href=\"%s\"/>\n", html.EscapeString(filepath.Base(imported)))
-	for _, parameter := range parameters {
-		key, value, found := strings.Cut(parameter, "=")
-		if !found || !xmlscan.IsNCName(key) || strings.ContainsAny(value, "#{[?'") {
-			p.lack(transformation, "its pipeline gives %s a parameter that is not a plain name=value", name)
-			return m
-		}
-		text += fmt.Sprintf("  <xsl:param name=\"%s\" select=\"'%s'\"/>\n", key, html.EscapeString(value))
+	// Each other map must have been found, and have a source of its own.
+	if refused == nil || port.routeFailed || len(port.maps) != listed || len(sources) != 1+len(sound) {
+		return
 	}
-	file := im.relative(fmt.Sprintf("%s.%d.xslt", strings.TrimSuffix(imported, filepath.Ext(imported)), len(im.maps)))
-	if err := im.out.WriteFile(file, []byte(text+"</xsl:stylesheet>\n"), 0o666); err != nil {
-		p.lack(transformation, "the parameters of %s could not be written: %v", name, err)
-		return m
-	}
-	wrapper := im.useMap(p, name, file)
-	wrapper.from, wrapper.target = m.source, m.target
-	return wrapper
-}
-
-// joinMaps adds to a port's own maps those that were components. One that
-// does not show its source is listed for each type that may reach it.
-func (im *importer) joinMaps(p *Port, own, components []portMap, types []string) []portMap {
-	if len(own) > 0 && len(components) > 0 {
-		p.lack(transformation, "its pipeline runs a stylesheet as well as the port's maps, and here maps do not follow each other; make them one")
-	}
-	if types == nil {
+	allowed := make([][]string, len(port.locations))
+	for i, l := range port.locations {
+		p := &l.pipeline
 		for _, t := range im.catalog.Types() {
-			if t.Body == nil {
-				types = appendNew(types, t.Name)
+			if t.Body == nil && len(im.catalog.Lookup(t.Root)) == 1 && !slices.Contains(refused, t.Name) && (p.documents == nil || slices.Contains(p.documents, t.Name)) {
+				allowed[i] = append(allowed[i], t.Name)
 			}
 		}
-	}
-	for _, m := range components {
-		switch {
-		case cmp.Or(m.from, m.source) != "" || m.err != nil:
-			own = append(own, m)
-		case len(components) > 1 || types == nil:
-			p.lack(transformation, "%s does not show which type it takes; list it under maps, with from", filepath.Base(m.file))
-		default:
-			for _, m.from = range types {
-				own = append(own, m)
-			}
+		if allowed[i] == nil || l.isTwoWay || p.passThrough || p.allowUnrecognized || p.flat != nil || p.stylesheets != nil {
+			return
 		}
 	}
-	return own
-}
-
-// needsType reports whether a message with no type would pass unmapped, where BizTalk would have mapped it.
-func (p *sendPort) needsType() bool {
-	return slices.ContainsFunc(p.maps, func(m portMap) bool { return m.wasComponent })
-}
-
-func (im *importer) refuseUntyped(s *subscriber, o *outlet) {
-	ports := []string{s.Name}
-	if i := slices.IndexFunc(im.groups, func(g *group) bool { return &g.subscriber == s }); i >= 0 {
-		ports = im.groups[i].members
-	}
-	for _, name := range ports {
-		if p := im.findSendPort(name); p.needsType() {
-			p.lack(transformation, "its stylesheet ran on every message, but a map needs a type, which those from %s may lack; have that disassemble them, or use pipeline.encode with the command: postroom map FILE -", o.port.Name)
-		}
+	port.maps = sound
+	for i, l := range port.locations {
+		l.suspendsUnmapped, l.pipeline.documents = true, allowed[i]
+		l.note("it suspends %s, which documents leaves out, and routes the rest; when a map loads, add it to the port's maps and its type to documents, and resume: %s", firstFew(refused), strings.Join(files, ", "))
 	}
 }

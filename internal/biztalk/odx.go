@@ -23,12 +23,17 @@ type step struct {
 	port, operation string
 	// messageType is the .NET type of the message, or of its body part.
 	messageType string
+	// isMultipart is set if the sources disagree on the type of that part.
+	isMultipart bool
 	// direct is MessageBox, PartnerPort or SelfCorrelating for a port that is bound in the design.
-	direct    string
-	activates bool
+	direct string
 	// isReply is set for the second half of a two-way operation.
 	isReply bool
 	filter  [][]statement
+}
+
+func (st step) namesSchema() bool {
+	return st.messageType != "" && !st.isMultipart && !strings.HasPrefix(st.messageType, "System.") && !strings.HasPrefix(st.messageType, "Microsoft.")
 }
 
 // shape is an element of the designer's model, all of which have one name and a Type.
@@ -121,13 +126,16 @@ func readFlow(name, path string, service shape, bodyTypes map[string][]string) *
 		st := step{
 			port: cmp.Or(s.property("PortName"), s.property("ServiceLinkName")), operation: s.property("OperationName"),
 			messageType: service.named("MessageDeclaration", s.property("MessageName")).property("Type"),
-			activates:   isTrue(s.property("Activate")), isReply: s.property("OperationMessageName") != "Request" && s.property("OperationMessageName") != "",
-			filter: readPredicates(s),
+			filter:      readPredicates(s),
 		}
 		if body := bodyTypes[st.messageType]; len(body) == 1 {
 			st.messageType = body[0]
+		} else {
+			st.isMultipart = body != nil
 		}
-		for _, binding := range service.named("PortDeclaration", st.port).within("DirectBindingAttribute") {
+		port := service.named("PortDeclaration", st.port)
+		st.isReply = port.property("PortModifier") == map[string]string{"Receive": "Uses", "Send": "Implements"}[s.Attr("Type")] || s.property("OperationMessageName") == "Response"
+		for _, binding := range port.within("DirectBindingAttribute") {
 			st.direct = cmp.Or(binding.property("DirectBindingType"), messageBox)
 		}
 		if s.Attr("Type") == "Receive" {
@@ -145,10 +153,14 @@ func readFlow(name, path string, service shape, bodyTypes map[string][]string) *
 	for _, s := range service.within("CallRules") {
 		f.calls = appendNew(f.calls, "the rules "+s.property("PolicyName"))
 	}
+	notClasses := []string{"System"} // of the user's own
+	for _, s := range service.within("VariableDeclaration", "MessageDeclaration", "Catch") {
+		notClasses = append(notClasses, cmp.Or(s.property("ExceptionName"), s.property("Name")))
+	}
 	for _, s := range service.within("VariableAssignment", "MessageAssignment", "DecisionBranch", "While") {
 		for _, call := range staticCall().FindAllStringSubmatch(commentOrText().ReplaceAllString(s.property("Expression"), ""), -1) {
 			first, _, _ := strings.Cut(call[1], ".")
-			if isOwn := slices.ContainsFunc(service.within("VariableDeclaration", "MessageDeclaration"), func(v shape) bool { return v.property("Name") == first }); !isOwn && first != "System" {
+			if !slices.Contains(notClasses, first) {
 				f.calls = appendNew(f.calls, call[1])
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/catalog"
+	"github.com/postroom-io/postroom/internal/filter"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -60,7 +61,7 @@ func (s *standIn) withoutSource() *flow {
 	s.outcome.Notes = append(s.outcome.Notes, "its .odx is in none of the folders given, or in several, so only its bound ports are known")
 	isReceivePort := func(p portName) bool { return p.element == "ReceivePort" }
 	if !slices.ContainsFunc(s.logical, func(name string) bool { return slices.ContainsFunc(s.bound[name], isReceivePort) }) {
-		s.held.alternatives = []alternative{{clause{text: "exists BTS.ReceivePortName"}}}
+		s.held.alternatives = []alternative{unknownAlternative}
 		s.held.loseFilter(unknownFilter, "the bindings do not say what it subscribes to; import again with its project's folder")
 	}
 	return new(flow)
@@ -153,12 +154,19 @@ func (s *standIn) hold(st step) {
 			if t := s.messageType(st); t != nil && !slices.ContainsFunc(statements, func(s statement) bool { return s.property == "BTS.MessageType" && s.operator == "0" }) {
 				statements = slices.Concat([]statement{equals("BTS.MessageType", t.Name)}, statements)
 			}
-			if known := s.knownClauses(slices.Concat(origin, statements)); known != nil {
-				s.held.alternatives = append(s.held.alternatives, known)
-			} else {
-				s.held.alternatives = append(s.held.alternatives, alternative{clause{text: "exists BTS.ReceivePortName"}})
+			known := s.knownClauses(slices.Concat(origin, statements))
+			switch {
+			case known != nil:
+			case st.namesSchema() && s.deployed.schemaType(st.messageType).Files(s.deployed.all, ".xsd") == nil:
+				// Such a message has no schema here, so only a pipeline that allows that can publish one.
+				test := "BTS.MessageType == " + filter.Quote(oneLine(st.messageType))
+				known = alternative{clause{text: literal(test), tested: test}}
+				s.held.loseFilter(unknownFilter, "it takes %s from the MessageBox, whose schema is in none of the projects given; import again with its project's folder", st.messageType)
+			default:
+				known = unknownAlternative
 				s.held.loseFilter(unknownFilter, "what it takes from the MessageBox at its port %s cannot be put as a filter here", st.port)
 			}
+			s.held.alternatives = append(s.held.alternatives, known)
 		}
 	}
 }

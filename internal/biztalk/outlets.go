@@ -102,6 +102,14 @@ func (im *importer) find(names []string) (types []*catalog.Type) {
 	return types
 }
 
+// feed is an outlet, as far as its messages may match one filter.
+type feed struct {
+	*outlet
+	mayLackSchema bool
+	// ambiguous is a type that the filter needs, and that several schemas declare.
+	ambiguous string
+}
+
 // probe is a filter to try on what is known of a message.
 type probe struct {
 	*filter.Filter
@@ -110,7 +118,7 @@ type probe struct {
 }
 
 // feeding returns the outlets whose messages may match the known clauses of a filter.
-func (im *importer) feeding(s *subscriber, outlets []*outlet, needsType bool) (found []*outlet) {
+func (im *importer) feeding(s *subscriber, outlets []*outlet) (found []feed) {
 	var texts []string
 	for _, a := range s.alternatives {
 		tests := []string{"(exists BTS.MessageType or not exists BTS.MessageType)"}
@@ -126,16 +134,16 @@ func (im *importer) feeding(s *subscriber, outlets []*outlet, needsType bool) (f
 	types := parsed.Values(message.MessageType.Name)
 	f := probe{parsed, len(types) > 0 && !slices.ContainsFunc(types, func(name string) bool { return !slices.Contains(soap.FaultTypes(), strings.TrimSpace(name)) })}
 	for _, o := range outlets {
-		for _, k := range o.kinds {
-			if !f.mayMatch(o, k) {
-				continue
-			}
-			found = appendNew(found, o)
-			if needsType && (k.name == "" || k.name == anyType) {
-				im.refuseUntyped(s, o)
-			}
-			im.checkAmbiguity(f, o, k)
+		kinds := slices.DeleteFunc(slices.Clone(o.kinds), func(k kind) bool { return !f.mayMatch(o, k) })
+		if len(kinds) == 0 {
+			continue
 		}
+		matching := feed{outlet: o}
+		for _, k := range kinds {
+			matching.mayLackSchema = matching.mayLackSchema || k.name == "" || k.name == anyType
+			matching.ambiguous = cmp.Or(matching.ambiguous, im.ambiguousType(f, o, k))
+		}
+		found = append(found, matching)
 	}
 	return found
 }
@@ -164,17 +172,17 @@ func (f probe) mayMatch(o *outlet, k kind) bool {
 	return matched || !certain
 }
 
-// checkAmbiguity finds a type that is asked for, and that would fail because two schemas have it.
-func (im *importer) checkAmbiguity(f probe, o *outlet, k kind) {
-	if o.isFailures || o.pipeline.documentTypes() != nil || len(k.promoters) == 0 {
-		return
+func (im *importer) ambiguousType(f probe, o *outlet, k kind) string {
+	if o.isFailures || o.pipeline.documentTypes() != nil {
+		return ""
 	}
 	isAmbiguous := func(t *catalog.Type) bool { return len(im.catalog.Lookup(t.Root)) > 1 }
+	isUsable := func(t *catalog.Type) bool { return t.Body == nil && !isAmbiguous(t) }
 	for _, t := range k.promoters {
 		// A filter that needs nothing of the type may as well be meant for any other.
-		if t.Body == nil && isAmbiguous(t) && (t.Name != k.name || !f.mayMatch(o, kind{name: "another"}) ||
-			!slices.ContainsFunc(im.catalog.Types(), func(t *catalog.Type) bool { return t.Body == nil && !isAmbiguous(t) })) {
-			o.port.await(ambiguousType, "several schemas declare %s, so such messages would be suspended; remove all but one, or list one under documents", t.Name)
+		if t.Body == nil && isAmbiguous(t) && (t.Name != k.name || !f.mayMatch(o, kind{name: "another"}) || !slices.ContainsFunc(im.catalog.Types(), isUsable)) {
+			return t.Name
 		}
 	}
+	return ""
 }

@@ -101,7 +101,7 @@ func description(e *xmlscan.Element) string {
 }
 
 func (p *Port) state() string {
-	if p.Status() == Holding || p.awaitsAny(remoteAddress, switchedOff, sharedAddress, unknownFilter) {
+	if p.onlyQueues() || p.awaitsAny(remoteAddress, switchedOff, sharedAddress, unknownFilter) {
 		return "stopped"
 	}
 	return ""
@@ -134,6 +134,7 @@ func (im *importer) receivePort(e *xmlscan.Element) *receivePort {
 		}
 		port.locations = append(port.locations, l)
 	}
+	im.suspendUnmapped(port, len(find(e, "Transforms", "Transform")))
 	return port
 }
 

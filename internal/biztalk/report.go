@@ -62,6 +62,8 @@ type Port struct {
 	description string
 	// canHold is set for a send port whose filter is known.
 	canHold bool
+	// suspendsUnmapped is set for a location that suspends the types whose maps are refused.
+	suspendsUnmapped bool
 	// isUnreadable is set if its settings are faulted even while it is disabled.
 	isUnreadable bool
 }
@@ -133,7 +135,9 @@ const (
 // Status sums up the port's reasons.
 func (p *Port) Status() Status {
 	switch {
-	case len(p.Lacks) > 0 && p.canHold:
+	case p.onlyQueues():
+		return Holding
+	case len(p.Lacks) > 0 && p.suspendsUnmapped && !slices.ContainsFunc(p.Lacks, func(r Reason) bool { return r.Cause != transformation }):
 		return Holding
 	case len(p.Lacks) > 0:
 		return Disabled
@@ -183,6 +187,17 @@ func (p *Port) reasons() []Reason {
 	}
 	return p.Awaits
 }
+
+// explanations adds, for a location that runs while it is holding, why it may be idle too.
+func (p *Port) explanations() []Reason {
+	if p.suspendsUnmapped && p.Status() == Holding {
+		return slices.Concat(p.Lacks, p.Awaits)
+	}
+	return p.reasons()
+}
+
+// onlyQueues reports a send port that is written with no transport.
+func (p *Port) onlyQueues() bool { return p.canHold && len(p.Lacks) > 0 }
 
 func (r *Report) leaveOut(kind, name, reason string) {
 	r.LeftOut = append(r.LeftOut, Omission{kind, name, reason})

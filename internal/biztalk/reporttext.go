@@ -48,7 +48,7 @@ func (r *Report) String() string {
 		t.line("Variables to set: %d, listed in %s/.", len(r.Variables), environmentsFolder)
 	}
 	t.ports(r.with(Disabled), "DISABLED: these neither receive nor subscribe")
-	t.ports(r.with(Holding), "HOLDING: these cannot send yet, and keep their messages")
+	t.ports(r.with(Holding), "HOLDING: these lack something, and keep the messages that need it")
 	t.ports(r.with(Waiting), "WAITING: carried over whole, but idle for now")
 	t.ports(r.with(Working), "WORKING")
 	t.heading(len(r.Orchestrations), "ORCHESTRATIONS: Postroom runs none, so a service must take the place of each")
@@ -81,7 +81,7 @@ func (t *reportText) ports(ports []*Port, title string) {
 		if t.detail("was", p.Was); len(p.Lacks) == 0 {
 			t.detail("now", p.Now)
 		}
-		for _, reason := range p.reasons() {
+		for _, reason := range p.explanations() {
 			t.detail("-", reason.Text)
 		}
 		t.detail("note:", p.Notes...)

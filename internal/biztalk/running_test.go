@@ -113,3 +113,19 @@ func TestAnOrchestrationWithNoSource(t *testing.T) {
 		t.Errorf("report:\n%v", im.Report)
 	}
 }
+
+func TestAStylesheetBehindAPassThroughLocation(t *testing.T) {
+	raw, styled := receive("", `<ReceivePipeline Name="PassThruReceive"/>`), sendTo("Text", `<TransmitPipeline Name="Dock.Styled"/>`)
+	importWith := func(parts ...string) imported {
+		return importFrom(t, "testdata/dock", write(t, filepath.Join(t.TempDir(), "b.xml"), export(parts...)))
+	}
+	im := importWith(raw, styled)
+	write(t, filepath.Join(im.Dir, "folders/In/a.xml"), `<Row xmlns="urn:dock" tonnes="3"/>`)
+	if im.postroom(t, "run", "--until-idle"); len(im.with(Working)) != 2 || !cmp.Equal(im.sent(t, "Text"), []string{"3t"}) {
+		t.Errorf("sent %q\n%v", im.sent(t, "Text"), im.Report)
+	}
+	// Another port needs the bytes as they came.
+	if im = importWith(raw, styled, sendTo("Archive", "")); im.port(t, "Text").Status() != Holding || !im.app.Locations[0].Pipeline.PassThrough {
+		t.Errorf("report:\n%v", im.Report)
+	}
+}

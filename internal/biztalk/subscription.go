@@ -57,6 +57,9 @@ type subscriber struct {
 // alternative has clauses that must all hold.
 type alternative []clause
 
+// unknownAlternative may match any message.
+var unknownAlternative = alternative{{text: "exists BTS.ReceivePortName"}}
+
 type clause struct {
 	// text is as postroom.yaml has it, and tested the same with its variables
 	// filled in. The latter is empty if the clause does not mean what it did in BizTalk.
@@ -76,7 +79,7 @@ func (im *importer) subscribe(p *Port, port *xmlscan.Element) subscriber {
 	statements, err := readFilter(port)
 	if err != nil {
 		p.loseFilter(badSetting, "%v", err)
-		s.alternatives = []alternative{{clause{text: "exists BTS.ReceivePortName"}}}
+		s.alternatives = []alternative{unknownAlternative}
 	}
 	for _, group := range statements {
 		var a alternative

@@ -19,12 +19,9 @@ func (im *importer) traceSubscriptions() {
 		})
 	}
 	outlets := im.outlets()
-	feeders := map[*subscriber][]*outlet{}
-	for _, p := range im.sendPorts {
-		feeders[&p.subscriber] = im.feeding(&p.subscriber, outlets, p.needsType())
-	}
-	for _, g := range im.groups {
-		feeders[&g.subscriber] = im.feeding(&g.subscriber, outlets, slices.ContainsFunc(g.members, func(name string) bool { return im.findSendPort(name).needsType() }))
+	feeders := map[*subscriber][]feed{}
+	for _, s := range im.subscribers() {
+		feeders[s] = im.feeding(s, outlets)
 	}
 	takers := map[*outlet][]*sendPort{}
 	for _, p := range im.sendPorts {
@@ -45,8 +42,11 @@ func (im *importer) traceSubscriptions() {
 		if feeders[&p.subscriber] = own; !hasFilter {
 			p.await(noFilter, "it has no filter, so it gets nothing, as in BizTalk")
 		}
-		for _, o := range own {
-			takers[o] = appendNew(takers[o], p)
+		checkTypesForMaps(p, own)
+		for _, f := range own {
+			if takers[f.outlet] = appendNew(takers[f.outlet], p); f.ambiguous != "" {
+				f.port.await(ambiguousType, "several schemas declare %s, so such messages would be suspended; remove all but one, or list one under documents", f.ambiguous)
+			}
 		}
 	}
 	for _, s := range im.subscribers() {
@@ -65,7 +65,7 @@ func (im *importer) traceSubscriptions() {
 }
 
 // stopForUnknownFilter keeps other ports from consuming what a disabled one may want.
-func stopForUnknownFilter(disabled *Port, feeders []*outlet) {
+func stopForUnknownFilter(disabled *Port, feeders []feed) {
 	for _, o := range feeders {
 		if o.port != disabled {
 			o.port.await(unknownFilter, "it arrives stopped, since %s may subscribe to its messages and would miss them; start it once that has a filter", disabled.Name)
@@ -73,10 +73,10 @@ func stopForUnknownFilter(disabled *Port, feeders []*outlet) {
 	}
 }
 
-func judgeSubscriber(s *subscriber, feeders []*outlet) {
-	service := slices.IndexFunc(feeders, func(o *outlet) bool { return o.location != nil && o.location.isStandIn })
+func judgeSubscriber(s *subscriber, feeders []feed) {
+	service := slices.IndexFunc(feeders, func(o feed) bool { return o.location != nil && o.location.isStandIn })
 	switch {
-	case s.awaitsAny(noFilter) || slices.ContainsFunc(feeders, func(o *outlet) bool { return o.port.isReady() }):
+	case s.awaitsAny(noFilter) || slices.ContainsFunc(feeders, func(o feed) bool { return o.port.isReady() }):
 	case service >= 0:
 		s.await(orchestration, "an orchestration fed it; a service can, through the location %s", feeders[service].port.Name)
 	default:

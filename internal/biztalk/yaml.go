@@ -80,7 +80,7 @@ func (d *document) heading(depth int, p *Port, name string) {
 	d.comment(depth, "", p.description)
 	d.comment(depth, "In BizTalk: ", p.Was)
 	if label := map[Status]string{Waiting: "Waiting: ", Holding: "Holding: "}[p.Status()]; label != "" {
-		for _, reason := range p.reasons() {
+		for _, reason := range p.explanations() {
 			d.comment(depth, label, reason.Text)
 		}
 	}
@@ -104,7 +104,7 @@ func (d *document) subscriber(s *subscriber, settings section) {
 func (d *document) settings(depth int, p *Port, settings section) {
 	for _, line := range settings.lines() {
 		// With its transport, one command could start a holding port, which would send the wrong thing.
-		if p.Status() == Holding || p.isUnreadable {
+		if p.onlyQueues() || p.isUnreadable {
 			line = "# " + line
 		}
 		d.add(depth, []*Port{p}, line)
@@ -124,7 +124,7 @@ func (d *document) receivePort(port *receivePort) {
 	var refusals []Reason
 	for _, l := range port.locations {
 		for _, reason := range l.Lacks {
-			if isOfPort(reason) {
+			if isOfPort(reason) && !l.suspendsUnmapped {
 				refusals = appendNew(refusals, reason)
 			}
 		}
