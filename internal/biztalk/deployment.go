@@ -7,12 +7,9 @@ import (
 	"strings"
 
 	"github.com/postroom-io/postroom/internal/btproj"
-	"github.com/postroom-io/postroom/internal/catalog"
-	"github.com/postroom-io/postroom/internal/transform"
 	"github.com/postroom-io/postroom/internal/winpath"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
-	"github.com/postroom-io/postroom/internal/xsd"
 )
 
 // deployment is the part of the sources that the application is made of. BizTalk
@@ -27,6 +24,8 @@ type deployment struct {
 	designs []string
 	// absentSchemas are listed in the bindings, and in no project.
 	absentSchemas []string
+	// isLenient is set if a pipeline lets XML with no schema pass.
+	isLenient bool
 	// flows holds the orchestrations of the bindings whose source was found, by name.
 	flows    map[string]*flow
 	elements map[string][]globalElement
@@ -187,6 +186,9 @@ func (d *deployment) schemaOfMap(file string, tree *xmlscan.Element) string {
 func (d *deployment) followSettings(root *xmlscan.Element) {
 	for _, properties := range find(root, "Stages", "Stage", "Components", "Component", "Properties") {
 		for _, e := range properties.Descendants() {
+			if name := cmp.Or(e.Parent.Attr("Name"), e.Name.Local()); name == "AllowUnrecognizedMessage" && inUse(e) {
+				d.isLenient = true
+			}
 			for _, written := range splitList(e.Text) {
 				if !d.followType(btproj.ParseType(written), ".xsd") {
 					file, _ := d.resolveMap(written)
@@ -242,22 +244,33 @@ func (d *deployment) followStatement(s statement) {
 	}
 }
 
-// addUnnamed adds what a location may need although nothing names it. An export
-// from a server lists its schemas; other bindings get the projects around them.
+// isWanted reports whether a location may need a project's schemas, although nothing names them.
+func (d *deployment) isWanted(p *project) bool {
+	s, folder := d.source, d.source.folderOf(p.path)
+	// A further folder with no bindings was given for its schemas.
+	isShared := len(s.folders) > 1 && !slices.ContainsFunc(s.exportsInside, func(path string) bool { return isBelow(folder, path) })
+	// An export from a server lists its schemas, and other bindings get the projects around them.
+	isAround := s.bindings.schemas == nil && closeness(p.path, s.bindings.paths) >= closeness(p.path, s.otherExports)
+	// A lenient pipeline would pass on, unopened, an envelope that it did not know.
+	return isShared || isAround || d.isLenient && slices.ContainsFunc(p.files(".xsd"), func(path string) bool {
+		return slices.ContainsFunc(d.elementsOf(path), func(e globalElement) bool { return e.isEnvelope })
+	})
+}
+
+// addUnnamed adds the wanted projects, less the schemas that would make a type
+// ambiguous, and the schemas of any folder that has no project.
 func (d *deployment) addUnnamed() {
 	s := d.source
 	for _, p := range d.byCloseness {
-		folder := s.folderOf(p.path)
-		isShared := len(s.folders) > 1 && !slices.ContainsFunc(s.exportsInside, func(path string) bool { return isBelow(folder, path) })
-		isAround := s.bindings.schemas == nil && closeness(p.path, s.bindings.paths) >= closeness(p.path, s.otherExports)
-		isCopy := slices.ContainsFunc(d.projects, func(other *project) bool { return p.assembly != "" && other.assembly == p.assembly })
-		if schemas := p.files(".xsd"); (isShared || isAround) && !isCopy && !slices.Contains(d.projects, p) {
-			if rivals := slices.DeleteFunc(slices.Clone(schemas), func(path string) bool { return !d.wouldClash(path) }); len(rivals) == 0 || len(rivals) < len(schemas) {
-				alone := *p
-				alone.references = nil // they are judged for themselves
-				alone.artifacts = slices.DeleteFunc(slices.Clone(p.artifacts), func(a btproj.Artifact) bool { return slices.Contains(rivals, a.Path) })
-				d.add(&alone)
-			}
+		isDeployed := func(other *project) bool { return other == p || p.assembly != "" && other.assembly == p.assembly }
+		if slices.ContainsFunc(d.projects, isDeployed) || !d.isWanted(p) {
+			continue
+		}
+		alone := *p
+		alone.references = nil // they are judged for themselves
+		alone.artifacts = slices.DeleteFunc(slices.Clone(p.artifacts), func(a btproj.Artifact) bool { return d.wouldClash(a.Path) })
+		if alone.files(".xsd") != nil || p.files(".xsd") == nil {
+			d.add(&alone)
 		}
 	}
 	for _, path := range s.byExtension[".xsd"] {
@@ -276,70 +289,4 @@ func (d *deployment) wouldClash(path string) bool {
 	return slices.ContainsFunc(d.schemas, func(other string) bool {
 		return other != path && slices.ContainsFunc(d.elementsOf(other), func(e globalElement) bool { return roots[e.name] })
 	})
-}
-
-// supportingFiles lists the maps, and what they and the schemas read besides the deployed schemas.
-func (d *deployment) supportingFiles() (files []string) {
-	var read, projectFolders []string
-	for _, p := range d.projects {
-		projectFolders = appendNew(projectFolders, filepath.Dir(p.path))
-	}
-	for _, path := range d.designs {
-		if !hasExtension(path, ".btp") {
-			_, its, _ := transform.Load(path, transform.Options{Root: d.source.folderOf(path), Schemas: projectFolders}) // its copy is judged
-			read = append(read, its...)
-		}
-	}
-	set, err := xsd.LoadWith(d.schemas, func(_, location string) string {
-		file, _ := d.resolve(btproj.ParseType(location), ".xsd")
-		return file
-	})
-	if err == nil { // or else copying them fails in the same way
-		for _, f := range set.Files() {
-			for _, imports := range catalog.Annotations(f.Tree, "imports") {
-				for _, e := range imports.Children {
-					f.Locate(e.Attr("location"), e.Attr("uri"))
-				}
-			}
-		}
-		for _, f := range set.Reached() {
-			read = append(read, f.Path)
-		}
-	}
-	for _, path := range read {
-		if path = d.source.spelled(path); path != "" && !slices.Contains(d.schemas, path) {
-			files = appendNew(files, path)
-		}
-	}
-	return files
-}
-
-// unusedDesigns names the maps and pipelines of the deployed projects that no port uses.
-func (d *deployment) unusedDesigns() (names []string) {
-	for _, a := range d.artifacts() {
-		if hasExtension(a.Path, ".btp", ".btm", ".odx") && !slices.Contains(d.designs, a.Path) {
-			names = appendNew(names, filepath.Base(a.Path))
-		}
-	}
-	return names
-}
-
-// schemasLeftBehind names the files that no project compiles, and the projects of the others.
-func (d *deployment) schemasLeftBehind(copies map[string]string) (stray, projects []string) {
-	compiledBy := map[string]string{}
-	for _, p := range d.source.projects {
-		for _, path := range p.files(".xsd") {
-			compiledBy[path] = cmp.Or(compiledBy[path], p.path)
-		}
-	}
-	for _, path := range d.source.byExtension[".xsd"] {
-		switch {
-		case copies[path] != "" || slices.Contains(d.schemas, path):
-		case compiledBy[path] == "":
-			stray = append(stray, d.source.shown(path))
-		default:
-			projects = appendNew(projects, d.source.shown(compiledBy[path]))
-		}
-	}
-	return stray, projects
 }

@@ -107,3 +107,13 @@ func TestPlaceholdersBecomeVariables(t *testing.T) {
 		t.Errorf("sent %q", sent)
 	}
 }
+
+func TestALenientPipelineGetsEveryEnvelope(t *testing.T) {
+	const tracked = `<ModuleRefCollection><ModuleRef><TrackedSchemas><Schema FullName="Dock.Row"/></TrackedSchemas></ModuleRef></ModuleRefCollection>`
+	for allow, want := range map[string]int{"0": 1, "-1": 4} {
+		im := importDock(t, tracked, receive("", overrides("ReceivePipelineData", disassembler, "<AllowUnrecognizedMessage>"+allow+"</AllowUnrecognizedMessage>")))
+		if im.Schemas != want {
+			t.Errorf("with %s, there should be %d schemas:\n%v", allow, want, im.Report)
+		}
+	}
+}

@@ -70,8 +70,9 @@ func (im *importer) typesIn(file, root string) (types []*catalog.Type) {
 
 // globalElement has a root's name, and the one by which .NET knows it if rootTypeName gives another.
 type globalElement struct {
-	name     xmlscan.Name
-	typeName string
+	name       xmlscan.Name
+	typeName   string
+	isEnvelope bool
 }
 
 func (d *deployment) elementsOf(file string) []globalElement {
@@ -81,7 +82,7 @@ func (d *deployment) elementsOf(file string) []globalElement {
 		for _, e := range schema.ChildrenNamed("element") {
 			element := globalElement{name: xmlscan.NewName(schema.Attr("targetNamespace"), e.Attr("name"))}
 			for _, info := range slices.Concat(find(e, "annotation", "appinfo", "fieldInfo"), find(e, "annotation", "appinfo", "recordInfo")) {
-				element.typeName = info.Attr("rootTypeName")
+				element.typeName, element.isEnvelope = info.Attr("rootTypeName"), info.Attr("body_xpath") != ""
 			}
 			elements = append(elements, element)
 		}
