@@ -111,12 +111,12 @@ func (f *exportFile) portCount() int {
 }
 
 func (s *source) askToChoose(applications [][]*exportFile) error {
-	command := "postroom import"
+	command := []string{"postroom import"}
 	asGiven := map[string]string{}
 	for _, given := range s.given {
 		path, _ := filepath.Abs(given) // add has done the same
 		if asGiven[path] = given; slices.Contains(s.folders, path) {
-			command += " " + wording.ShellWord(given)
+			command = append(command, wording.ShellWord(given))
 		}
 	}
 	var t reportText
@@ -134,7 +134,7 @@ func (s *source) askToChoose(applications [][]*exportFile) error {
 				continue
 			}
 			path := cmp.Or(asGiven[f.path], filepath.Join(asGiven[s.folderOf(f.path)], s.shown(f.path)))
-			t.line("  %9s  %s %s --out %s", wording.Count(f.portCount(), "port", "ports"), command, wording.ShellWord(path), wording.ShellWord(out))
+			t.line("  %9s  %s %s --out %s", wording.Count(f.portCount(), "port", "ports"), strings.Join(command, " "), wording.ShellWord(path), wording.ShellWord(out))
 		}
 	}
 	return errors.New(strings.TrimSuffix(t.String(), "\n"))

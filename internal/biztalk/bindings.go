@@ -176,7 +176,7 @@ func (e endpoint) is(adapter string) bool { return strings.EqualFold(e.adapter, 
 // String leaves out the parts of an address where a password may stand.
 func (e endpoint) String() string {
 	address := e.address
-	if !e.is(fileAdapter) {
+	if !e.is(fileAdapter) && !e.is("SMTP") {
 		scheme := ""
 		if before, after, found := strings.Cut(address, "://"); found {
 			scheme, address = before+"://", after

@@ -72,7 +72,7 @@ func (d *deployment) add(p *project) {
 		return
 	}
 	d.projects = append(d.projects, p)
-	for _, path := range p.files(".xsd") {
+	for _, path := range p.schemas() {
 		d.schemas = appendNew(d.schemas, path)
 	}
 	if p.err != nil {
@@ -230,7 +230,7 @@ func (d *deployment) followStatement(s statement) {
 	switch {
 	case strings.HasSuffix(s.property, ".MessageType"):
 		d.addBest(func(p *project) bool {
-			return slices.ContainsFunc(p.files(".xsd"), func(path string) bool {
+			return slices.ContainsFunc(p.schemas(), func(path string) bool {
 				return slices.ContainsFunc(d.elementsOf(path), func(e globalElement) bool { return asSQLServer.Compare(e.name.String(), s.value) == 0 })
 			})
 		})
@@ -252,7 +252,7 @@ func (d *deployment) isWanted(p *project) bool {
 	// An export from a server lists its schemas, and other bindings get the projects around them.
 	isAround := s.bindings.schemas == nil && closeness(p.path, s.bindings.paths) >= closeness(p.path, s.otherExports)
 	// A lenient pipeline would pass on, unopened, an envelope that it did not know.
-	return isShared || isAround || d.isLenient && slices.ContainsFunc(p.files(".xsd"), func(path string) bool {
+	return isShared || isAround || d.isLenient && slices.ContainsFunc(p.schemas(), func(path string) bool {
 		return slices.ContainsFunc(d.elementsOf(path), func(e globalElement) bool { return e.isEnvelope })
 	})
 }
@@ -269,7 +269,7 @@ func (d *deployment) addUnnamed() {
 		alone := *p
 		alone.references = nil // they are judged for themselves
 		alone.artifacts = slices.DeleteFunc(slices.Clone(p.artifacts), func(a btproj.Artifact) bool { return d.wouldClash(a.Path) })
-		if alone.files(".xsd") != nil || p.files(".xsd") == nil {
+		if alone.schemas() != nil || p.schemas() == nil {
 			d.add(&alone)
 		}
 	}

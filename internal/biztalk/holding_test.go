@@ -76,12 +76,12 @@ func TestPortsThatCouldGoWrongDoNotRun(t *testing.T) {
 	} {
 		for _, c := range rows {
 			im := importDock(t, c.bindings)
-			p := im.port(t, c.port)
-			if p.Status() != want || p.Lacks[0].Cause != c.cause || im.Complete() || (strings.Count(im.yaml, " disabled: ") == 1) != (want == Disabled) {
+			switch p := im.port(t, c.port); {
+			case p.Status() != want || p.Lacks[0].Cause != c.cause || im.Complete() || (strings.Count(im.yaml, " disabled: ") == 1) != (want == Disabled):
 				t.Errorf("%s should be %s for %q:\n%v\n%s", c.port, want, c.cause, im.Report, im.yaml)
-			} else if want == Holding && im.app.SendPort(c.port).Adapter() != nil {
+			case want == Holding && im.app.SendPort(c.port).Adapter() != nil:
 				t.Errorf("a holding port could be started:\n%s", im.yaml)
-			} else if want == Disabled && c.port != "Quay/Drop" && im.app.Locations[0].State != "stopped" {
+			case want == Disabled && c.port != "Quay/Drop" && im.app.Locations[0].State != "stopped":
 				t.Errorf("the location could bypass %s:\n%s", c.port, im.yaml)
 			}
 		}

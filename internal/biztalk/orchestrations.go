@@ -136,9 +136,10 @@ func (s *standIn) hold(st step) {
 	s.outcome.Receives = appendNew(s.outcome.Receives, description)
 	var origins [][]statement
 	for _, physical := range s.bound[st.port] {
-		if physical.element == "ReceivePort" {
+		switch physical.element {
+		case "ReceivePort":
 			origins = append(origins, []statement{equals("BTS.ReceivePortName", physical.name)})
-		} else if physical.element == "SendPort" {
+		case "SendPort":
 			s.held.alternatives = append(s.held.alternatives, s.knownClauses([]statement{equals("BTS.SPName", physical.name)}))
 		}
 	}

@@ -198,9 +198,10 @@ func (im *importer) sendPort(e *xmlscan.Element) *sendPort {
 	case ordered:
 		p.note("its backup transport, %v, is not carried over: an ordered port uses none, here or in BizTalk", transportEndpoint(secondary))
 	default:
-		second, address := im.settingsOf(p.Port, secondary), ""
-		p.backup, address = im.sendTransport(p, transportEndpoint(secondary))
-		p.backup.set("retry", retry(second))
+		second := im.settingsOf(p.Port, secondary)
+		backup, address := im.sendTransport(p, transportEndpoint(secondary))
+		backup.set("retry", retry(second))
+		p.backup = backup
 		p.Was, p.Now = p.Was+", backup "+transportEndpoint(secondary).String(), p.Now+", backup "+address
 		if second.flag("ServiceWindowEnabled", false) {
 			p.lack(schedule, "its backup transport has a service window of its own")

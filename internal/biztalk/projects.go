@@ -41,9 +41,9 @@ func (s *source) readProject(path string) *project {
 // spelled corrects the letter case of a path. It returns "" unless the file is in the folders given.
 func (s *source) spelled(path string) string { return s.files[strings.ToLower(filepath.Clean(path))] }
 
-func (p *project) files(extension string) (paths []string) {
+func (p *project) schemas() (paths []string) {
 	for _, a := range p.artifacts {
-		if hasExtension(a.Path, extension) {
+		if hasExtension(a.Path, ".xsd") {
 			paths = appendNew(paths, a.Path)
 		}
 	}

@@ -173,7 +173,7 @@ func (s settings) ignore(names ...string) {
 
 // finish reports, by name alone, the unread properties that someone has set.
 func (s settings) finish(owner string) {
-	maps.DeleteFunc(s.values, func(name string, e *xmlscan.Element) bool { return isDefault(name, e) })
+	maps.DeleteFunc(s.values, isDefault)
 	if len(s.values) > 0 {
 		s.port.note("%s settings not carried over: %s", owner, strings.Join(slices.Sorted(maps.Keys(s.values)), ", "))
 	}

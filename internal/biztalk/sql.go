@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// sqlAddress matches mssql://server/instance/database?InboundId=name.
-var sqlAddress = pattern(`(?i)^mssql://([^/?]+)/([^/?]*)/([^/?]*)/?(?:\?(.*))?$`)
+// sqlAddress matches mssql://server/instance/database?InboundId=name, which may have a user and a password.
+var sqlAddress = pattern(`(?i)^mssql://(?:([^:@/]*)(?::.*)?@)?([^/?]+)/([^/?]*)/([^/?]*)/?(?:\?(.*))?$`)
 
 // connection returns the sql section's first keys.
 func connection(s settings, server, instance, database, user, password string) section {
@@ -47,14 +47,14 @@ func wcfConnection(s settings, e endpoint) (c section, inboundID string) {
 		awaitSwitch(s.port)
 		return sectionOf("connection", s.secret(s.port, "", "sqlserver address")), ""
 	}
-	for parameter := range strings.SplitSeq(parts[4], "&") {
+	for parameter := range strings.SplitSeq(parts[5], "&") {
 		if name, value, _ := strings.Cut(parameter, "="); strings.EqualFold(name, "InboundId") {
 			inboundID = value
 		} else if name != "" {
 			s.add(name, "set")
 		}
 	}
-	return connection(s, parts[1], parts[2], parts[3], user, password), inboundID
+	return connection(s, parts[2], parts[3], parts[4], cmp.Or(user, parts[1]), password), inboundID
 }
 
 func setXMLRoot(c *section, s settings) {

@@ -67,18 +67,18 @@ func (im *importer) withParameters(p *Port, name string, m portMap, parameters [
 		}
 		imported = grid.File
 	}
-	text := `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">` + "\n"
-	text += fmt.Sprintf("  <xsl:import href=\"%s\"/>\n", html.EscapeString(filepath.Base(imported)))
+	text := []byte(`<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">` + "\n")
+	text = fmt.Appendf(text, "  <xsl:import href=\"%s\"/>\n", html.EscapeString(filepath.Base(imported)))
 	for _, parameter := range parameters {
 		key, value, found := strings.Cut(parameter, "=")
 		if !found || !xmlscan.IsNCName(key) || strings.ContainsAny(value, "#{[?'") {
 			p.lack(transformation, "its pipeline gives %s a parameter that is not a plain name=value", name)
 			return m
 		}
-		text += fmt.Sprintf("  <xsl:param name=\"%s\" select=\"'%s'\"/>\n", key, html.EscapeString(value))
+		text = fmt.Appendf(text, "  <xsl:param name=\"%s\" select=\"'%s'\"/>\n", key, html.EscapeString(value))
 	}
 	file := im.relative(fmt.Sprintf("%s.%d.xslt", strings.TrimSuffix(imported, filepath.Ext(imported)), len(im.maps)))
-	if err := im.out.WriteFile(file, []byte(text+"</xsl:stylesheet>\n"), 0o666); err != nil {
+	if err := im.out.WriteFile(file, append(text, "</xsl:stylesheet>\n"...), 0o666); err != nil {
 		p.lack(transformation, "the parameters of %s could not be written: %v", name, err)
 		return m
 	}

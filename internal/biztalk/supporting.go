@@ -61,7 +61,7 @@ func (d *deployment) unusedDesigns() (names []string) {
 func (d *deployment) schemasLeftBehind(copies map[string]string) (stray, projects []string) {
 	compiledBy := map[string]string{}
 	for _, p := range d.source.projects {
-		for _, path := range p.files(".xsd") {
+		for _, path := range p.schemas() {
 			compiledBy[path] = cmp.Or(compiledBy[path], p.path)
 		}
 	}

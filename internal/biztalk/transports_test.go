@@ -94,7 +94,7 @@ func TestRemoteTransportsAndTheirSecrets(t *testing.T) {
 			escaped("HttpMethodAndUrl", `<M><Operation Method="POST" Url="/o;id=hunter2?code=hunter2"/></M>`)+"<HttpHeaders>X-Login: Basic hunter2</HttpHeaders>")),
 		send("Ftp", "<Description>The password is hunter2</Description>"+primary("FTP", "ftp://ann:hunter2@files.example/a", "<Password>hunter2</Password>")),
 		send("Sql", primary("SQL", "Server=db;User=sa;Pwd=hunter2", "")),
-		send("Db", primary("WCF-SQL", "mssql://db//shop", "<UserName>sa</UserName><Password>hunter2</Password>")),
+		send("Db", primary("WCF-SQL", "mssql://sa:hunter2@db//shop?Pwd=hunter2", "<UserName>sa</UserName><Password>hunter2</Password>")),
 		send("Mail", primary("SMTP", "a@example.org", "<SMTPAuthenticate>1</SMTPAuthenticate><Username>u</Username><Password>hunter2</Password>")),
 		send("Bus", primary("SB-Messaging", "sb://ns.example/q", "<SharedAccessKeyName>k</SharedAccessKeyName><SharedAccessKey>hunter2</SharedAccessKey>")),
 		send("Bad", primary("HTTP", "http://h/", "<hunter2")))

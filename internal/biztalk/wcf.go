@@ -36,7 +36,8 @@ func readWCF(s settings, hasInbound, hasOutbound bool) {
 		}
 	}
 	location, path, encoding := s.text("InboundBodyLocation"), s.written("InboundBodyPathExpression"), s.text("InboundNodeEncoding")
-	if hasInbound && (location == "UseEnvelope" || location == "UseBodyPath" && !(choosesRoot().MatchString(path) && (encoding == "" || encoding == "Xml"))) {
+	isBodyElement := choosesRoot().MatchString(path) && (encoding == "" || encoding == "Xml")
+	if hasInbound && (location == "UseEnvelope" || location == "UseBodyPath" && !isBodyElement) {
 		p.lack(adapterFeature, "it takes another part of what it receives than the body's element (%s)", location)
 	}
 	template := s.element("OutboundXmlTemplate")
