@@ -18,10 +18,12 @@ test:
 race:
 	GORACE=atexit_sleep_ms=0 go test -race ./internal/engine ./internal/route ./internal/pipeline ./internal/builtin ./internal/adapter/...
 
+# Every fuzz test in turn. Under purego the scanner's reads ahead are bounds-checked.
+FUZZTIME ?= 1m
 fuzz:
-	go test -tags purego ./internal/xmlscan -run '^$$' -fuzz FuzzScanner -fuzztime 5m
-	go test ./internal/format/flat -run '^$$' -fuzz FuzzParser -fuzztime 2m
-	go test ./internal/format/flat -run '^$$' -fuzz FuzzWriter -fuzztime 1m
+	git grep -o '^func Fuzz[A-Za-z]*' -- internal | while IFS=': ' read -r file _ name; do \
+	  go test -tags purego ./$$(dirname $$file) -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	done
 
 $(LINT):
 	GOBIN=$(dir $(LINT)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

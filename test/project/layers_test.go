@@ -10,13 +10,26 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 const internal = "github.com/postroom-io/postroom/internal/"
 
-// order lists the packages as docs/architecture.md does, from the lowest up. Each may import those before it.
-var order = strings.Fields(`spool durable crashguard quantity variable wording winpath xmlscan btproj dotnet datatype message xsd catalog stage format soap check transform pipeline
-	filter box adapter codec config route apptest engine builtin ops alert console biztalk scaffold cli`)
+// readOrder lists the packages in the table of docs/architecture.md, from the lowest up. Each may import those before it.
+func readOrder(t *testing.T) (order []string) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, table, _ := strings.Cut(string(page), "| Its job |\n|---|---|\n")
+	for row := range strings.Lines(table) {
+		if !strings.HasPrefix(row, "|") {
+			break
+		}
+		order = append(order, strings.FieldsFunc(strings.Split(row, "|")[1], func(r rune) bool { return !unicode.IsLetter(r) })...)
+	}
+	return order
+}
 
 // only narrows that for the packages that must know nothing of XML, or of any one stage.
 var only = map[string][]string{
@@ -38,7 +51,7 @@ var knowTransports = []string{"adapter", "builtin", "biztalk", "cli"}
 // until a file that the test opened changes, and does not see what `go list` opens.
 func TestLayers(t *testing.T) {
 	const root = "../../internal"
-	files := 0
+	order, files := readOrder(t), 0
 	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
 		importer := layer(internal + name)
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || importer == "testkit" {
