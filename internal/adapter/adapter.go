@@ -3,6 +3,7 @@
 package adapter
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -94,6 +95,9 @@ type Env struct {
 	// Alone is set where no other engine uses the store, so that whatever an
 	// earlier run left behind can be cleared at once.
 	Alone bool
+	// Destinations, if set, visits the Where of each delivery that is on record
+	// for this send port and that interchange, on any node.
+	Destinations func(ctx context.Context, interchange message.ID, visit func(where string)) error
 	// Health, if set, is told when a receiver meets trouble that it keeps
 	// retrying, such as an unreachable server, and is given nil when that ends.
 	// A listener also gives it nil once its socket is open.

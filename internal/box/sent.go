@@ -1,9 +1,12 @@
 package box
 
 import (
+	"context"
 	"encoding/binary"
 	"iter"
 	"slices"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 // destination is the file or URL that one message of a chunk went to. They are
@@ -59,6 +62,33 @@ func (s *sending) destinations() iter.Seq[destination] {
 				return
 			}
 		}
+	}
+}
+
+// Destinations visits each file or URL that a port has delivered the messages of an interchange to.
+func (s *Store) Destinations(ctx context.Context, port string, interchange message.ID, visit func(string)) error {
+	f, err := s.find(ctx, Query{Interchange: interchange}, true, false, 0)
+	if err != nil {
+		return err
+	}
+	for {
+		h, err := f.next()
+		if h == nil {
+			return err
+		}
+		first, last := h.chunk.publication()
+		all, err := f.sendings("chunk BETWEEN ? AND ? AND queue = ?", first, last, string(sendQueue(port)))
+		if err != nil {
+			return err
+		}
+		for _, sent := range all {
+			for d := range sent.destinations() {
+				if h.chunk.parts > 0 || h.members.has(d.position) { // a staged publication shares no chunk
+					visit(d.name)
+				}
+			}
+		}
+		f.skipPublication(h.chunk)
 	}
 }
 

@@ -94,8 +94,12 @@ func (e *Engine) sendAll(life lifetime, settings *config.SendPort) (err error) {
 
 func (p *sendPort) open(settings *config.Transport, ordered bool) (*transport, error) {
 	t := &transport{config: settings.Adapter(), retry: settings.Retry}
+	env := p.engine.env(subject{KindSend, p.name})
+	env.Destinations = func(ctx context.Context, interchange message.ID, visit func(string)) error {
+		return p.engine.store.Destinations(ctx, p.name, interchange, visit)
+	}
 	var err error
-	if t.sender, err = t.config.NewSender(p.engine.env(subject{KindSend, p.name})); err != nil {
+	if t.sender, err = t.config.NewSender(env); err != nil {
 		return nil, err
 	}
 	t.address, t.local, t.capacity = t.config.Address(), t.config.Traits().Local, t.sender.Capacity()

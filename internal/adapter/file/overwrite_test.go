@@ -19,10 +19,10 @@ import (
 func TestOverwriteSparesADocumentOfTheSameInterchange(t *testing.T) {
 	t.Parallel()
 	sender, dir := newSender(t, "%Region%.xml", folder.Overwrite)
-	document := func(body, interchange string) adapter.Outbound {
-		return at.Message(body, at.Region.With("EU"), message.InterchangeID.With(interchange))
+	document := func(body string, interchange uint16) adapter.Outbound {
+		return at.Message(body, at.Region.With("EU"), message.InterchangeID.With(message.FixedID(time.Unix(0, 0), interchange).Braced()))
 	}
-	batch := []adapter.Outbound{document("old", "1"), document("first", "2"), document("second", "2")}
+	batch := []adapter.Outbound{document("old", 1), document("first", 2), document("second", 2)}
 	for range 2 { // and once more, as after a lost commit
 		at.Expect(t, sender.Send(t.Context(), batch, false), adapter.Done, adapter.Done, adapter.Retry)
 	}

@@ -40,7 +40,7 @@ func (s *DirectSender) sendOne(ctx context.Context, d *delivery) {
 	body := spool.New(s.env.TempDir)
 	defer body.Close()
 	if parts := s.gather(ctx, []*delivery{d}, true, body); len(parts) > 0 {
-		s.underName(d, func(d *delivery) error { return s.upload(ctx, d, parts[0].body) })
+		s.underName(ctx, d, func(d *delivery) error { return s.upload(ctx, d, parts[0].body) })
 	}
 }
 

@@ -72,8 +72,8 @@ func (d *delivery) ready() bool { return d.written && d.result.Status == adapter
 func (d *delivery) failed() bool { return d.result.Err != nil }
 
 func (s *Sender) done(d *delivery, name string) {
-	if key, guarded := s.placement(d); guarded {
-		s.placed.add(key, d.ID)
+	if interchange, guarded := s.guardedInterchange(d); guarded {
+		s.placed.add(interchange, s.fs.Path(name), d.ID)
 	}
 	*d.result = adapter.Result{Status: adapter.Done, Where: s.fs.Path(name)}
 }
@@ -89,7 +89,7 @@ func (s *Sender) Send(ctx context.Context, batch []adapter.Outbound, ordered boo
 		if s.keepsNotes() {
 			s.noteAll(ctx, s.sift(deliveries, ordered), ordered)
 		}
-		s.placeAll(deliveries, ordered)
+		s.placeAll(ctx, deliveries, ordered)
 	})
 }
 

@@ -184,7 +184,7 @@ func TestADirectPortSendsSiblingsUnderOneNameOnlyIfEachIsCollected(t *testing.T)
 	t.Parallel()
 	for want, plain := range map[adapter.Status]*plainServer{adapter.Done: {uploaded: func(path string) { os.Remove(path) }}, adapter.Retry: {}} {
 		config := &SendConfig{Server: plain.start(t), Direct: true, SendSettings: folder.SendSettings{Folder: ".", Name: "a.xml", Mode: folder.Overwrite}}
-		interchange := message.InterchangeID.With("1")
+		interchange := message.InterchangeID.With(message.NewID().Braced())
 		results := senderFor(t, config).Send(t.Context(), []adapter.Outbound{at.Message("1", interchange), at.Message("2", interchange)}, false)
 		at.Expect(t, results, adapter.Done, want)
 		for _, config.Direct = range []bool{true, false} {
