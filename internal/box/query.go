@@ -22,6 +22,8 @@ type Query struct {
 	Side     Side
 	SendPort string
 	Code     message.Code
+	// ExceptCode leaves out the deliveries that are suspended or routed for that cause. It needs a State.
+	ExceptCode message.Code
 
 	// Since and Until bound the time of arrival, inclusively.
 	Since, Until time.Time
@@ -72,7 +74,9 @@ func (q *Query) acceptsState(s State) bool {
 	return q.State == s || q.State == Queued && s.waiting() || q.State == "" && s != Republished
 }
 
-func (q *Query) acceptsCode(code message.Code) bool { return q.Code == "" || q.Code == code }
+func (q *Query) acceptsCode(code message.Code) bool {
+	return (q.Code == "" || q.Code == code) && (q.ExceptCode == "" || q.ExceptCode != code)
+}
 
 func (q *Query) acceptsRow(r *row) bool {
 	if r.report != 0 && q.State == Delivered && q.SendPort == "" && len(q.IDs) == 0 {

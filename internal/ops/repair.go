@@ -68,7 +68,8 @@ type Skip struct {
 
 // Resume has suspended messages start again at the stage that failed. A port
 // that has delivered one does not send it again. Routed failures are taken
-// where the query names that state, or names only such messages by ID.
+// where the query names that state, or names only such messages by ID. To resume a
+// duplicate is to publish it, so it is taken only by its ID alone, or by its code.
 func (o *Operator) Resume(ctx context.Context, a Action) (*Outcome, error) {
 	if a.Query.State == "" && len(a.Query.IDs) > 0 {
 		routed, err := o.onlyRouted(ctx, a.Query)
@@ -102,7 +103,8 @@ func (o *Operator) requeue(ctx context.Context, a Action, verb string, apply sto
 	if err != nil || outcome.Count == 0 {
 		return outcome, err
 	}
-	outcome.Notes, err = o.waitNotes(ctx, outcome.Affected)
+	notes, err := o.waitNotes(ctx, outcome.Affected)
+	outcome.Notes = append(outcome.Notes, notes...)
 	return outcome, err
 }
 
@@ -136,6 +138,9 @@ func (o *Operator) act(ctx context.Context, a Action, verb string, apply storeAc
 		return nil, refuse(ErrInvalid, "there is no way to %s a message that is %s", verb, selection.State)
 	}
 	outcome := &Outcome{Action: verb, DryRun: a.DryRun, AsOf: asOf, Affected: []Share{}, Notes: []string{}}
+	if verb == "resume" && selection.Code == "" && len(selection.IDs) != 1 {
+		selection.ExceptCode = message.Duplicate
+	}
 	if outcome.Skipped, err = o.skipped(ctx, selection); err != nil || o.store == nil {
 		return outcome, err
 	}
@@ -147,10 +152,37 @@ func (o *Operator) act(ctx context.Context, a Action, verb string, apply storeAc
 		outcome.Affected = append(outcome.Affected, share(c, selection.State))
 		outcome.Count += c.Count
 	}
+	if verb == "resume" {
+		if outcome.Notes, err = o.duplicateNotes(ctx, selection); err != nil {
+			return nil, err
+		}
+	}
 	if !a.DryRun && outcome.Count > 0 {
 		outcome.Count, err = apply(o.store, ctx, selection, box.Audit{Actor: a.Actor, Action: verb, Target: auditTarget(a, states[0])})
 	}
 	return outcome, err
+}
+
+// duplicateNotes says what a resume does with the duplicates that it meets.
+func (o *Operator) duplicateNotes(ctx context.Context, selection box.Query) ([]string, error) {
+	if selection.Code != "" && selection.Code != message.Duplicate {
+		return []string{}, nil
+	}
+	spared := selection.ExceptCode != ""
+	selection.Code, selection.ExceptCode = message.Duplicate, ""
+	tally, err := o.store.Tally(ctx, selection)
+	count := 0
+	for _, c := range tally {
+		count += c.Count
+	}
+	duplicatesAre := wording.Count(count, "duplicate is", "duplicates are")
+	switch {
+	case count == 0:
+		return []string{}, err
+	case spared:
+		return []string{duplicatesAre + " left alone. To publish a duplicate all the same, resume it by itself, or by the failure code duplicate."}, err
+	}
+	return []string{duplicatesAre + " to be published, though the same has been published before."}, err
 }
 
 func auditTarget(a Action, usual box.State) string {
@@ -202,6 +234,8 @@ func (o *Operator) whyUnreached(ctx context.Context, id message.ID, selection bo
 		return "", err
 	case len(e.Narrowed(box.Query{State: selection.State}).Deliveries) == 0:
 		return fmt.Sprintf("it is %s, not %s", e.State(), selection.State), nil
+	case selection.ExceptCode != "" && len(e.Narrowed(box.Query{State: selection.State, Code: selection.ExceptCode}).Deliveries) > 0:
+		return "it is a duplicate", nil
 	case !selection.UnchangedSince.IsZero():
 		return "it was not among those counted, or has changed since", nil
 	}

@@ -264,3 +264,46 @@ func TestDocumentIsRepairedInSteps(t *testing.T) {
 	s.equal("sent", s.sent("eu"), []string{usOrder})
 	s.says(s.run("interchange", id), "1 found, 1 published", "1 delivered, 0 suspended")
 }
+
+func TestAResumeOfManyLeavesDuplicatesAlone(t *testing.T) {
+	s := newSite(t)
+	s.configure("validate: true}", "validate: true, unique: {for: 1d}}")
+	for _, name := range []string{"first.xml", "second.xml", "third.xml"} {
+		s.receive("alone", name, batch(euOrder, usOrder))
+	}
+	duplicates := strings.Fields(s.run("messages", "--ids", "--code", "duplicate"))
+	for _, many := range [][]string{{"--all"}, {"--port", "orders"}, {"--since", "1h"}} {
+		s.says(s.run(append([]string{"resume"}, many...)...), "Resumed 1 message", "2 duplicates are left alone")
+		s.drain()
+	}
+	output, _ := s.exits(1, append([]string{"resume"}, duplicates...)...)
+	s.says(output, "alone: it is a duplicate")
+	s.drain()
+	s.equal("sent", len(s.sent("eu")), 1)
+
+	for i, onPurpose := range [][]string{duplicates[:1], {"--code", "duplicate"}} {
+		s.says(s.run(append([]string{"resume"}, onPurpose...)...), "1 duplicate is to be published")
+		s.drain()
+		s.equal("sent", len(s.sent("eu")), 2+i)
+	}
+}
+
+func TestOverwriteSparesASiblingFromAnEarlierRun(t *testing.T) {
+	for name, between := range map[string]int{"in one chunk": 0, "in a large interchange": 600} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.configure(`./out/eu, name: "%MessageID%.xml"`, `./out/eu, name: "%OrderId%.xml", mode: overwrite`)
+			s.configure("send:", "send:\n  rest: {filter: Region == \"US\", discard: {}}")
+			twin := `<Order id="1" region="EU" total="20"/>`
+			s.receive("alone", "a.xml", batch(strings.Repeat(usOrder, between), euOrder, twin))
+			s.run("resume", s.suspended())
+			s.drain()
+			s.says(s.run("show", s.suspended()), "another document of the same interchange")
+			s.equal("the file", s.read("out/eu/1.xml"), euOrder)
+
+			newer := `<Order id="1" region="EU" total="30"/>`
+			s.receive("alone", "b.xml", batch(newer, usOrder))
+			s.equal("the file after another interchange", s.read("out/eu/1.xml"), newer)
+		})
+	}
+}
