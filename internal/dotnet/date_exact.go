@@ -106,14 +106,35 @@ func fullYear(twoDigits int) int {
 	return 1900 + twoDigits
 }
 
+// readableFormat is expandFormat, for a format that dates can be read in. That does not depend on the text.
+func readableFormat(format string, c *Culture) (string, *Culture, error) {
+	expanded, c, err := expandFormat(format, c)
+	if err != nil || format == "U" || strings.Contains(expanded, "GMT") {
+		return "", nil, unreadableFormat(format)
+	}
+	for rest := expanded; rest != ""; {
+		t, after, ok := nextDateToken(rest, c)
+		if !ok || t.letter == 'g' {
+			return "", nil, unreadableFormat(format)
+		}
+		if t.isName() && t.names(c) == nil {
+			return "", nil, c.lacks("the date format " + quote(format))
+		}
+		rest = after
+	}
+	return expanded, c, nil
+}
+
 // ParseExact is DateTime.ParseExact. The zone of now is the machine's, and its date fills in what the format lacks.
 func ParseExact(s, format string, c *Culture, styles DateStyles, now time.Time) (DateTime, error) {
-	if s == "" || format == "" {
+	if format == "" {
 		return 0, notADate(s)
 	}
-	rest, c, err := expandFormat(format, c)
+	rest, c, err := readableFormat(format, c)
 	if err != nil {
-		return 0, unreadableFormat(format)
+		return 0, err
+	} else if s == "" {
+		return 0, notADate(s)
 	}
 	r := newDateReader(s)
 	if styles&LeadingWhite != 0 {
@@ -122,17 +143,14 @@ func ParseExact(s, format string, c *Culture, styles DateStyles, now time.Time) 
 	if styles&TrailingWhite != 0 {
 		r.rest, rest = TrimEnd(r.rest), TrimEnd(rest)
 	}
-	if format == "U" || strings.Contains(rest, "GMT") || styles&InnerWhite != 0 && len(strings.Fields(r.rest)) > 1 && strings.ContainsAny(rest, `'"\K`) {
+	if styles&InnerWhite != 0 && len(strings.Fields(r.rest)) > 1 && strings.ContainsAny(rest, `'"\K`) {
 		return 0, unreadableFormat(format)
 	}
 	for rest != "" {
 		t, after, ok := nextDateToken(rest, c)
 		repeated := t.letter == 'y' && r.year != unset || (r.hasOffset || r.isUTC) && strings.IndexByte("zZK", t.letter) >= 0
-		if !ok || repeated || t.letter == 'g' {
+		if !ok || repeated {
 			return 0, unreadableFormat(format)
-		}
-		if t.isName() && t.names(c) == nil {
-			return 0, c.lacks("the date format " + quote(format))
 		}
 		if styles&InnerWhite != 0 {
 			r.rest = TrimStart(r.rest)

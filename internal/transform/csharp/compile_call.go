@@ -68,7 +68,13 @@ func (c *compiler) callMember(at position, t *dataType, name string, receiver *e
 			}
 		}
 	}
-	return nativeCall(m, receiver, args)
+	call := nativeCall(m, receiver, args)
+	if m.rehearsed {
+		if sample := c.rehearse(at, m, receiver, args); m.result == cultureType {
+			call.sample = sample
+		}
+	}
+	return call
 }
 
 func argumentEvaluators(args []expression) (evals []evaluator) {

@@ -89,12 +89,15 @@ func (c *compiler) arrayLiteral(list *node, typ *dataType, sizes []expression) e
 
 // arrayExpression makes an array of items that have its element type. Only one with several dimensions needs lengths.
 func arrayExpression(typ *dataType, items []expression, lengths any) expression {
-	return expression{typ: typ, eval: func(r *Run) value {
-		r.spend(len(items))
-		array := &object{typ: typ, items: r.newItems(len(items)), data: lengths}
-		for i := range items {
-			array.items[i] = items[i].eval(r)
+	of := func(items []expression) evaluator {
+		return func(r *Run) value {
+			r.spend(len(items))
+			array := &object{typ: typ, items: r.newItems(len(items)), data: lengths}
+			for i := range items {
+				array.items[i] = items[i].eval(r)
+			}
+			return value{p: array}
 		}
-		return value{p: array}
-	}}
+	}
+	return expression{typ: typ, eval: of(items), sample: of(sampled(items))}
 }

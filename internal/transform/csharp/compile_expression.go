@@ -14,6 +14,7 @@ type expression struct {
 	typ      *dataType
 	eval     evaluator
 	constant *value
+	sample   evaluator   // for a rehearsal, if more is known than the type
 	variable *variable   // if it is only that
 	modifier string      // ref or out, on an argument
 	joined   []evaluator // the operands of a chain of string +, so that the chain makes one string
@@ -32,23 +33,31 @@ func (c *compiler) fold(at position, typ *dataType, eval evaluator, operands ...
 			return expression{typ: typ, eval: eval}
 		}
 	}
-	r := c.script.NewRun(Env{})
+	v, exception := c.evaluateNow(at, eval)
+	if exception != nil {
+		refuse(at, "this constant throws %s", exception.data)
+	}
+	if len(v.s) > 1<<20 {
+		refuse(at, "this constant is longer than 1 MB")
+	}
+	return constant(typ, v)
+}
+
+// evaluateNow runs code at load. What would fail a document refuses the script.
+func (c *compiler) evaluateNow(at position, eval evaluator) (_ value, exception *object) {
+	r := c.script.NewRun(Env{Now: rehearsalTime})
 	defer func() {
 		switch p := recover().(type) {
 		case nil:
 		case fatal:
 			refuse(at, "%s", strings.TrimPrefix(p.err.Message, "C#: "))
 		case thrown:
-			refuse(at, "this constant throws %s", r.thrown.data)
+			exception = r.thrown
 		default:
 			panic(p)
 		}
 	}()
-	v := eval(r)
-	if len(v.s) > 1<<20 {
-		refuse(at, "this constant is longer than 1 MB")
-	}
-	return constant(typ, v)
+	return eval(r), nil
 }
 
 func (c *compiler) expression(n *node) expression {

@@ -54,7 +54,8 @@ func (c *compiler) explicit(at position, e expression, to *dataType) expression 
 	case from.rank > 0 && to.rank > 0:
 		refuse(at, "using %s as %s is not supported", from, to)
 	case widens(from, to):
-		return expression{typ: to, eval: func(r *Run) value { return from.box(operand(r)) }}
+		boxed := func(operand evaluator) evaluator { return func(r *Run) value { return from.box(operand(r)) } }
+		return expression{typ: to, eval: boxed(operand), sample: boxed(e.sampled().eval)}
 	case !widens(to, from):
 		refuse(at, "%s cannot be cast to %s", from, to)
 	}

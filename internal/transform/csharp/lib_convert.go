@@ -24,6 +24,9 @@ func defineConvert() {
 		if to.class == integerClass && to != charType {
 			convertType.define(table{
 				"static T To" + name + "(string, int)": func(r *Run, a []value) value {
+					if n, err := strconv.ParseInt(a[0].s, 10, 64); r.base(a[1]) == 10 && err == nil && (to.lowest < 0 || a[0].s[0] != '-') {
+						return r.checked(n, true, to)
+					}
 					if r.base(a[1]) == 10 || a[0].s == "" || a[0].s[0] == '-' || a[0].s[0] == '+' || len(a[0].s) > 1 && a[0].s[1]|0x20 == 'x' {
 						r.check(dotnet.Refuse("reading %.40q in base %d", a[0].s, a[1].n))
 					}

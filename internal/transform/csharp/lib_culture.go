@@ -15,11 +15,8 @@ var (
 	invariantCulture = objectValue(cultureType, dotnet.Invariant)
 )
 
-func checkCulture(name string) error {
-	if _, found := dotnet.FindCulture(name); !found {
-		return dotnet.Refuse("the culture %.40q; use one of "+dotnet.CultureNames, name)
-	}
-	return nil
+func unknownCulture(name string) error {
+	return dotnet.Refuse("the culture %.40q; use one of "+dotnet.CultureNames, name)
 }
 
 // culture gives what an IFormatProvider stands for. Null is the script's own culture.
@@ -34,19 +31,19 @@ func defineCultures() {
 	named := func(r *Run, a []value) value {
 		c, found := dotnet.FindCulture(r.notNull(a[0]))
 		if !found {
-			r.check(checkCulture(a[0].s))
+			r.check(unknownCulture(a[0].s))
 		}
 		return objectValue(cultureType, c)
 	}
 	cultureType.base = providerType
 	cultureType.defineConstant("InvariantCulture", cultureType, invariantCulture)
 	cultureType.define(table{
-		"new(string:culture, bool=)":                               named,
-		"static CultureInfo GetCultureInfo(string:culture)":        named,
-		"static CultureInfo CreateSpecificCulture(string:culture)": named,
-		"static CultureInfo CurrentCulture":                        func(r *Run, _ []value) value { return objectValue(cultureType, r.script.culture) },
-		"string Name":                                              func(r *Run, a []value) value { return stringValue(r.culture(a[0]).Name) },
-		"Calendar Calendar":                                        func(*Run, []value) value { return objectValue(calendarType, nil) },
+		"rehearsed new(string, bool=)":                               named,
+		"rehearsed static CultureInfo GetCultureInfo(string)":        named,
+		"rehearsed static CultureInfo CreateSpecificCulture(string)": named,
+		"static CultureInfo CurrentCulture":                          func(r *Run, _ []value) value { return objectValue(cultureType, r.script.culture) },
+		"string Name":                                                func(r *Run, a []value) value { return stringValue(r.culture(a[0]).Name) },
+		"Calendar Calendar":                                          func(*Run, []value) value { return objectValue(calendarType, nil) },
 	})
 	calendarType.define(table{
 		"DayOfWeek GetDayOfWeek(DateTime)": func(_ *Run, a []value) value { return intValue(int(a[1].date().Clock().Weekday())) },

@@ -36,7 +36,7 @@ func defineDateTime() {
 		t.define(table{"Self Add" + name + "(double)": func(r *Run, a []value) value { return r.date(must(a[0].date().Add(a[1].float(), unit))) }})
 	}
 	for name, format := range map[string]string{"ShortDate": "d", "LongDate": "D", "ShortTime": "t", "LongTime": "T"} {
-		t.define(table{"string To" + name + "String()": func(r *Run, a []value) value { return r.newString(t.format(r, a[0], format, value{})) }})
+		t.define(table{"rehearsed string To" + name + "String()": func(r *Run, a []value) value { return r.newString(t.format(r, a[0], format, value{})) }})
 	}
 	add := func(r *Run, a []value) value { return r.date(must(a[0].date().AddTicks(a[1].n))) }
 	subtract := func(r *Run, a []value) value { return r.date(must(a[0].date().AddTicks(-a[1].n))) }
@@ -79,17 +79,17 @@ func defineDateTime() {
 		"static bool TryParse(string, IFormatProvider=, DateTimeStyles=, out Self)": func(r *Run, a []value) value {
 			return r.tried(a[3], must(r.parseDate(a[0].s, a[1], a[2])))
 		},
-		"static Self ParseExact(string, string, IFormatProvider, DateTimeStyles=)": func(r *Run, a []value) value {
+		"rehearsed static Self ParseExact(string, string, IFormatProvider, DateTimeStyles=)": func(r *Run, a []value) value {
 			r.notNull(a[1])
 			return must(r.parseExact(r.notNull(a[0]), a[1:2], a[2], a[3])).in(r)
 		},
-		"static Self ParseExact(string, string[], IFormatProvider, DateTimeStyles)": func(r *Run, a []value) value {
+		"rehearsed static Self ParseExact(string, string[], IFormatProvider, DateTimeStyles)": func(r *Run, a []value) value {
 			return must(r.parseExact(r.notNull(a[0]), r.itemsOf(a[1]), a[2], a[3])).in(r)
 		},
-		"static bool TryParseExact(string, string, IFormatProvider, DateTimeStyles, out Self)": func(r *Run, a []value) value {
+		"rehearsed static bool TryParseExact(string, string, IFormatProvider, DateTimeStyles, out Self)": func(r *Run, a []value) value {
 			return r.tried(a[4], must(r.parseExact(a[0].s, a[1:2], a[2], a[3])))
 		},
-		"static bool TryParseExact(string, string[], IFormatProvider, DateTimeStyles, out Self)": func(r *Run, a []value) value {
+		"rehearsed static bool TryParseExact(string, string[], IFormatProvider, DateTimeStyles, out Self)": func(r *Run, a []value) value {
 			var formats []value
 			if a[1].p != nil {
 				formats = a[1].p.items

@@ -8,7 +8,7 @@ import (
 
 func defineObject() {
 	objectType.define(table{
-		"string ToString()":                  func(r *Run, a []value) value { return r.newString(r.format(a[0], "", value{})) },
+		"rehearsed string ToString()":        func(r *Run, a []value) value { return r.newString(r.format(a[0], "", value{})) },
 		"bool Equals(object)":                func(r *Run, a []value) value { return boolValue(r.equals(a[0], a[1])) },
 		"static bool Equals(object, object)": func(r *Run, a []value) value { return boolValue(r.equals(a[0], a[1])) },
 	})
@@ -37,7 +37,7 @@ func (t *dataType) defineValue(toString string) {
 
 const (
 	plainToString     = "string ToString()"
-	formattedToString = "string ToString(string=, IFormatProvider=)"
+	formattedToString = "rehearsed string ToString(string=, IFormatProvider=)"
 )
 
 // format turns an object into text, and null into "".

@@ -58,7 +58,7 @@ func defineRegex() {
 		{"string[]", "Split", "", func(r *Run, p *pattern, input, _ value) value {
 			return r.stringArray(texts, r.splitAtMatches(p, input))
 		}},
-		{"string", "Replace", ", string", (*Run).replaceMatches},
+		{"string", "Replace", ", string:replacement", (*Run).replaceMatches},
 	} {
 		regexType.define(table{
 			m.result + " " + m.name + "(string" + m.more + ")": func(r *Run, a []value) value {
@@ -195,6 +195,16 @@ func (r *Run) replaceMatches(p *pattern, input, replacement value) value {
 	return r.newString(string(b) + r.slice(input, end, input.length()-end).s)
 }
 
+func checkReplacement(replacement string) error {
+	replacement = strings.ReplaceAll(replacement, "$$", "")
+	for _, token := range []string{"$`", "$'", "$+", "$_"} {
+		if strings.Contains(replacement, token) {
+			return dotnet.Refuse("%s in a replacement; use a group, as in $1", token)
+		}
+	}
+	return nil
+}
+
 // substitute expands the first piece of a replacement. A $ that names no group stands for itself.
 func (r *Run) substitute(p *pattern, units []rune, m *regexp2.Match, replacement string) (text, rest string) {
 	dollar := strings.IndexByte(replacement, '$')
@@ -210,7 +220,7 @@ func (r *Run) substitute(p *pattern, units []rune, m *regexp2.Match, replacement
 	case '$':
 		return "$", rest[1:]
 	case '`', '\'', '+', '_':
-		r.check(dotnet.Refuse("%s in a replacement", replacement[:2]))
+		r.check(checkReplacement(replacement))
 	case '&':
 		name, rest = "0", rest[1:]
 	case '{':

@@ -47,7 +47,7 @@ func defineStringBuilder() {
 		"Self AppendLine(string=)": func(r *Run, a []value) value {
 			return r.appendTo(r.appendTo(a[0], a[1].s), "\r\n")
 		},
-		"Self AppendFormat(IFormatProvider=, string, params object[])": func(r *Run, a []value) value {
+		"rehearsed Self AppendFormat(IFormatProvider=, string, params object[])": func(r *Run, a []value) value {
 			return r.appendTo(a[0], r.composite(a[1], a[2], a[3]))
 		},
 		"Self Clear()": func(r *Run, a []value) value { return r.rewrite(a[0], value{}) },

@@ -15,14 +15,14 @@ func defineFormat() {
 	join := func(r *Run, a []value) value { return r.join(a[0].s, r.texts(a[1])) }
 	concat := func(r *Run, a []value) value { return r.join("", r.texts(a[0])) }
 	stringType.define(table{
-		"static string Format(IFormatProvider=, string, params object[])": format,
-		"static string Format(IFormatProvider=, string, string[])":        format,
-		"static string Concat(params object[])":                           concat,
-		"static string Concat(string[])":                                  concat,
-		"static string Join(string, params string[])":                     join,
-		"static string Join(string, T)":                                   join,
-		"static string Join(string, K)":                                   join,
-		"static string Join(string, int[])":                               join,
+		"rehearsed static string Format(IFormatProvider=, string, params object[])": format,
+		"rehearsed static string Format(IFormatProvider=, string, string[])":        format,
+		"static string Concat(params object[])":                                     concat,
+		"static string Concat(string[])":                                            concat,
+		"static string Join(string, params string[])":                               join,
+		"static string Join(string, T)":                                             join,
+		"static string Join(string, K)":                                             join,
+		"static string Join(string, int[])":                                         join,
 		"static string Join(string, params object[])": func(r *Run, a []value) value {
 			if items := r.itemsOf(a[1]); len(items) > 0 && items[0].p == nil {
 				return stringValue("") // a documented oddity of .NET Framework

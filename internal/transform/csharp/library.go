@@ -13,6 +13,7 @@ type member struct {
 	variadic   bool // the last parameter is params
 	static     bool
 	property   bool
+	rehearsed  bool // see rehearse
 
 	function *function // of the script
 	constant *value
@@ -36,7 +37,8 @@ type native func(r *Run, a []value) value
 //	"int Length"                                  a property
 //	"static int Parse(string, NumberStyles=7)"    a parameter with = may be left out, and then has that value, or null
 //	"quick char get[](int)", "void set[](int, T)" an indexer, which is quick
-//	"new(string:culture)"                         a constructor, whose argument passes one of constantChecks
+//	"new(string:pattern)"                         a constructor, whose argument passes one of constantChecks
+//	"rehearsed string ToString(string)"           a method that is tried at load
 //	"static bool ==(Guid, Guid)"                  an operator
 //
 // T, K and V are the type's arguments, and Self is the type. Where .NET has an overload that C# would prefer to one
@@ -45,7 +47,7 @@ type table map[string]native
 
 var (
 	libraryUsings  = append([]string{"System.Globalization", "System.Collections.Generic"}, defaultUsings...)
-	constantChecks = map[string]func(string) error{"culture": checkCulture, "pattern": checkPattern}
+	constantChecks = map[string]func(string) error{"pattern": checkPattern, "replacement": checkReplacement}
 )
 
 func defineLibrary() {
@@ -73,6 +75,7 @@ func defineLibrary() {
 func (t *dataType) define(members table, arguments ...*dataType) {
 	for signature, run := range members {
 		m := member{native: run}
+		signature, m.rehearsed = strings.CutPrefix(signature, "rehearsed ")
 		signature, m.quick = strings.CutPrefix(signature, "quick ")
 		signature, m.static = strings.CutPrefix(signature, "static ")
 		head, parameters, isMethod := strings.Cut(strings.TrimSuffix(signature, ")"), "(")

@@ -90,7 +90,7 @@ func Compile(blocks []Block, culture string) (*Script, error) {
 	if culture != "" {
 		var found bool
 		if s.culture, found = dotnet.FindCulture(culture); !found {
-			return nil, checkCulture(culture)
+			return nil, unknownCulture(culture)
 		}
 	}
 	for _, b := range blocks {
