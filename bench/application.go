@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -93,6 +94,12 @@ func (b *bench) newApplication(s store, w workload, ports ...string) *applicatio
 	check(os.Mkdir(a.path("in"), 0o777))
 	check(os.Mkdir(a.path("out"), 0o777))
 	return a
+}
+
+// edit replaces a part of postroom.yaml.
+func (a *application) edit(old, replacement string) {
+	settings := must(os.ReadFile(a.path("postroom.yaml")))
+	check(os.WriteFile(a.path("postroom.yaml"), bytes.Replace(settings, []byte(old), []byte(replacement), 1), 0o666))
 }
 
 // removeStore leaves the folders to go with the workload, as creating files is

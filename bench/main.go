@@ -39,6 +39,8 @@ var groups = []group{
 	{"memory", (*bench).memory},
 	{"flat", (*bench).flatFiles},
 	{"json", (*bench).jsonFiles},
+	{"maps", (*bench).maps},
+	{"map-ports", (*bench).mapPorts},
 	{"schemas", (*bench).schemas},
 	{"publish", (*bench).publish},
 	{"growth", (*bench).growth},

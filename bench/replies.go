@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"time"
 )
@@ -28,8 +27,7 @@ func (b *bench) replies() {
 func (b *bench) timeReplies(s store, w workload, destination string) (added []time.Duration) {
 	a := b.newApplication(s, w, fmt.Sprintf("out: {filter: exists BTS.ReceivePortName, http: {url: %q, reply: true}}", destination))
 	defer a.removeStore()
-	settings := must(os.ReadFile(a.path("postroom.yaml")))
-	check(os.WriteFile(a.path("postroom.yaml"), bytes.Replace(settings, []byte("{listen:"), []byte("{reply: true, listen:"), 1), 0o666))
+	a.edit("{listen:", "{reply: true, listen:")
 	func() {
 		e := a.start()
 		defer e.stop()
