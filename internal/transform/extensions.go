@@ -44,22 +44,22 @@ func (x *extensions) start(scripts []xslt.Script) (xslt.Binder, error) {
 // maxArguments is how far function-available() looks for an overload.
 const maxArguments = 100
 
-func (x *extensions) bind(name xmlscan.Name, args int) (f xpath.Function, err error) {
+func (x *extensions) bind(name xmlscan.Name, args int) (none xslt.Extension, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if args != xslt.AnyArguments {
 		return x.find(name, args)
 	}
 	if _, given := x.options.Functions[x.externalName(name)]; given {
-		return nil, nil
+		return none, nil
 	}
 	for args := range maxArguments {
 		// A method that we cannot run exists all the same, and so is refused where it is called.
 		if _, err = x.find(name, args); !errors.As(err, new(missingError)) {
-			return nil, nil
+			return none, nil
 		}
 	}
-	return nil, err
+	return none, err
 }
 
 // missingError says that nothing defines a function.
@@ -67,28 +67,29 @@ type missingError struct{ message string }
 
 func (e missingError) Error() string { return e.message }
 
-func (x *extensions) find(name xmlscan.Name, args int) (xpath.Function, error) {
+func (x *extensions) find(name xmlscan.Name, args int) (none xslt.Extension, _ error) {
 	external := x.externalName(name)
 	if f, given := x.options.Functions[external]; given {
-		return x.bindTable(external, f, args)
+		call, err := x.bindTable(external, f, args)
+		return xslt.Extension{Call: call}, err
 	}
 	missing := fmt.Sprintf("%s is not in the map, and no assembly can be called; "+
 		"give it a table of results under `functions`, as in {%q: {table: values.csv}}", external, external)
 	if script := x.scripts[name.Space()]; script != nil {
 		method, err := script.Method(name.Local(), args)
 		if err == nil {
-			return bindMethod(script, method), nil
+			return xslt.Extension{Call: bindMethod(script, method), Uses: method.Uses, Changes: method.Changes}, nil
 		} else if !errors.Is(err, csharp.ErrNoMethod) {
-			return nil, err
+			return none, err
 		}
 		missing = err.Error()
 	}
 	if name.Space() == btm.Namespace {
 		if f, err := btm.Bind(name.Local(), args, x.options.Culture); !errors.Is(err, btm.ErrNoFunction) {
-			return f, err
+			return xslt.Extension{Call: f}, err
 		}
 	}
-	return nil, missingError{missing}
+	return none, missingError{missing}
 }
 
 // externalName is Class.Method, or namespace#Method where no .btm says which class a namespace stands for.

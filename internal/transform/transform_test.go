@@ -73,6 +73,37 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+// The results are those of Mono's XslCompiledTransform, which is built from .NET Framework's source.
+func TestOrderOfCalls(t *testing.T) {
+	const script = `int n, other; ArrayList seen = new ArrayList();
+public int Next() { return ++n; } public int Get() { return n; } public int Set(int to) { return n = to; } public int Other() { return ++other; }
+public bool Seen(string s) { return seen.Contains(s); } public string See(string s) { Keep(s); return s; } void Keep(string s) { seen.Add(s); }`
+	const uncertain = "refused: map.xslt:6: a predicate of its select and what it then runs share the C# field "
+	for _, c := range []struct{ name, declarations, body, want string }{
+		{"an unused global", `<xsl:variable name="start" select="cs:Set(100)"/>`, `{cs:Next()}`, "101"},
+		{"globals in their order", `<xsl:variable name="a" select="cs:Next()"/><xsl:variable name="b" select="cs:Next()"/>`, `{$b}{$a}`, "21"},
+		{"variables before parameters", `<xsl:param name="p" select="cs:Set(5)"/><xsl:variable name="v" select="cs:Set(7)"/>`, `{cs:Get()}`, "5"},
+		{"a global through a template", `<xsl:variable name="v"><xsl:call-template name="t"/></xsl:variable><xsl:template name="t">{cs:Next()}</xsl:template>`, `{cs:Get()}`, "1"},
+		{"a global that stops the map", `<xsl:variable name="v"><xsl:message terminate="yes">no</xsl:message></xsl:variable>`, ``, "map-failed"},
+		{"arguments", `<xsl:template name="t"><xsl:param name="a"/><xsl:param name="b"/>{$a}{$b}{cs:Get()}</xsl:template>`, `<xsl:call-template name="t">` +
+			`<xsl:with-param name="b" select="cs:Next()"/><xsl:with-param name="z" select="cs:Next()"/><xsl:with-param name="a" select="cs:Next()"/></xsl:call-template>`, "122"},
+		{"a predicate that the body affects", ``, `<xsl:for-each select="a/b[not(cs:Seen(.))]">{cs:See(.)}</xsl:for-each>`, uncertain + "seen"},
+		{"one that a template affects", `<xsl:template match="b">{cs:See(.)}</xsl:template>`, `<xsl:apply-templates select="a/b[not(cs:Seen(.))]"/>`, uncertain + "seen"},
+		{"one that affects the body", ``, `<xsl:variable name="v" select="a/b[cs:Next() > 0]"/><xsl:for-each select="$v">{cs:Get()}</xsl:for-each>`, uncertain + "n"},
+		{"the advice", ``, `<xsl:for-each select="a/b"><xsl:if test="not(cs:Seen(.))">{cs:See(.)}</xsl:if></xsl:for-each>`, "12"},
+		{"another field", ``, `{cs:Set(1)}<xsl:for-each select="a/b[. = cs:Get()]">{cs:Other()}{cs:Get()}</xsl:for-each>`, "11121"},
+		{"a value that is read first", ``, `<xsl:variable name="v" select="cs:Next()"/><xsl:for-each select="a/b[. = $v]">{cs:Next()}</xsl:for-each>`, "23"},
+		{"a loop that sorts", ``, `<xsl:for-each select="a/b[cs:Next() > 0]"><xsl:sort/>{cs:Get()}</xsl:for-each>`, "333"},
+		{"another msxsl function", ``, `{msxsl:format-date(a)}`, `refused: map.xslt:6: in "msxsl:format-date(a)": of the msxsl functions`},
+	} {
+		templates := strings.NewReplacer("{", `<xsl:value-of select="`, "}", `"/>`).Replace(c.declarations + `<xsl:template match="/">` + c.body)
+		inFolder(t, map[string]string{"map.xslt": strings.Replace(stylesheet(script, ""), `<xsl:template match="/"><xsl:value-of select=""/>`, templates, 1)})
+		if got := outcome(t, Options{}, "<a><b>1</b><b>2</b><b>1</b></a>"); !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
 func TestScriptsCannotSpoilTheXML(t *testing.T) {
 	inFolder(t, map[string]string{"map.xslt": strings.Replace(stylesheet(`public string F() { return "\u0001"; }`, "cs:F()"), `"text"`, `"xml"`, 1)})
 	if got := outcome(t, Options{}, "<a/>"); !strings.Contains(got, "which XML does not allow") {

@@ -10,23 +10,34 @@ type function struct {
 	stack       int // a measure of the Go stack and the frame that one call takes
 	calls       []*function
 	refused     *refusal
+	// uses and changes name fields.
+	uses, changes []string
 }
 
-// firstRefusal looks through all the code that a call can reach.
-func (f *function) firstRefusal(seen map[*function]bool) *refusal {
-	if seen[f] || f.refused != nil {
-		return f.refused
+// reachable lists f, and all the code that a call of it can reach.
+func (f *function) reachable() []*function {
+	all, seen := []*function{f}, map[*function]bool{f: true}
+	for i := 0; i < len(all); i++ {
+		for _, callee := range all[i].calls {
+			if !seen[callee] {
+				seen[callee], all = true, append(all, callee)
+			}
+		}
 	}
-	seen[f] = true
-	for _, callee := range f.calls {
-		if refused := callee.firstRefusal(seen); refused != nil {
-			return refused
+	return all
+}
+
+func (f *function) firstRefusal() *refusal {
+	for _, reached := range f.reachable() {
+		if reached.refused != nil {
+			return reached.refused
 		}
 	}
 	return nil
 }
 
 type variable struct {
+	field    string // its name, if it is one
 	typ      *dataType
 	place    place
 	slot     int
@@ -137,7 +148,7 @@ func (s *Script) compileFields(declarations []*declaration) {
 			if s.fields[n.text] != nil {
 				refuse(n.at, "the field %s is declared twice", n.text)
 			}
-			v := &variable{typ: typ, place: inField, slot: s.fieldCount, readonly: d.modifiers["readonly"], static: d.modifiers["static"]}
+			v := &variable{typ: typ, field: n.text, place: inField, slot: s.fieldCount, readonly: d.modifiers["readonly"], static: d.modifiers["static"]}
 			if d.modifiers["const"] {
 				v.constant = c.constantOf(n, typ)
 			} else if s.fieldCount++; n.parts[0] != nil {

@@ -10,11 +10,14 @@ func (c *compiler) assignable(n *node) *variable {
 	if v.constant != nil || v.readonly {
 		refuse(n.at, "%s cannot be changed", n.text)
 	}
-	refuseStaticChange(n.at, v)
+	c.noteChange(n.at, v)
 	return v
 }
 
-func refuseStaticChange(at position, v *variable) {
+func (c *compiler) noteChange(at position, v *variable) {
+	if v != nil && v.place == inField {
+		c.f.changes = append(c.f.changes, v.field)
+	}
 	if v != nil && v.static {
 		refuse(at, "changing a static field is not supported, since in BizTalk it keeps its value from one message to the next: remove static if each message should start afresh")
 	}
@@ -33,7 +36,7 @@ func (c *compiler) target(n *node) (t target) {
 		return target{current: v.load(), store: func(e expression) evaluator { return v.store(e.eval) }}
 	}
 	operands := c.expressions(n.parts)
-	refuseStaticChange(n.at, operands[0].variable)
+	c.noteChange(n.at, operands[0].variable)
 	for i, e := range operands {
 		if e.constant == nil {
 			held := c.temporary(e.typ)

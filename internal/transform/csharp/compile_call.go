@@ -19,7 +19,7 @@ func (c *compiler) call(n *node) expression {
 		refuse(n.at, "%s.%s is not supported", t, callee.text) // before any refusal of its arguments
 	}
 	if receiver != nil && t != stringType && t.class == referenceClass && mutators[callee.text] {
-		refuseStaticChange(n.at, receiver.variable)
+		c.noteChange(n.at, receiver.variable)
 	}
 	return c.callMember(n.at, t, callee.text, receiver, c.expressions(n.parts[1:]))
 }

@@ -170,14 +170,17 @@ func number(n *node) expression {
 func isThis(n *node) bool { return n.kind == wordNode && n.text == "this" }
 
 // variable gives the variable or field that n names, if any.
-func (c *compiler) variable(n *node) *variable {
+func (c *compiler) variable(n *node) (v *variable) {
 	switch {
 	case n.kind == nameNode:
-		return c.lookUp(n.text)
+		v = c.lookUp(n.text)
 	case n.kind == memberNode && isThis(n.parts[0]):
-		return c.script.fields[n.text]
+		v = c.script.fields[n.text]
 	}
-	return nil
+	if v != nil && v.place == inField {
+		c.f.uses = append(c.f.uses, v.field)
+	}
+	return v
 }
 
 // dottedName gives a name like System.DateTime.Now, or "" if n is anything else or starts with a variable.

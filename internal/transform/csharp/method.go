@@ -30,6 +30,8 @@ type Value struct {
 type Method struct {
 	// Params says which of XPath's string(), number() and boolean() to apply to each argument.
 	Params []Kind
+	// Uses names the fields that a call may read or change, and Changes those that it is seen to change.
+	Uses, Changes []string
 
 	*member
 }
@@ -49,7 +51,7 @@ func (s *Script) Method(name string, argCount int) (*Method, error) {
 	if found == nil {
 		return nil, fmt.Errorf("%w: %s with %d parameters", ErrNoMethod, name, argCount)
 	}
-	if refused := found.function.firstRefusal(map[*function]bool{}); refused != nil {
+	if refused := found.function.firstRefusal(); refused != nil {
 		return nil, s.errorAt(refused.at, refused.message)
 	}
 	d, method := found.function.declaration, &Method{member: found}
@@ -63,6 +65,9 @@ func (s *Script) Method(name string, argCount int) (*Method, error) {
 	}
 	if t := found.result; kindOf(t) == Void && t != voidType && t != objectType {
 		return nil, s.errorAt(d.at, fmt.Sprintf("%s returns %s, which XSLT cannot use", name, t))
+	}
+	for _, f := range found.function.reachable() {
+		method.Uses, method.Changes = append(method.Uses, f.uses...), append(method.Changes, f.changes...)
 	}
 	return method, nil
 }

@@ -111,7 +111,7 @@ func Compile(blocks []Block, culture string) (*Script, error) {
 		s.compile(declarations)
 	})
 	if refused == nil {
-		refused = s.initialize.firstRefusal(map[*function]bool{})
+		refused = s.initialize.firstRefusal()
 	}
 	if refused != nil {
 		return nil, s.errorAt(refused.at, refused.message)

@@ -15,7 +15,7 @@ type Scope interface {
 	// Variable returns an expression that reads the variable.
 	Variable(name xmlscan.Name) (*Expr, error)
 	// Function returns a call of a function that XPath does not define.
-	Function(name xmlscan.Name, args []*Expr) (*Expr, error)
+	Function(name xmlscan.Name, args []*Expr, inPredicate bool) (*Expr, error)
 }
 
 // maxDepth bounds the nesting of an expression, and so the stack that it needs.
@@ -28,10 +28,11 @@ func Compile(source string, scope Scope) (x *Expr, err error) {
 }
 
 type parser struct {
-	source  string
-	scope   Scope
-	next    token
-	nesting int
+	source   string
+	scope    Scope
+	next     token
+	nesting  int
+	brackets int // of the predicates that are open
 	// inner gathers what the predicates so far depend on.
 	inner dependence
 }
@@ -245,7 +246,9 @@ func (p *parser) stringLiteral() string {
 
 func (p *parser) predicates() (predicates []*Expr) {
 	for p.accept("[") {
+		p.brackets++
 		x := p.expr()
+		p.brackets--
 		p.expect("]")
 		p.inner |= x.uses
 		if x.positionIs != nil {
@@ -284,7 +287,7 @@ func (p *parser) primary() *Expr {
 		return p.call(name.Local(), f, args)
 	}
 	// It may look at the context node, or give a new result each time.
-	return p.hosted(p.scope.Function(name, args)).from(args...).using(usesNode)
+	return p.hosted(p.scope.Function(name, args, p.brackets > 0)).from(args...).using(usesNode)
 }
 
 // hosted returns a copy, to annotate, of what the scope supplied.

@@ -1,10 +1,8 @@
 package xpath
 
 import (
-	"errors"
 	"math"
 	"strconv"
-	"strings"
 )
 
 // Kind is the type of a value.
@@ -117,11 +115,33 @@ func appendNumber(dst []byte, f float64) []byte {
 	case math.IsInf(f, -1):
 		return append(dst, "-Infinity"...)
 	}
-	return strconv.AppendFloat(dst, f, 'f', -1, 64)
+	start := len(dst)
+	if dst = strconv.AppendFloat(dst, f, 'f', -1, 64); len(dst)-start > 16 && f != math.Trunc(f) {
+		centreLastDigit(dst[start:], f)
+	}
+	return dst
 }
 
-// ParseNumber converts as number() does. As in .NET, a plus sign and an
-// exponent are allowed, which BizTalk's functoids can give.
+// centreLastDigit ends a number as .NET does where several digits would read back as f: with the middle one, or else
+// the lower of the two there. So 1.1 * 1.1 is 1.2100000000000001, though 2 would be closer.
+func centreLastDigit(text []byte, f float64) {
+	last := &text[len(text)-1]
+	readsBack := func(digit byte) bool {
+		*last = digit
+		read, _ := strconv.ParseFloat(view(text), 64)
+		return read == f
+	}
+	low, high := *last, *last
+	for low > '0' && readsBack(low-1) {
+		low--
+	}
+	for high < '9' && readsBack(high+1) {
+		high++
+	}
+	*last = (low + high) / 2
+}
+
+// ParseNumber converts as number() does. There is no plus sign and no exponent, in XPath or in .NET Framework.
 func ParseNumber(s string) float64 {
 	s = TrimSpace(s)
 	var mantissa int64
@@ -137,9 +157,6 @@ func ParseNumber(s string) float64 {
 			point = true
 		case c == '-' && i == 0:
 			sign = -1
-		case c == '+' && i == 0:
-		case c|0x20 == 'e' && digits > 0:
-			return parseLong(s)
 		default:
 			return math.NaN()
 		}
@@ -150,14 +167,7 @@ func ParseNumber(s string) float64 {
 	case digits <= 15: // both operands are exact, so the quotient is rounded correctly
 		return sign * float64(mantissa) / scale
 	}
-	return parseLong(s)
-}
-
-func parseLong(s string) float64 {
-	f, err := strconv.ParseFloat(s, 64) // out of range gives an infinity, as it should
-	if errors.Is(err, strconv.ErrSyntax) || strings.Contains(s, "_") {
-		return math.NaN()
-	}
+	f, _ := strconv.ParseFloat(s, 64) // out of range gives an infinity, as it should
 	return f
 }
 

@@ -44,7 +44,7 @@ func (testScope) Variable(name xmlscan.Name) (*Expr, error) {
 	return ValueExpr(Any, func(*Env, Node) Value { return v }), nil
 }
 
-func (testScope) Function(xmlscan.Name, []*Expr) (*Expr, error) {
+func (testScope) Function(xmlscan.Name, []*Expr, bool) (*Expr, error) {
 	return nil, errors.New("no such function")
 }
 
@@ -128,7 +128,8 @@ var expressions = [][2]string{
 	{"0.1 + 0.2", "0.30000000000000004"},
 	{"1000000 * 1000000 * 1000000 * 1000", "1000000000000000000000"},
 	{"concat(round(2.5), round(-2.5), round(0.49999999999999994), 1 div round(-0.2), floor(-1.5), ceiling(1.1))", "3-20-Infinity-22"},
-	{"concat(number(' -.5 '), ' ', number('1.'), ' ', number('+1E-2'))", "-0.5 1 0.01"},
+	{"concat(number(' -.5 '), ' ', number('1.'), ' ', number('+1'), number('1E2'))", "-0.5 1 NaNNaN"},
+	{"concat(1.1 * 1.1, ' ', -100 * 1.15, ' ', 1 div 3)", "1.2100000000000001 -114.99999999999998 0.3333333333333333"},
 	{"concat(number(''), number('.'), number('1 2'), number('1e'), number('1e1_0'), number('Infinity'))", "NaNNaNNaNNaNNaNNaN"},
 	{"sum(//@price)", "13.5"},
 	{"count(div | mod | or) * count(*)", "0"},

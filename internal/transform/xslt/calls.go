@@ -1,6 +1,8 @@
 package xslt
 
 import (
+	"slices"
+
 	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/wording"
 )
@@ -21,7 +23,8 @@ func (c *compiler) callTemplate(el *element) instruction {
 	if t == nil {
 		el.failf("there is no template named %s", el.attr("name"))
 	}
-	parameters := c.withParams(el.only("with-param"))
+	c.effects.reach(&t.effects)
+	parameters := t.declaredOf(c.withParams(el.only("with-param")))
 	if el.endsTemplate() {
 		return func(r *run, n xpath.Node) {
 			arguments := r.pushArguments(parameters, n)
@@ -41,6 +44,18 @@ func (c *compiler) callTemplate(el *element) instruction {
 		r.popArguments(arguments)
 		r.Release(mark)
 	}
+}
+
+// declaredOf picks the arguments that .NET evaluates for a call, in its order: that of the template's xsl:param elements.
+func (t *template) declaredOf(given []parameter) (picked []parameter) {
+	declared, _ := t.declaration.leading("param")
+	for _, el := range declared {
+		name := el.name(el.required("name"))
+		if i := slices.IndexFunc(given, func(p parameter) bool { return p.name == name }); i >= 0 {
+			picked = append(picked, given[i])
+		}
+	}
+	return picked
 }
 
 // endsTemplate reports whether nothing in its template runs after el.

@@ -30,11 +30,17 @@ type compiler struct {
 	frameSize int
 	// guarded is set where a test such as function-available() may keep what we lack from running.
 	guarded bool
+
+	// effects are those of the part that is being compiled, and predicates those of its predicates alone.
+	effects, predicates *effects
+	loops               []loop
 }
 
 type local struct {
 	name xmlscan.Name
 	kind xpath.Kind
+	// predicates is set for a node-set, which .NET may not select until it is used.
+	predicates *effects
 }
 
 func newCompiler(options Options) *compiler {
@@ -48,8 +54,10 @@ func newCompiler(options Options) *compiler {
 		formats:       map[xmlscan.Name]*decimalFormat{},
 		aliases:       map[string]xmlscan.Binding{},
 		groups:        map[string]*[]xmlscan.Binding{},
-		bind: func(name xmlscan.Name, _ int) (xpath.Function, error) {
-			return nil, fmt.Errorf("there is no function %s() in the namespace %s", name.Local(), name.Space())
+		effects:       new(effects),
+		predicates:    new(effects),
+		bind: func(name xmlscan.Name, _ int) (Extension, error) {
+			return Extension{}, fmt.Errorf("there is no function %s() in the namespace %s", name.Local(), name.Space())
 		},
 	}
 }
@@ -79,6 +87,10 @@ func (c *compiler) compile(file string) {
 	for _, m := range c.sheet.modes {
 		m.index()
 	}
+	for _, l := range c.loops {
+		l.check()
+	}
+	c.sheet.acting = c.actingGlobals()
 	c.tellTypes()
 }
 

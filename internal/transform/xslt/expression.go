@@ -19,6 +19,9 @@ type scope struct {
 func (s scope) Variable(name xmlscan.Name) (*xpath.Expr, error) {
 	for slot, variable := range slices.Backward(s.locals) {
 		if variable.name == name {
+			if variable.predicates != nil {
+				s.predicates.reach(variable.predicates)
+			}
 			return xpath.SlotExpr(slot, variable.kind), nil
 		}
 	}

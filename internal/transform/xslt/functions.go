@@ -42,21 +42,28 @@ func builtInFunction(name xmlscan.Name) function {
 	return function{}
 }
 
-func (s scope) Function(name xmlscan.Name, args []*xpath.Expr) (*xpath.Expr, error) {
+func (s scope) Function(name xmlscan.Name, args []*xpath.Expr, inPredicate bool) (*xpath.Expr, error) {
 	if f := builtInFunction(name); f.compile != nil {
 		if err := xpath.CheckArguments(name.Local(), len(args), f.least, f.most); err != nil {
 			return nil, err
 		}
 		return f.compile(s, args), nil
 	}
-	var bound xpath.Function
+	var bound Extension
 	err := fmt.Errorf("there is no function %s() in XSLT 1.0", name.Local())
 	if name.Space() != "" {
 		bound, err = s.bind(name, len(args))
 	}
+	if err != nil && name.Space() == msxslSpace {
+		err = fmt.Errorf("of the msxsl functions there is only node-set(); write %s() in C#, in an msxsl:script", name.Local())
+	}
 	switch {
 	case err == nil:
-		return xpath.CallExpr(bound, args), nil
+		call := &effects{acts: true, uses: bound.Uses, changes: bound.Changes}
+		if s.effects.reach(call); inPredicate {
+			s.predicates.reach(call)
+		}
+		return xpath.CallExpr(bound.Call, args), nil
 	case s.guarded && !s.isAvailable(name):
 		return failing(err), nil
 	}

@@ -119,7 +119,10 @@ func (c *compiler) fallback(el *element) instruction {
 
 func (c *compiler) forEach(el *element) instruction {
 	sorts, rest := el.leading("sort")
-	selected, content := c.sorted(c.expr(el, el.required("select")), sorts), c.body(rest)
+	var content body
+	inside := new(effects)
+	selected := c.selection(el, el.required("select"), sorts, inside)
+	c.within(inside, func() { content = c.body(rest) })
 	return func(r *run, n xpath.Node) {
 		mark, outer := r.Mark(), r.focus()
 		nodes := selected(&r.Env, n)
@@ -174,6 +177,7 @@ func (c *compiler) branches(choices []*element) instruction {
 
 func (c *compiler) message(el *element) instruction {
 	content, terminate := c.fragment(el), el.isYes("terminate")
+	c.effects.acts = true
 	return func(r *run, n xpath.Node) {
 		place, text := r.place, content.String(&r.Env, n)
 		if r.place = place; terminate {

@@ -129,6 +129,9 @@ func (s *Stylesheet) Transform(ctx context.Context, w io.Writer, in *Input) erro
 func (r *run) transform(ctx context.Context, doc *xpath.Document, file string) error {
 	r.root, doc.File, doc.Order = doc.Root(), file, r.NextOrder()
 	err := r.Catch(func() {
+		for _, g := range r.sheet.acting {
+			r.global(g)
+		}
 		r.applyEach(r.sheet.start, r.Push(r.root), nil)
 		r.serializer.finish()
 	})

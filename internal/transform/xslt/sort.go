@@ -3,6 +3,7 @@ package xslt
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,8 +33,11 @@ func (c *compiler) either(el *element, attribute, usual, other string) func(*xpa
 	})
 }
 
-// sorted returns what selects nodes in the order that the xsl:sort elements among children give.
-func (c *compiler) sorted(selected *xpath.Expr, children []*element) func(*xpath.Env, xpath.Node) []xpath.Node {
+// selection returns what selects a loop's nodes, in the order that the xsl:sort elements among children give.
+func (c *compiler) selection(el *element, source string, children []*element, body *effects) func(*xpath.Env, xpath.Node) []xpath.Node {
+	var selected *xpath.Expr
+	predicates := c.inPredicates(func() { selected = c.expr(el, source) })
+	c.effects.reach(body)
 	var keys []sortKey
 	for _, el := range children {
 		if el.xsl == "sort" {
@@ -46,6 +50,7 @@ func (c *compiler) sorted(selected *xpath.Expr, children []*element) func(*xpath
 		}
 	}
 	if keys == nil {
+		c.loops = append(c.loops, loop{el, predicates, body})
 		return selected.Nodes
 	}
 	return func(e *xpath.Env, n xpath.Node) []xpath.Node { return runOf(e).sort(selected.Nodes(e, n), keys, n) }
@@ -114,8 +119,7 @@ func (r *run) column(k sortKey, nodes []xpath.Node, context xpath.Node) column {
 			text = strings.Map(swapCase, text)
 		}
 		if c.texts[i] = keys[text]; c.texts[i] == nil {
-			r.sortBuffer.Reset()
-			c.texts[i] = bytes.Clone(collator.KeyFromString(&r.sortBuffer, text))
+			c.texts[i] = r.wordKey(collator, text)
 			keys[text] = c.texts[i]
 			r.Step(len(c.texts[i]))
 			r.Hold(len(c.texts[i]))
@@ -123,6 +127,31 @@ func (r *run) column(k sortKey, nodes []xpath.Node, context xpath.Node) column {
 	}
 	r.setFocus(outer)
 	return c
+}
+
+// The punctuation of ASCII, in the order of Windows and of Unicode.
+const (
+	windowsPunctuation = "!\"#$%&()*,./:;?@[\\]^_`{|}~+<=>"
+	unicodePunctuation = "_,;:!?.\"()[]{}@*/\\&#%`^+<=>|~$"
+)
+
+// wordKey is a collation key for Windows' "word sort". Hyphens and apostrophes count only where all else is equal, and
+// each other mark is replaced by the one that has its rank in Unicode.
+func (r *run) wordKey(collator *collate.Collator, text string) []byte {
+	letters, hyphens := make([]byte, 0, 64), make([]byte, 1, 32)
+	for i := range len(text) {
+		c := text[i]
+		if rank := strings.IndexByte(windowsPunctuation, c); rank >= 0 {
+			c = unicodePunctuation[rank]
+		}
+		if c == '-' || c == '\'' {
+			hyphens = append(binary.BigEndian.AppendUint32(hyphens, uint32(len(letters))), c)
+		} else {
+			letters = append(letters, c)
+		}
+	}
+	r.sortBuffer.Reset()
+	return slices.Concat(collator.Key(&r.sortBuffer, letters), hyphens)
 }
 
 func swapCase(r rune) rune {

@@ -34,7 +34,14 @@ type Options struct {
 
 // Binder finds an extension function for a call with that many arguments. For
 // AnyArguments only its error counts, and runs may then call it concurrently.
-type Binder func(name xmlscan.Name, args int) (xpath.Function, error)
+type Binder func(name xmlscan.Name, args int) (Extension, error)
+
+// Extension is an extension function.
+type Extension struct {
+	Call xpath.Function
+	// Uses names the fields of a script that it reads or changes, and Changes those that it changes.
+	Uses, Changes []string
+}
 
 // AnyArguments asks a Binder whether a function exists.
 const AnyArguments = -1
@@ -75,6 +82,7 @@ type Stylesheet struct {
 	modes     map[xmlscan.Name]*mode
 	start     *mode // the default mode
 	globals   []*global
+	acting    []*global // see actingGlobals
 	spaces    []spaceRule
 	output    outputOptions
 	runs      sync.Pool

@@ -12,10 +12,12 @@ import (
 
 // template is an xsl:template. Its parameters take the first slots.
 type template struct {
-	parameters []parameter
-	body       body
-	frameSize  int
-	level      *level
+	parameters  []parameter
+	body        body
+	frameSize   int
+	level       *level
+	declaration *element
+	effects     effects
 }
 
 // rule is one alternative of a template's pattern.
@@ -33,6 +35,7 @@ type mode struct {
 	// named holds the rules for nodes of one name, and unnamed the rest.
 	named   map[xmlscan.Name][]*rule
 	unnamed []*rule
+	effects effects
 }
 
 func (c *compiler) mode(name xmlscan.Name) *mode {
@@ -43,7 +46,7 @@ func (c *compiler) mode(name xmlscan.Name) *mode {
 }
 
 func (c *compiler) declareTemplate(d declaration) func() {
-	t := &template{level: d.level}
+	t := &template{level: d.level, declaration: d.element}
 	if d.parent == nil { // the stylesheet is one literal element
 		return func() {
 			c.addRules(t, d.element, c.sheet.start, "/", math.NaN())
@@ -60,7 +63,7 @@ func (c *compiler) declareTemplate(d declaration) func() {
 	} else {
 		d.required("match")
 	}
-	return func() { c.defineTemplate(t, d.element) }
+	return func() { c.within(&t.effects, func() { c.defineTemplate(t, d.element) }) }
 }
 
 func (c *compiler) defineTemplate(t *template, el *element) {
@@ -83,6 +86,7 @@ func (c *compiler) defineTemplate(t *template, el *element) {
 
 // addRules takes NaN for the default priority.
 func (c *compiler) addRules(t *template, el *element, m *mode, match string, priority float64) {
+	m.effects.reach(&t.effects)
 	for _, alternative := range c.pattern(el, match) {
 		added := &rule{t, m, alternative, priority, c.placeOf(el)}
 		if math.IsNaN(priority) {
@@ -153,8 +157,11 @@ func (r *run) applyEach(m *mode, nodes []xpath.Node, arguments []argument) {
 
 func (c *compiler) applyTemplates(el *element) instruction {
 	content := el.only("sort", "with-param")
-	selected := c.sorted(c.exprOr(el, "select", "node()"), content)
-	m, parameters := c.mode(el.optionalName("mode")), c.withParams(content)
+	m, source := c.mode(el.optionalName("mode")), "node()"
+	if el.has("select") {
+		source = el.attr("select")
+	}
+	selected, parameters := c.selection(el, source, content, &m.effects), c.withParams(content)
 	return func(r *run, n xpath.Node) {
 		mark := r.Mark()
 		nodes := selected(&r.Env, n)

@@ -14,12 +14,14 @@ type parameter struct {
 	place int
 }
 
-// global is a top-level variable or parameter. It is evaluated when it is first used.
+// global is a top-level variable or parameter. Unless it acts, it is evaluated when it is first used.
 type global struct {
 	parameter
-	index      int
-	precedence int
-	frameSize  int
+	index       int
+	precedence  int
+	frameSize   int
+	isParameter bool
+	effects     effects
 }
 
 // globalValue is a global in one run.
@@ -33,10 +35,10 @@ func (c *compiler) declareGlobal(d declaration) func() {
 	if other := c.globals[name]; other != nil && other.precedence == d.level.precedence {
 		d.failf("the variable $%s is declared twice; rename or remove one", name.Local())
 	}
-	g := &global{index: len(c.sheet.globals), precedence: d.level.precedence}
+	g := &global{index: len(c.sheet.globals), precedence: d.level.precedence, isParameter: d.xsl == "param"}
 	c.globals[name], c.sheet.globals = g, append(c.sheet.globals, g)
 	return func() {
-		g.parameter = c.parameter(d.element)
+		c.within(&g.effects, func() { g.parameter = c.parameter(d.element) })
 		g.frameSize = c.frameSize
 	}
 }
@@ -102,14 +104,18 @@ func (c *compiler) addLocal(el *element, name xmlscan.Name, kind xpath.Kind) int
 	if slices.ContainsFunc(c.locals, func(l local) bool { return l.name == name }) {
 		el.failf("the variable $%s is already declared in this template; rename one", name.Local())
 	}
-	c.locals = append(c.locals, local{name, kind})
+	c.locals = append(c.locals, local{name: name, kind: kind})
 	c.frameSize = max(c.frameSize, len(c.locals))
 	return len(c.locals) - 1
 }
 
 func (c *compiler) variable(el *element) instruction {
-	p := c.parameter(el)
+	var p parameter
+	predicates := c.inPredicates(func() { p = c.parameter(el) })
 	slot, value := c.addLocal(el, p.name, p.value.Kind), p.value.Value
+	if p.value.Kind == xpath.NodeSet {
+		c.locals[slot].predicates = predicates
+	}
 	return func(r *run, n xpath.Node) {
 		v := value(&r.Env, n) // this may move Slots
 		r.Slots[r.Frame+slot] = v

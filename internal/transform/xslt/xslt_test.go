@@ -58,6 +58,8 @@ var transformations = []struct{ name, content, want string }{
 	{"grouping", `<xsl:key name="k" match="line" use="@sku"/><xsl:template match="/"><xsl:for-each select="//line[generate-id() = generate-id(key('k', @sku)[1])]">
 		<xsl:value-of select="concat(@sku, count(key('k', @sku)))"/></xsl:for-each><xsl:value-of select="count(key('k', //@sku))"/></xsl:template>`, "b2a13"},
 	{"sort text", `<xsl:for-each select="//line"><xsl:sort/><xsl:value-of select="."/></xsl:for-each>`, "axleboltBolt"},
+	{"sort hyphens and marks as Windows does", `<xsl:variable name="v"><i>A-2</i><i>co-op</i><i>A_1</i><i>A1</i><i>A.1</i><i>con</i><i>A3</i><i>coop</i></xsl:variable>` +
+		`<xsl:for-each select="m:node-set($v)/i" xmlns:m="urn:schemas-microsoft-com:xslt"><xsl:sort/><xsl:value-of select="concat(., ';')"/></xsl:for-each>`, "A.1;A_1;A1;A-2;A3;con;coop;co-op;"},
 	{"sort upper first", `<xsl:for-each select="//line"><xsl:sort case-order="upper-first"/><xsl:value-of select="."/></xsl:for-each>`, "axleBoltbolt"},
 	{"sort by two keys", `<xsl:apply-templates select="//line"><xsl:sort select="@sku" order="descending"/><xsl:sort select="@qty" data-type="{'number'}"/></xsl:apply-templates>`, "boltBoltaxle"},
 	{"value templates", `<a b="{{{order/@id}}} {'}'}" c='"&#10;&lt;'/>`, `<a b="{7} }" c="&quot;&#xA;&lt;" />`},
