@@ -108,7 +108,7 @@ func addBranches(tree *table, branches []*ops.Branch, indent string) {
 		if m := b.Message; m != nil {
 			label := kindOf(m)
 			if m.Scope == ops.ScopeDocument {
-				label = fmt.Sprintf("#%d %s", m.Sequence, label)
+				label = strings.TrimSpace(fmt.Sprintf("%s document %d", label, m.Sequence))
 			}
 			// What it inherits stands on its envelope's line.
 			m.Promotions = slices.DeleteFunc(m.Promotions, func(p ops.Property) bool { return p.Inherited })

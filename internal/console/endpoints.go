@@ -21,6 +21,7 @@ func (c *Console) endpoints() []endpoint {
 	original := parameter{"original", "boolean", "Give the body from before any correction."}
 	port := parameter{"port", "string", "The port whose body and failure to give. The default is the one that most needs attention."}
 	unmapped := parameter{"unmapped", "boolean", "Give the body from before a map."}
+	outbound := parameter{"outbound", "boolean", "Give what the send port's map makes of the body now."}
 	sample := []parameter{
 		{"location", "string", "The location whose pipeline to use, as port/name. The default is the first."},
 		{"name", "string", "The file name that the sample would arrive with."},
@@ -36,7 +37,7 @@ func (c *Console) endpoints() []endpoint {
 			[]parameter{{"span", "string", "How far back, such as 15m or 7d. The default is 1h."}}, gives(c.history)},
 		{get, "/messages", "searchMessages", "Search messages, newest first.", reader, slices.Concat(searchParameters(), paging), gives(searching(c.Operator.Search))},
 		{get, "/messages/{id}", "getMessage", "A message's context, deliveries, history and routing.", reader, []parameter{port}, gives(c.message)},
-		{get, "/messages/{id}/body", "getBody", "A message's exact bytes.", reader, []parameter{original, port, unmapped},
+		{get, "/messages/{id}/body", "getBody", "A message's exact bytes.", reader, []parameter{original, port, unmapped, outbound},
 			handling{serve: c.download, response: reflect.TypeFor[rawBody]()}},
 		{post, "/messages/{id}/resubmit", "resubmitMessage", "Validate a corrected body, and resume a suspended or routed message with it.", operator, []parameter{
 			{"dry_run", "boolean", "Only validate."},

@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"maps"
 	"net/url"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -27,13 +28,16 @@ func (c *Console) functions() template.FuncMap {
 		"localName": wording.LocalName, "baseName": baseName, "keyValues": c.keyValues, "link": link, "search": search,
 		"highlight": highlightText, "highlightFault": highlightFault, "join": strings.Join, "relative": c.relative, "first": first, "ownValues": ownValues,
 		"lastEvent": lastEvent, "values": valuesOf, "rowLink": rowLink, "actionsOn": c.actionsOn,
-		"maxUpload": func() int { return maxUpload },
-		"isSet":     func(id message.ID) bool { return id != message.ID{} },
-		"settings":  func(s ops.Switches) []setting { return settingsOf(&s) },
-		"headline":  func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },
-		"detail":    func(text string) string { _, rest, _ := strings.Cut(text, ": "); return rest },
-		"size":      func(n int64) string { return humanize.IBytes(uint64(n)) },
-		"list":      func(values ...any) []any { return values },
+		"mapPath": mapPath, "mapFaultLink": c.mapFaultLink, "plain": plainText,
+		"folderOf":    func(name string) string { folder, _ := path.Split(name); return folder },
+		"namespaceOf": func(name string) string { return name[:max(strings.LastIndexByte(name, '#'), 0)] },
+		"maxUpload":   func() int { return maxUpload },
+		"isSet":       func(id message.ID) bool { return id != message.ID{} },
+		"settings":    func(s ops.Switches) []setting { return settingsOf(&s) },
+		"headline":    func(text string) string { head, _, _ := strings.Cut(text, ": "); return head },
+		"detail":      func(text string) string { _, rest, _ := strings.Cut(text, ": "); return rest },
+		"size":        func(n int64) string { return humanize.IBytes(uint64(n)) },
+		"list":        func(values ...any) []any { return values },
 	}
 }
 

@@ -82,6 +82,13 @@ func markedText(line ops.Line) template.HTML {
 	return template.HTML(h.out.String()) // span escapes all of the text
 }
 
+// plainText colours nothing, but spells out the characters that would not be seen.
+func plainText(text string) template.HTML {
+	var h highlighter
+	h.span("", text)
+	return template.HTML(h.out.String()) // span escapes all of the text
+}
+
 // highlightFault is highlightText for a document whose failure, if it has one, may mark a field.
 func highlightFault(text string, f *message.Failure) template.HTML {
 	if f == nil || f.Length == 0 {

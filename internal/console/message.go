@@ -1,26 +1,18 @@
 package console
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
-	"io"
 	"math"
-	"mime"
 	"net/http"
 	"slices"
-	"strconv"
 
-	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 	"github.com/postroom-io/postroom/internal/route"
 )
 
-// A body up to smallBody has its lines shown whole. A larger one's are cut to shownWidth.
-const (
-	smallBody  = 128 << 10
-	shownWidth = 1000
-)
+// largestPreview is the largest body that a page runs a send port's map on. A download has no such limit.
+const largestPreview = 1 << 20
 
 // atOnePort is a message, of which a page shows one delivery.
 type atOnePort struct{ *ops.Message }
@@ -73,12 +65,9 @@ type messageView struct {
 	atOnePort
 	// Original is set when the body shown is the one from before a correction.
 	Original bool
-	Excerpt  *ops.Excerpt
-	Code     []codeLine
-	// OneLine is set for a body without line breaks, which is Indented unless the reader declines.
-	OneLine, Indented bool
-	// Unreadable is why there is no Excerpt.
-	Unreadable string
+	Body     *shownBody
+	// Before is the body from before its receive port's map, and After is what the map of the port shown makes of it.
+	Before, After *shownBody
 }
 
 // Waiting says that the page is about to change by itself.
@@ -114,20 +103,15 @@ func (c *Console) messagePage(v *visit) error {
 		return err
 	}
 	view := messageView{atOnePort: atOnePort{m}, Original: m.Corrected && query.Has("original")}
-	options := ops.ExcerptOptions{Original: view.Original, Lines: 200, Width: shownWidth}
-	if m.Size <= smallBody && !view.Original {
-		options.Lines, options.Width = 2000, smallBody
+	view.Body, err = c.showBody(v, m, ops.View{}, view.Original)
+	if err == nil && m.Mapped {
+		view.Before, err = c.showBody(v, m, ops.View{Unmapped: true}, false)
 	}
-	view.Excerpt, err = c.atPort(v).Excerpt(v.Context(), v.PathValue("id"), options)
-	if damage, ok := errors.AsType[*message.Failure](err); ok {
-		view.Excerpt, view.Unreadable = nil, damage.Message
-	} else if err != nil {
+	if err == nil && m.OutboundMap != "" && m.Size <= largestPreview {
+		view.After, err = c.showBody(v, m, ops.View{Outbound: true}, false)
+	}
+	if err != nil {
 		return err
-	} else {
-		lines := view.Excerpt.Lines
-		view.OneLine = len(lines) <= 2 && slices.ContainsFunc(lines, func(l ops.Line) bool { return len(l.Text) > 100 })
-		view.Indented = view.OneLine && !query.Has("flat")
-		view.Code = highlightLines(lines, view.Indented, excerptColumn(m.Error, lines))
 	}
 	slices.SortStableFunc(m.Routing, nearestFirst)
 	return c.render(v, http.StatusOK, "message", view)
@@ -157,42 +141,4 @@ func (c *Console) message(v *visit) (*ops.Message, error) {
 // atPort sees a message as the port in the address has it. Each may have its own body and failure.
 func (c *Console) atPort(v *visit) *ops.Operator {
 	return c.Operator.Viewing(ops.View{Port: v.URL.Query().Get("port")})
-}
-
-// download sends a body's exact bytes, in a way that no browser will run.
-func (c *Console) download(v *visit) error {
-	original, err := v.flag("original")
-	if err != nil {
-		return err
-	}
-	id, err := message.ParseID(v.PathValue("id"))
-	if err != nil {
-		return refusef(http.StatusBadRequest, "%v", err)
-	}
-	view := ops.View{Port: v.URL.Query().Get("port")}
-	if view.Unmapped, err = v.flag("unmapped"); err != nil {
-		return err
-	}
-	body, err := c.Operator.Viewing(view).Body(v.Context(), id.String(), original)
-	if err != nil {
-		return err
-	}
-	source := bufio.NewReader(body)
-	if _, err := source.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return err // while it can still be told
-	}
-	name := id.String() + ".xml"
-	if original {
-		name = id.String() + "-original.xml"
-	}
-	h := v.w.Header()
-	h.Set("Content-Type", "application/octet-stream")
-	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
-	h.Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	h.Set("Content-Length", strconv.FormatInt(body.Size, 10))
-	if _, err := io.Copy(v.w, source); err != nil && v.Context().Err() == nil {
-		// The client knows from the length that what it has is not the whole.
-		c.Log.Warn("a download was cut short", "message", id, "error", err)
-	}
-	return nil
 }

@@ -16,34 +16,39 @@ import (
 	"github.com/postroom-io/postroom/internal/testkit"
 )
 
+// crawl follows all links, and returns their addresses.
+func crawl(b session) map[string]bool {
+	seen := map[string]bool{}
+	for queue := []string{"/"}; len(queue) > 0; queue = queue[1:] {
+		page := b.get(queue[0]).expect(http.StatusOK)
+		if page.header.Get("Content-Disposition") != "" {
+			continue
+		}
+		if strings.Contains(page.body, "ZgotmplZ") {
+			b.Errorf("%s has a value that the template refused", queue[0])
+		}
+		if strings.Contains(page.body, "<span>Read-only</span>") && regexp.MustCompile(`action="/(resume|terminate|ports/state)"[^>]* method="post"`).MatchString(page.body) {
+			b.Errorf("%s offers a read-only user an action", queue[0])
+		}
+		for _, match := range regexp.MustCompile(`(?:href|src)="([^"#]+)`).FindAllStringSubmatch(page.body, -1) {
+			target, err := page.request.URL.Parse(html.UnescapeString(match[1]))
+			b.must(err)
+			if target.Host != page.request.URL.Host {
+				b.Fatalf("%s refers to another site: %s", queue[0], target)
+			}
+			if !seen[target.RequestURI()] {
+				seen[target.RequestURI()], queue = true, append(queue, target.RequestURI())
+			}
+		}
+	}
+	return seen
+}
+
 // TestEveryLinkWorks follows all links, for both roles, in an empty application and a busy one.
 func TestEveryLinkWorks(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	crawl := func(token string) map[string]bool {
-		b, seen := s.signIn(token), map[string]bool{}
-		for queue := []string{"/"}; len(queue) > 0; queue = queue[1:] {
-			page := b.get(queue[0]).expect(http.StatusOK)
-			if strings.Contains(page.body, "ZgotmplZ") {
-				t.Errorf("%s has a value that the template refused", queue[0])
-			}
-			if token == readerToken && regexp.MustCompile(`action="/(resume|terminate|ports/state)"[^>]* method="post"`).MatchString(page.body) {
-				t.Errorf("%s offers a read-only user an action", queue[0])
-			}
-			for _, match := range regexp.MustCompile(`(?:href|src)="([^"#]+)`).FindAllStringSubmatch(page.body, -1) {
-				target, err := page.request.URL.Parse(html.UnescapeString(match[1]))
-				s.must(err)
-				if target.Host != page.request.URL.Host {
-					t.Fatalf("%s refers to another site: %s", queue[0], target)
-				}
-				if !seen[target.RequestURI()] {
-					seen[target.RequestURI()], queue = true, append(queue, target.RequestURI())
-				}
-			}
-		}
-		return seen
-	}
-	crawl(operatorToken)
+	crawl(s.signIn(operatorToken))
 	messages := s.receive("drop", "mixed.xml", mixedBatch)
 	s.receive("strict", "whole.xml", mixedBatch)
 	s.receive("strict", "unrouted.xml", batch(order("A-5", "Mars", "1")))
@@ -52,7 +57,7 @@ func TestEveryLinkWorks(t *testing.T) {
 	s.receive("raw", "binary.xml", "\x00\x01")
 	s.delivered("eu", 1)
 	edit := messagePath(messages[1].ID) + "/edit"
-	if !crawl(operatorToken)[edit] || crawl(readerToken)[edit] {
+	if !crawl(s.signIn(operatorToken))[edit] || crawl(s.signIn(readerToken))[edit] {
 		t.Error("the operator, and nobody else, should be led to the editor")
 	}
 }
@@ -291,7 +296,7 @@ func TestPortsTakeEffect(t *testing.T) {
 
 	s.write("postroom.yaml", edited+"nonsense: 1\n")
 	b.post("/ports/pipeline", "location=partners/strict&recoverable=on").expect(http.StatusConflict, "Nothing was changed", "nonsense")
-	for _, path := range []string{"/ports", "/schemas", "/try"} {
+	for _, path := range []string{"/ports", "/schemas", "/maps", "/try"} {
 		s.await(path+" to tell of the refusal", func() bool { return strings.Contains(b.get(path).body, "This page shows what is still in force") })
 	}
 	if s.read("postroom.yaml") != edited+"nonsense: 1\n" {

@@ -97,7 +97,7 @@ func TestAnAccountSaysWhatRetentionRemoved(t *testing.T) {
 	defer store.Close()
 	_, err = store.Purge(t.Context(), 0)
 	s.check(err)
-	s.says(s.run("interchange", s.suspended()), "600 found, 599 published", "599 delivered, 1 suspended", "512 finished messages are no longer listed", "#513 Order")
+	s.says(s.run("interchange", s.suspended()), "600 found, 599 published", "599 delivered, 1 suspended", "512 finished messages are no longer listed", "Order document 513")
 
 	s.receive("whole", "b.xml", batch(euOrder, "<Unknown/>"))
 	s.says(s.run("interchange", one[ops.Summary](s, "messages", "--source", "b.xml").ID.String()), "failed as a whole")

@@ -88,7 +88,16 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 		return nil, err
 	}
 	stored := version(e, options.Original)
-	text, charset, err := decode(stored.Open(ctx), o.namedCharset(e, stored))
+	var fault *message.Failure
+	if stored == &e.Stored {
+		fault = holdup(e, box.Query{})
+	}
+	return ExcerptOf(stored.Open(ctx), o.namedCharset(e, stored), fault, options)
+}
+
+// ExcerptOf is Excerpt for any bytes. The character set that was named for them, and their fault, are optional.
+func ExcerptOf(body io.Reader, named string, fault *message.Failure, options ExcerptOptions) (*Excerpt, error) {
+	text, charset, err := decode(body, named)
 	if err != nil {
 		return nil, err
 	}
@@ -96,9 +105,9 @@ func (o *Operator) Excerpt(ctx context.Context, id string, options ExcerptOption
 		return &Excerpt{Lines: []Line{}, Binary: true}, nil
 	}
 	view := viewport{lines: cmp.Or(options.Lines, 400), width: cmp.Or(options.Width, 2000)}
-	if f := holdup(e, box.Query{}); f != nil && stored == &e.Stored {
-		view.faultLine, view.faultColumn = f.InBody()
-		view.faultLength = f.Length
+	if fault != nil {
+		view.faultLine, view.faultColumn = fault.InBody()
+		view.faultLength = fault.Length
 	}
 	excerpt, err := view.read(text)
 	excerpt.Charset = charset

@@ -30,6 +30,9 @@ type Message struct {
 	Revision int `json:"revision"`
 	// Mapped is set where the body from before a map is kept.
 	Mapped bool `json:"mapped"`
+	// InboundMap is the map that takes that body today, and OutboundMap the one that Port would run on the message.
+	InboundMap  string `json:"inbound_map,omitempty"`
+	OutboundMap string `json:"outbound_map,omitempty"`
 	// InReplyTo is the message that this one is the reply to.
 	InReplyTo message.ID `json:"in_reply_to,omitzero"`
 	// Advice says what to do about a suspended or routed message.
@@ -109,6 +112,7 @@ func (o *Operator) Message(ctx context.Context, id string) (*Message, error) {
 		m.InReplyTo, _ = message.ParseID(request.Value) // the engine wrote it
 	}
 	o.describeDeliveries(m, e)
+	o.nameMaps(ctx, m, seen)
 	if state := seen.State(); m.Error != nil && (state == box.Suspended || state == box.Routed) {
 		m.Advice = advice(m.Error.Code)
 	}

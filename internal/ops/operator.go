@@ -55,6 +55,8 @@ type View struct {
 	Port string
 	// Unmapped asks for the body from before a map.
 	Unmapped bool
+	// Outbound asks for what the port's map makes of the body.
+	Outbound bool
 }
 
 // Viewing returns an operator whose Message, Body, Excerpt and Text take that view.
@@ -139,10 +141,16 @@ func (o *Operator) viewed(ctx context.Context, id string) (*box.Entry, error) {
 	if err == nil {
 		e, err = atPort(e, o.view.Port)
 	}
-	if err != nil || !o.view.Unmapped {
-		return e, err
-	}
-	if e.Unmapped() == nil {
+	switch {
+	case err != nil:
+		return nil, err
+	case o.view.Unmapped && o.view.Outbound:
+		return nil, refuse(ErrInvalid, "ask for the body from before a map or for the one after a send port's, not for both")
+	case o.view.Outbound:
+		return o.outboundEntry(ctx, e)
+	case !o.view.Unmapped:
+		return e, nil
+	case e.Unmapped() == nil:
 		return nil, refuse(ErrNotFound, "%s was not mapped on its way in, so it has no other body", e.ID())
 	}
 	return &box.Entry{Stored: *e.Unmapped()}, nil

@@ -84,7 +84,7 @@ func TestCorrectedBodyKeepsOriginalAndInheritedContext(t *testing.T) {
 	s.equal("original", s.run("show", id, "--original"), badOrder)
 	m := one[ops.Message](s, "show", id)
 	s.equal("message", []any{m.State, m.Sequence, m.Corrected, m.Promoted["urn:p#Sender"]}, []any{"delivered", 1, true, "acme"})
-	s.says(s.run("interchange", id), "Batch Sender=acme #1 Order "+id+" delivered")
+	s.says(s.run("interchange", id), "Batch Sender=acme Order document 1 "+id+" delivered")
 	s.says(s.run("audit"), "correct 1 "+id)
 	s.refuses("is delivered; only a suspended message", "resume", id, "--body", "fixed.xml")
 }

@@ -100,7 +100,7 @@ func TestLongListsAreWhole(t *testing.T) {
 		shape = append(shape, len(branch.Children))
 	}
 	s.equal("children of the outer envelope's children", shape, []int{0, each, each})
-	s.says(s.run("show", id), "2,201 found, 2,201 published", "Batch Sender=acme #1 Order")
+	s.says(s.run("show", id), "2,201 found, 2,201 published", "Batch Sender=acme Order document 1")
 }
 
 func TestSendersTextNeverReachesTheTerminalRaw(t *testing.T) {

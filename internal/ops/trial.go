@@ -63,9 +63,24 @@ type TrialDocument struct {
 	Ports     []string         `json:"ports"`
 	Routing   []route.Verdict  `json:"routing"`
 	Error     *message.Failure `json:"error,omitempty"`
-	// Body is the first 16 KiB of Size bytes. It is empty after a pass-through pipeline.
+	// Its body is empty after a pass-through pipeline.
+	TrialBody
+	// Unmapped is what it was before its receive port's map, if it had one.
+	Unmapped *TrialUnmapped `json:"unmapped,omitempty"`
+	// Outbound holds what the maps of its ports would make of it.
+	Outbound []TrialOutbound `json:"outbound,omitempty"`
+}
+
+// TrialBody is the first 16 KiB of Size bytes, as UTF-8.
+type TrialBody struct {
 	Body string `json:"body"`
 	Size int64  `json:"size"`
+	// Cut is set where that is not the whole.
+	Cut bool `json:"cut"`
+}
+
+func trialBody(text []byte) TrialBody {
+	return TrialBody{strings.ToValidUTF8(string(text[:min(len(text), trialBodySize)]), ""), int64(len(text)), len(text) > trialBodySize}
 }
 
 // Clean reports whether nothing would fail.
@@ -79,6 +94,8 @@ func newTrial(location string) *Trial {
 type trialOutlet struct {
 	trial  *Trial
 	router *route.Router
+	// showMaps, if it is set, completes each document that is listed.
+	showMaps func(*TrialDocument, *message.Message)
 	// limit is how many documents to list, starting at from, and how many more that fail.
 	limit, from  int
 	seen, failed int
@@ -118,13 +135,16 @@ func (o *trialOutlet) list(m *message.Message, ports []string) {
 	d := TrialDocument{
 		Sequence: m.Sequence, Type: m.Type, Envelopes: []string{}, Context: properties(m.Properties()),
 		Ports: append([]string{}, ports...), Routing: []route.Verdict{}, Error: m.Failure,
-		Body: strings.ToValidUTF8(string(m.Body[:min(len(m.Body), trialBodySize)]), ""), Size: int64(len(m.Body)),
+		TrialBody: trialBody(m.Body),
 	}
 	for e := m.Envelope; e != nil; e = e.Parent {
 		d.Envelopes = slices.Insert(d.Envelopes, 0, e.Type)
 	}
 	if m.Failure == nil || m.Failure.Code == message.NoSubscriber {
 		d.Routing = o.router.Explain(m)
+	}
+	if o.showMaps != nil {
+		o.showMaps(&d, m)
 	}
 	o.trial.Documents = append(o.trial.Documents, d)
 }
@@ -153,7 +173,8 @@ func (t *Trial) refuse(failure *message.Failure) {
 	t.Accepted, t.Error, t.Published, t.Suspended, t.Documents, t.More = false, failure, 0, 0, []TrialDocument{}, 0
 }
 
-// Try runs a location's pipeline and the routing on a sample. Nothing is stored.
+// Try runs a location's pipeline and the routing on a sample, and the send
+// ports' maps on the documents that it lists. Nothing is stored.
 func (o *Operator) Try(ctx context.Context, sample Sample) (*Trial, error) {
 	app := o.app()
 	location, err := app.Location(sample.Location)
@@ -182,6 +203,7 @@ func (o *Operator) Try(ctx context.Context, sample Sample) (*Trial, error) {
 		return nil, err
 	}
 	outlet.from = sample.From
+	outlet.showMaps = func(d *TrialDocument, m *message.Message) { d.addMaps(ctx, app, location, m) }
 	return outlet.conclude(receiver.Receive(ctx, arrival, outlet))
 }
 

@@ -23,10 +23,11 @@ type Send struct {
 
 // Leaves reports whether Process would only copy a message.
 func (s *Send) Leaves(m *message.Message) bool {
-	return s.Assembler == nil && len(s.Encoders) == 0 && s.transformerFor(m) == nil
+	return s.Assembler == nil && len(s.Encoders) == 0 && s.TransformerFor(m) == nil
 }
 
-func (s *Send) transformerFor(m *message.Message) stage.Transformer {
+// TransformerFor returns the map that takes a message, or nil.
+func (s *Send) TransformerFor(m *message.Message) stage.Transformer {
 	if s.Mapping == nil {
 		return nil
 	}
@@ -70,7 +71,7 @@ func (s *Send) Process(ctx context.Context, w io.Writer, m *message.Message, bod
 func (s *Send) Map(ctx context.Context, m *message.Message, body stage.Source) (p Prepared, _ stage.Source, err error) {
 	defer failAt(message.MapStage, &err)
 	defer contain(&err)
-	transformer := s.transformerFor(m)
+	transformer := s.TransformerFor(m)
 	if transformer == nil {
 		return Prepared{Message: m}, body, nil
 	}

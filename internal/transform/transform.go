@@ -43,6 +43,10 @@ type Map struct {
 	File, Name string
 	// Source and Target are the root elements of its input and output. Each is zero if it cannot be told.
 	Source, Target xmlscan.Name
+	// Design is nil unless it is a .btm that runs as it was drawn.
+	Design *btm.Design
+	// Sheets are its stylesheets as they were when it was loaded, the main one first.
+	Sheets []Sheet
 
 	sheet *xslt.Stylesheet
 	grid  *btm.Map // nil for a stylesheet
@@ -88,13 +92,16 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 		}
 		read, extensions.classes = append(read, m.grid.Files...), m.grid.Classes
 		file, compile.Source = cmp.Or(m.grid.File, file), m.grid.XSLT
-		m.Source, m.Target = m.grid.Source, m.grid.Target
+		m.Source, m.Target, m.Design = m.grid.Source, m.grid.Target, m.grid.Design
 	}
 	sheet, sheets, err := xslt.Compile(file, compile)
 	if read = distinct(read, sheets, extensions.read); err != nil {
 		return nil, read, m.explain(err)
 	}
 	m.sheet, m.Source, m.Target = sheet, cmp.Or(m.Source, sheet.Source), cmp.Or(m.Target, sheet.Target)
+	if m.Sheets, err = readSheets(Sheet{filepath.Clean(file), compile.Source}, sheets); err != nil {
+		return nil, read, err
+	}
 	return m, read, nil
 }
 
@@ -158,10 +165,7 @@ func (m *Map) Run(ctx context.Context, w io.Writer, d *Document) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*Error](m.explain(err)); ok {
-		if filepath.Clean(e.File) != filepath.Clean(m.File) {
-			return message.Failf(message.MapFailed, "the map %s failed in %v", m.Name, e)
-		}
-		return message.Failf(message.MapFailed, "the map %s failed at %s: %s", m.Name, cmp.Or(e.Place, fmt.Sprint("line ", e.Line)), e.Message)
+		return m.failure(e)
 	}
 	if errors.Is(err, xpath.ErrTooLarge) {
 		return message.Failf(message.LimitExceeded, "%v", err)

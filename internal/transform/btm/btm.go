@@ -23,7 +23,7 @@ const bizTalkNamespace = "http://schemas.microsoft.com/BizTalk/2003/"
 // Namespace is that of the functoids' functions, and of a map's own C#.
 const Namespace = bizTalkNamespace + "userCSharp"
 
-// Options are those of Compile and Read.
+// Options are those of Compile.
 type Options struct {
 	// Schemas are files and folders in which to look for what the map's own folder and projects lack.
 	Schemas []string
@@ -41,6 +41,8 @@ type Map struct {
 	Files []string
 	// Classes holds the class in an external assembly that each namespace stands for.
 	Classes map[string]string
+	// Design is nil with a custom stylesheet, which replaces the pages.
+	Design *Design
 
 	origins []origin
 }
@@ -137,7 +139,7 @@ func compile(file *mapFile, files *library) (*Map, error) {
 	}
 	var p printer
 	p.print(stylesheet, 0, nil)
-	m.XSLT, m.origins = p.text, p.origins
+	m.XSLT, m.origins, m.Design = p.text, p.origins, newDesign(file, source, target)
 	return m, nil
 }
 

@@ -12,17 +12,16 @@ type Design struct {
 	// of both, each before its children.
 	Source, Target []Node
 	Pages          []Page
-	// Stylesheet is the custom XSLT that replaces the pages, as the map names it, or "".
-	Stylesheet string
 }
 
 // Node is a record or field of a schema.
 type Node struct {
 	// Path is like /Order/Line/@sku.
 	Path string
-	// Name is the last step of Path, and Depth is 0 for the root.
-	Name              string
-	Depth             int
+	// Name is the last step of Path.
+	Name string
+	// Parent is an index in the same list, or -1 for the root.
+	Parent            int
 	Optional, Repeats bool
 	// Constant is the value that the map sets, if any.
 	Constant *string
@@ -47,9 +46,11 @@ type Link struct {
 	copies, matches string
 }
 
-// End is one end of a link: a functoid's ID, or else a node's Path.
+// End is one end of a link: a functoid's ID, or else a node's path as the map gives it.
 type End struct {
 	Functoid, Path string
+	// Node is the index, in the design's Source or Target, of what Path leads to.
+	Node int
 
 	steps []step
 }
@@ -60,9 +61,7 @@ type Functoid struct {
 	// Kind is BizTalk's number for what it does, and Name says that in words.
 	Kind        int
 	Name, Label string
-	// X and Y count cells of the grid.
-	X, Y       int
-	Parameters []Parameter
+	Parameters  []Parameter
 	// Script is nil unless it is a Scripting functoid with something to run.
 	Script *Script
 	// Rows is a Table Looping functoid's grid. A cell is an index in Parameters, or -1.
@@ -85,6 +84,15 @@ type Script struct {
 	Class, Method string
 }
 
+// Called names the method that the functoid calls, or returns "" for XSLT.
+func (s *Script) Called() string {
+	if s.Language == inlineCSharp {
+		name, _ := firstMethod(s.Text)
+		return name
+	}
+	return s.Method
+}
+
 func (f *Functoid) place() string {
 	name := f.Name
 	if f.Label != "" {
@@ -99,62 +107,48 @@ func (l *Link) place() string {
 
 func (e End) describe() string { return cmp.Or(e.Path, "functoid "+e.Functoid) }
 
-// Read returns the design of the map at path, even one that Compile refuses.
-// Where a schema or a node cannot be found, the links say what it held.
-func Read(path string, options Options) (*Design, error) {
-	file, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
+// newDesign comes after compiling, as it adds to the trees the nodes that unused links name and the schemas lack.
+func newDesign(file *mapFile, source, target *tree) *Design {
 	var from, to []*End
 	for link := range file.links() {
 		from, to = append(from, &link.From), append(to, &link.To)
 	}
-	values := map[*End]*string{}
 	for _, constant := range file.constants {
-		to, values[&constant.node] = append(to, &constant.node), &constant.value
+		to = append(to, &constant.node)
 	}
-	schemas := newLibrary(path, options)
-	return &Design{
-		Source:     outline(schemas, file.source, from, nil),
-		Target:     outline(schemas, file.target, to, values),
-		Pages:      file.pages,
-		Stylesheet: file.stylesheet,
-	}, nil
+	design := &Design{Source: source.outline(from), Target: target.outline(to), Pages: file.pages}
+	for _, constant := range file.constants {
+		design.Target[constant.node.Node].Constant = &constant.value
+	}
+	return design
 }
 
-// outline lists the nodes around the ends, and gives each end its node's path.
-func outline(schemas *library, from treeSource, ends []*End, values map[*End]*string) []Node {
-	top := &node{expanded: true}
-	tree, err := schemas.open(from)
-	if err == nil {
-		top.children = []*node{tree.root}
-	}
-	constants := map[*node]*string{}
+// outline lists the nodes around the ends, and gives each end its node's index.
+func (t *tree) outline(ends []*End) []Node {
+	top, endsAt := &node{expanded: true, children: []*node{t.root}}, map[*node][]*End{}
 	for _, end := range ends {
 		if end.Path == "" {
 			continue
 		}
-		var found *node
-		if tree != nil {
-			found, _ = tree.resolve(end.steps)
-		}
-		if found == nil {
+		found, err := t.resolve(end.steps)
+		if err != nil {
 			found = top.invent(end.steps)
 		}
 		found.markLinked()
-		end.Path, constants[found] = found.path(), cmp.Or(values[end], constants[found])
+		endsAt[found] = append(endsAt[found], end)
 	}
 	var nodes []Node
-	var list func(*node)
-	list = func(parent *node) {
+	var list func(parent *node, at int)
+	list = func(parent *node, at int) {
 		for _, n := range parent.expand() {
-			nodes = append(nodes, Node{n.path(), n.step(), n.depth, n.optional, n.repeats, constants[n]})
-			if n.linked {
-				list(n)
+			for _, end := range endsAt[n] {
+				end.Node = len(nodes)
+			}
+			if nodes = append(nodes, Node{Path: n.path(), Name: n.step(), Parent: at, Optional: n.optional, Repeats: n.repeats}); n.linked {
+				list(n, len(nodes)-1)
 			}
 		}
 	}
-	list(top)
+	list(top, -1)
 	return nodes
 }

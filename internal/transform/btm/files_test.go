@@ -141,34 +141,41 @@ func TestExternalMethods(t *testing.T) {
 }
 
 func TestDesign(t *testing.T) {
-	files := sketch{source: "In(Head(Id) Line*(@sku Qty?))", links: "X <- 6001(Line/sku '2') ; Gone/Z = 'z'"}.files()
-	delete(files, "Out.xsd")
-	got, err := btm.Read(filepath.Join(save(t, files), "map.btm"), btm.Options{})
+	s := sketch{source: "In(Head(Id) Line*(@sku Qty?))", target: "Out(X Y Z)", links: "X <- 107(Line/sku '2') ; Z = 'z' ; $unused <- 110(Gone)"}
+	m, err := btm.Compile(s.save(t), btm.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	want := &btm.Design{
 		Source: []btm.Node{
-			{Path: "/In", Name: "In"},
-			{Path: "/In/Head", Name: "Head", Depth: 1},
-			{Path: "/In/Line", Name: "Line", Depth: 1, Repeats: true},
-			{Path: "/In/Line/@sku", Name: "@sku", Depth: 2, Optional: true},
-			{Path: "/In/Line/Qty", Name: "Qty", Depth: 2, Optional: true},
+			{Path: "/In", Name: "In", Parent: -1},
+			{Path: "/In/Head", Name: "Head"},
+			{Path: "/In/Line", Name: "Line", Repeats: true},
+			{Path: "/In/Line/@sku", Name: "@sku", Parent: 2, Optional: true},
+			{Path: "/In/Line/Qty", Name: "Qty", Parent: 2, Optional: true},
+			{Path: "/In/Gone", Name: "Gone"},
 		},
 		Target: []btm.Node{
-			{Path: "/Out", Name: "Out"},
-			{Path: "/Out/X", Name: "X", Depth: 1},
-			{Path: "/Out/Gone", Name: "Gone", Depth: 1},
-			{Path: "/Out/Gone/Z", Name: "Z", Depth: 2, Constant: new("z")},
+			{Path: "/Out", Name: "Out", Parent: -1},
+			{Path: "/Out/X", Name: "X"},
+			{Path: "/Out/Y", Name: "Y"},
+			{Path: "/Out/Z", Name: "Z", Constant: new("z")},
 		},
 		Pages: []btm.Page{{
 			Name: "Main",
 			Links: []*btm.Link{
-				{ID: "1", From: btm.End{Path: "/In/Line/@sku"}, To: btm.End{Functoid: "1"}},
-				{ID: "2", From: btm.End{Functoid: "1"}, To: btm.End{Path: "/Out/X"}},
+				{ID: "1", From: btm.End{Path: "/In/Line/sku", Node: 3}, To: btm.End{Functoid: "1"}},
+				{ID: "2", From: btm.End{Functoid: "1"}, To: btm.End{Path: "/Out/X", Node: 1}},
+				{ID: "3", From: btm.End{Path: "/In/Gone", Node: 5}, To: btm.End{Functoid: "2"}},
 			},
-			Functoids: []*btm.Functoid{{ID: "1", Kind: 6001, Name: "kind 6001", X: 50, Y: 7, Parameters: []btm.Parameter{{Link: "1"}, {Constant: "2"}}}},
+			Functoids: []*btm.Functoid{
+				{ID: "1", Kind: 107, Name: "String Concatenate", Parameters: []btm.Parameter{{Link: "1"}, {Constant: "2"}}},
+				{ID: "2", Kind: 110, Name: "Uppercase", Parameters: []btm.Parameter{{Link: "3"}}},
+			},
 		}},
 	}
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(btm.Link{}, btm.End{}, btm.Functoid{})); diff != "" || err != nil {
-		t.Errorf("%v\n%s", err, diff)
+	if diff := cmp.Diff(want, m.Design, cmpopts.IgnoreUnexported(btm.Link{}, btm.End{}, btm.Functoid{})); diff != "" {
+		t.Error(diff)
 	}
 }
 
@@ -190,14 +197,13 @@ func FuzzCompile(f *testing.F) {
 		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
 			t.Fatal(err)
 		}
-		_, readErr := btm.Read(path, btm.Options{})
 		m, err := btm.Compile(path, btm.Options{})
 		if err != nil || m.File != "" {
 			return
 		}
 		// A prefix that inline XSLT leaves undeclared is refused when the stylesheet loads.
-		if _, err := xmlscan.ReadTree(strings.NewReader(string(m.XSLT))); readErr != nil || err != nil && !strings.Contains(err.Error(), "prefix") {
-			t.Errorf("%v, %v in\n%s", readErr, err, m.XSLT)
+		if _, err := xmlscan.ReadTree(strings.NewReader(string(m.XSLT))); err != nil && !strings.Contains(err.Error(), "prefix") {
+			t.Errorf("%v in\n%s", err, m.XSLT)
 		}
 	})
 }

@@ -162,11 +162,8 @@ func readPage(e *xmlscan.Element, languages []string) (Page, error) {
 }
 
 func readFunctoid(e *xmlscan.Element, languages []string) *Functoid {
-	number := func(name string) int {
-		n, _ := strconv.Atoi(e.Attr(name)) // a kind of 0 is refused as unknown
-		return n
-	}
-	f := &Functoid{ID: e.Attr("FunctoidID"), Kind: number("Functoid-FID"), Label: e.Attr("Label"), X: number("X-Cell"), Y: number("Y-Cell")}
+	kind, _ := strconv.Atoi(e.Attr("Functoid-FID")) // 0 is refused as unknown
+	f := &Functoid{ID: e.Attr("FunctoidID"), Kind: kind, Label: e.Attr("Label")}
 	f.Name = cmp.Or(kinds[f.Kind].name, e.Attr("Functoid-Name"), "kind "+e.Attr("Functoid-FID"))
 	indexes := map[string]int{}
 	for i, p := range e.Child("Input-Parameters").ChildrenNamed("Parameter") {
