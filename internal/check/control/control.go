@@ -66,7 +66,7 @@ func (c check) Check(ctx context.Context, interchange *stage.Disassembled) error
 			return err
 		}
 		for i := range claims {
-			if err := r.compare(&claims[i]); err != nil {
+			if err := r.compare(&claims[i], len(interchange.Sources) == 1); err != nil {
 				return err
 			}
 		}
@@ -82,6 +82,8 @@ type claim struct {
 	sum            *big.Rat
 	// lacking counts the documents that have no number to add.
 	lacking int
+	// unread is the failure of the first of those that has one.
+	unread *message.Failure
 }
 
 // claims lists the envelopes that have the total. Each outermost envelope must
@@ -129,14 +131,15 @@ func (r rule) addUp(ctx context.Context, documents stage.Documents, claims []cla
 			if isNumber {
 				c.sum.Add(c.sum, term)
 			} else {
-				c.lacking++
+				c.lacking, c.unread = c.lacking+1, cmp.Or(c.unread, m.Failure)
 			}
 		}
 	}
 	return nil
 }
 
-func (r rule) compare(c *claim) error {
+// compare can give a place in the input only if that is one file.
+func (r rule) compare(c *claim, isOneFile bool) error {
 	where := c.envelope
 	if c.before > 0 {
 		where += fmt.Sprintf(" after document %d", c.before)
@@ -157,8 +160,16 @@ func (r rule) compare(c *claim) error {
 	if actual.Cmp(stated) == 0 {
 		return nil
 	}
-	return message.Failf(message.ControlTotal, "%s gives %s as %s, but %s; ask the sender which is right, and correct it or have it sent again",
-		where, r.total.Label(), strings.TrimSpace(c.stated), found)
+	difference := fmt.Sprintf("%s gives %s as %s, but %s", where, r.total.Label(), strings.TrimSpace(c.stated), found)
+	if c.unread == nil {
+		return message.Failf(message.ControlTotal, "%s; ask the sender which is right, and correct it or have it sent again", difference)
+	}
+	// The sender's figure may well be right, so the operator is led to the document instead.
+	failure := message.Failf(message.ControlTotal, "%s; start with document %d: %s", difference, c.unread.Sequence, c.unread.Message)
+	if isOneFile {
+		failure.Line, failure.Column, failure.Length = c.unread.Line, c.unread.Column, c.unread.Length
+	}
+	return failure
 }
 
 // parse takes only xs:decimal, as big.Rat would also read 1/3 and 1e999999999.
