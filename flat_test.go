@@ -42,3 +42,30 @@ func TestFlatFilesThroughTheLibrary(t *testing.T) {
 		t.Errorf("what fails alone is %q", bad)
 	}
 }
+
+func TestABodyIsTheCallersUnlessItIsReused(t *testing.T) {
+	schemas, err := postroom.LoadSchemas(testkit.Folder(t, map[string]string{
+		"Row.xsd": testkit.FlatSchema("", testkit.FlatRecord("Row", testkit.FlatLines, testkit.FlatFields("A", ""))),
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Short rows and long ones take different ways through the spool.
+	values := []string{"a", strings.Repeat("b", 1022), strings.Repeat("c", 1023), "d"}
+	for _, reuses := range []bool{false, true} {
+		splitter, err := postroom.NewSplitter(schemas, postroom.SplitOptions{Flat: &postroom.Flat{Document: "Row"}, ReuseBody: reuses})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var bodies [][]byte
+		for document, err := range splitter.Split(t.Context(), strings.NewReader(strings.Join(values, "\n"))) {
+			if want := "<Row><A>" + values[len(bodies)] + "</A></Row>"; err != nil || string(document.Body) != want {
+				t.Fatalf("got %q, %v; want %q", document.Body, err, want)
+			}
+			bodies = append(bodies, document.Body)
+		}
+		if len(bodies) != len(values) || !reuses && string(bodies[0]) != "<Row><A>a</A></Row>" {
+			t.Errorf("with ReuseBody %v, the bodies are %q", reuses, bodies)
+		}
+	}
+}

@@ -10,7 +10,10 @@ import (
 )
 
 // Interchange is an input that has been read and accepted. It is for one goroutine. Close it.
-type Interchange struct{ processed *pipeline.Processed }
+type Interchange struct {
+	processed  *pipeline.Processed
+	reusesBody bool
+}
 
 // Close frees its temporary file.
 func (i *Interchange) Close() error { return i.processed.Close() }
@@ -31,7 +34,11 @@ func (i *Interchange) Documents(ctx context.Context) iter.Seq2[Document, error] 
 				err = published(m.Failure)
 			}
 			found = m.AppendContent(found[:0])
-			if !yield(Document{Sequence: m.Sequence, Type: m.Type, Body: bytes.Clone(m.Body), Properties: newProperties(found)}, err) {
+			body := m.Body
+			if !i.reusesBody {
+				body = bytes.Clone(body)
+			}
+			if !yield(Document{Sequence: m.Sequence, Type: m.Type, Body: body, Properties: newProperties(found)}, err) {
 				return
 			}
 		}

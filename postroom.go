@@ -10,7 +10,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 )
 
-// Document is one document of an interchange. It belongs to the caller.
+// Document is one document of an interchange. It belongs to the caller, unless [SplitOptions] has ReuseBody.
 type Document struct {
 	// Sequence is its position in the interchange, from 1.
 	Sequence int

@@ -38,7 +38,9 @@ type SplitOptions struct {
 	// TempDir is where a large input's documents wait until all of it is
 	// accepted. Empty means the system's temporary folder.
 	TempDir string
-	Limits  Limits
+	// ReuseBody lends each Body only until the next document is yielded, which spares a copy.
+	ReuseBody bool
+	Limits    Limits
 }
 
 // Limits bounds the input. Zero means the default.
@@ -116,5 +118,5 @@ func (s *Splitter) Open(ctx context.Context, r io.Reader) (*Interchange, error) 
 		_ = processed.Close() // it holds nothing of use
 		return nil, published(processed.Failure)
 	}
-	return &Interchange{processed}, nil
+	return &Interchange{processed, s.options.ReuseBody}, nil
 }

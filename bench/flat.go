@@ -99,10 +99,11 @@ func (b *bench) flatFiles() {
 	split := func(document, input string) command {
 		return command{args: []string{b.postroom, "split", "--schemas", folder, "--flat", document, "--json", input}}
 	}
-	expectSameXML(delimited, "library-csv", "loop-csv")
+	expectSameXML(delimited, "library-csv", "library-csv-reuse", "loop-csv")
 	b.timeEach(fmt.Sprintf("Flat files of %d orders, to XML", count), []namedCommand{
 		{"a loop over `encoding/csv`", programCommand("loop-csv", delimited)},
 		{"the library, delimited", programCommand("library-csv", delimited)},
+		{"the same, with `ReuseBody`", programCommand("library-csv-reuse", delimited)},
 		{"the library, positional", programCommand("library-positional", positional)},
 		{"`split --json`, delimited", split("Delimited", delimited)},
 		{"`split --json`, positional", split("Positional", positional)},

@@ -17,6 +17,7 @@ type program func(input *os.File, schemas string, out *bufio.Writer)
 
 var programs = map[string]program{
 	"library-csv":        splitFlat("Delimited"),
+	"library-csv-reuse":  splitWithLibrary(postroom.SplitOptions{Flat: &postroom.Flat{Document: "Delimited"}, ReuseBody: true}),
 	"library-positional": splitFlat("Positional"),
 	"loop-csv":           loopOverCSV,
 	"library-json":       splitWithLibrary(postroom.SplitOptions{JSON: &postroom.JSON{Root: "Order"}}),

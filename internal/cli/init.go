@@ -109,7 +109,7 @@ func (o *initOptions) application(cmd *cobra.Command) (scaffold.App, error) {
 	buffered := bufio.NewReader(io.TeeReader(sample, bar))
 	head, _ := buffered.Peek(buffered.Size()) // reading on meets any error again
 	var app scaffold.App
-	if o.format = scaffold.FormatOf(head); o.items != "" && o.format != scaffold.JSON {
+	if o.format = scaffold.FormatOf(head, filepath.Ext(o.sample)); o.items != "" && o.format != scaffold.JSON {
 		return nil, fmt.Errorf("%s is not JSON; leave --items out", o.sample)
 	}
 	switch o.format {

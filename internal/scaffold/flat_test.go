@@ -13,6 +13,10 @@ func TestSurveyTable(t *testing.T) {
 		"Stra\xDFe\t2nd\t\tStra\xDFe\n1\t2\t3\t4": `1252 '\t' 0x0A [Straße _2nd Column3 Straße_2]`,
 		"\xFF\xFEa\x00|\x00b\x00":                 `1200 '|' 0x0D 0x0A [a b]`,
 		"\"a;b\",c\r1,2\r":                        `65001 ',' 0x0D 0x0A [aB c]`,
+		"a,b\n1,\xE5":                             `1252 ',' 0x0A [a b]`,
+		"a,b\r1,\xE5\r":                           `1252 ',' 0x0D 0x0A [a b]`,
+		"Net (€),b\r1,\"x\ny\"\r":                 `65001 ',' 0x0D 0x0A [Net b]`,
+		"\xC8\xEC\xFF;b\n1;2\n":                   "neither UTF-8 nor Western",
 		"Name\nAda\n":                             `65001 ',' 0x0A [Name]`,
 		"Acme,12\nZenith,3\n":                     "seems to be data",
 		"Orders\na,b\n1,2\n":                      "with no title above it",
@@ -30,6 +34,32 @@ func TestSurveyTable(t *testing.T) {
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%q gives %s, want %s", sample, got, want)
+		}
+	}
+}
+
+func TestAHeadingKeepsItsLineBreak(t *testing.T) {
+	for _, heading := range []string{"Order\nNo", "Order\r\nNo"} {
+		found, err := surveyTable(strings.NewReader(`"` + heading + "\",b\r\n1,2\r\n"))
+		if err != nil || found.columns[0].heading != heading {
+			t.Errorf("%q gives %v, %v", heading, found, err)
+		}
+	}
+}
+
+func TestFormatOf(t *testing.T) {
+	for _, c := range []struct {
+		head, extension string
+		want            Format
+	}{
+		{"\uFEFF<a/>", ".json", XML},
+		{"[Order Id],[Total]", ".csv", Flat},
+		{`[{"a":1}]`, ".txt", JSON},
+		{"[true]", ".JSON", JSON},
+		{"// orders\n{}", ".json", JSON},
+	} {
+		if got := FormatOf([]byte(c.head), c.extension); got != c.want {
+			t.Errorf("%q in a %s file gives %v, want %v", c.head, c.extension, got, c.want)
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/postroom-io/postroom/internal/datatype"
+	"github.com/postroom-io/postroom/internal/format/flat"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -47,7 +48,11 @@ func surveyTable(sample io.Reader) (*table, error) {
 	}
 	t, decoder := new(table), encoding.Nop.NewDecoder()
 	_, name, markSize := xmlscan.DetectCharset(head, "UTF-8")
-	switch wholeLines := head[:bytes.LastIndexByte(head, '\n')+1]; {
+	wholeLines := head
+	if len(head) == tableHeadSize { // it may end within a character
+		wholeLines = head[:bytes.LastIndexAny(head, "\r\n")+1]
+	}
+	switch {
 	case name == "UTF-16":
 		t.codePage = 1200
 	case markSize == 0 && !utf8.Valid(wholeLines): // as Excel saves it in the West
@@ -62,14 +67,42 @@ func surveyTable(sample io.Reader) (*table, error) {
 	if bytes.IndexByte(head, 0) >= 0 {
 		return nil, errors.New("it is neither XML nor text; give a sample of either, and save text as UTF-8")
 	}
-	if t.lineBreak = "0x0D 0x0A"; !bytes.Contains(head, []byte("\n")) {
+	if t.codePage == 1252 && !isWestern(wholeLines) {
+		return nil, errors.New(`it is neither UTF-8 nor Western European text; save the sample as "CSV UTF-8", and then, for files like this one, put their codepage in the schemas`)
+	}
+	if t.lineBreak = "0x0D 0x0A"; flat.EndsLinesInReturns(head) || !bytes.Contains(head, []byte("\n")) {
 		head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 		text = transform.NewReader(strings.NewReader(""), decoder) // the head must do for lines that end in CR
 	} else if !bytes.Contains(head, []byte("\r\n")) {
 		t.lineBreak = "0x0A"
 	}
 	t.separator = likeliestSeparator(head)
-	return t, t.readRows(newRowReader(io.MultiReader(bytes.NewReader(head), text), t.separator))
+	if err := t.readRows(newRowReader(io.MultiReader(bytes.NewReader(head), text), t.separator)); err != nil {
+		return nil, err
+	}
+	for _, c := range t.columns { // encoding/csv has made LF of a CRLF within quotes
+		if sent := strings.ReplaceAll(c.heading, "\n", "\r\n"); bytes.Contains(head, []byte(`"`+sent)) {
+			c.heading = sent
+		}
+	}
+	return t, nil
+}
+
+// isWestern reports whether most bytes beyond ASCII stand alone or in pairs, as
+// accented letters do. In other scripts they make up whole words.
+func isWestern(text []byte) bool {
+	balance, run := 0, 0
+	for _, c := range append(slices.Clip(text), 0) {
+		switch {
+		case c >= utf8.RuneSelf:
+			run++
+		case run > 2:
+			balance, run = balance-run, 0
+		default:
+			balance, run = balance+run, 0
+		}
+	}
+	return balance >= 0
 }
 
 func newRowReader(text io.Reader, separator rune) *csv.Reader {
@@ -153,7 +186,8 @@ func elementName(heading string) string {
 	var name []rune
 	startsWord := false
 	for _, r := range heading {
-		if r == '.' || r == '-' || !xmlscan.IsNCName("a"+string(r)) {
+		// XML allows signs such as € in a name only since its fifth edition, which .NET does not follow.
+		if r != '_' && !unicode.In(r, unicode.Letter, unicode.Mark, unicode.Digit) || !xmlscan.IsNCName("a"+string(r)) {
 			startsWord = len(name) > 0
 			continue
 		}

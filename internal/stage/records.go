@@ -13,6 +13,7 @@ import (
 //	envelopeStart  offset of its envelopeEnd  kind
 //	envelopeEnd    number of documents        values
 //	document       length of the body         body, excerpt, kind, values, failure
+//	draft          length of the draft        the same, where the body is made from a draft
 //	source         zero                       the same, where the source is the body
 //
 // The offset lets a reader fetch an envelope's values, trailers included,
@@ -22,6 +23,7 @@ const (
 	envelopeStartRecord byte = iota
 	envelopeEndRecord
 	documentRecord
+	draftRecord
 	sourceRecord
 
 	wordSize   = 8

@@ -58,6 +58,7 @@ type Replay struct {
 	window      []byte
 	windowStart int64
 	excerpts    excerptReader
+	expanded    []byte
 
 	inherited        message.Message // what the next document is given
 	current          message.Message
@@ -125,6 +126,10 @@ func (r *Replay) document(tag byte, body []byte, record recordReader) (m *messag
 		}
 	}
 	kind, m := r.kind(&record), &r.current
+	if tag == draftRecord {
+		r.expanded = kind.Expand(r.expanded[:0], body)
+		body = slices.Clip(r.expanded)
+	}
 	*m = message.Message{
 		Interchange: r.inherited.Interchange, Envelope: r.inherited.Envelope, Type: kind.Type, Sequence: m.Sequence + 1, Body: body,
 		Context: append(append(record.values(m.Context[:0], kind, &r.inherited), kind.Context...), part.context...),

@@ -25,6 +25,8 @@ type Kind struct {
 	Properties []message.Definition
 	// Context holds further properties that every document of the kind has.
 	Context message.Context
+	// Expand appends the body of a document that AddDraft added. Each call ends before the next starts.
+	Expand func(body, draft []byte) []byte
 }
 
 // Spool keeps what a disassembler finds, in memory while that is little, and
@@ -148,6 +150,16 @@ func (s *Spool) Add(kind *Kind, body []byte, values Values, failure *message.Fai
 	return s.End(kind, values, failure)
 }
 
+// AddDraft adds a good document in a form that is smaller than its body, which
+// the kind's Expand makes only when it is read back.
+func (s *Spool) AddDraft(kind *Kind, draft []byte) error {
+	s.beginRecord(draftRecord)
+	if _, err := s.Write(draft); err != nil {
+		return err
+	}
+	return s.End(kind, nil, nil)
+}
+
 // AddSource adds the current source as one document, which is read only when it is wanted.
 func (s *Spool) AddSource(failure *message.Failure) error {
 	s.beginRecord(sourceRecord)
@@ -213,7 +225,7 @@ func (s *Spool) number(kind *Kind) int {
 	if !listed && len(s.kinds) > 0 && s.numbers == nil { // most inputs have one kind, and need no map
 		s.numbers = map[*Kind]int{s.kinds[0]: 1}
 	}
-	if !listed && (WorthKeeping(len(s.kinds), kind.Type) || kind.Properties != nil || kind.Context != nil) {
+	if !listed && (WorthKeeping(len(s.kinds), kind.Type) || kind.Properties != nil || kind.Context != nil || kind.Expand != nil) {
 		s.kinds, s.good = append(s.kinds, kind), append(s.good, 0)
 		if number = len(s.kinds); s.numbers != nil {
 			s.numbers[kind] = number

@@ -35,6 +35,9 @@ type disassembler struct {
 	envelope                  *stage.Kind
 	// row is nil unless the documents start with the rows of a table.
 	row *node
+	// tableSeparator is "" unless they hold nothing else, and a spreadsheet could have saved them.
+	tableSeparator string
+	drafting       *drafting
 }
 
 // section is a header, document or trailer, with what reading it needs.
@@ -69,7 +72,7 @@ func (s *ReadSettings) NewDisassembler(setup stage.Setup, reading stage.Reading)
 	if s.Heading == "skip" && !d.document.separator.isLineBreak() {
 		return nil, fmt.Errorf("heading: %s is not made of lines, so it has no first row to skip", d.document.Name)
 	}
-	if s.Header == "" {
+	if d.tableSeparator = tableSeparator(d.document.layout); s.Header == "" {
 		d.row = rowOf(d.document.layout)
 	}
 	if d.header, err = newSection(setup.Catalog, s.Header, d.document.lineEnds(), reading); err != nil {
@@ -79,6 +82,7 @@ func (s *ReadSettings) NewDisassembler(setup stage.Setup, reading stage.Reading)
 		return nil, fmt.Errorf("trailer: %w", err)
 	}
 	d.describeEnvelope()
+	d.drafting = newDrafting(d.document, int(d.limits.DocumentSize))
 	switch {
 	case d.trailer == nil:
 	case d.trailer.root.isTagged():
@@ -159,7 +163,9 @@ func (d *disassembler) describeEnvelope() {
 // Disassemble implements stage.Disassembler.
 func (d *disassembler) Disassemble(_ context.Context, in stage.Input, into *stage.Spool) error {
 	p := &pass{disassembler: d, spool: into, isAlone: in.Alone != nil}
-	p.renderer.parser = &p.parser
+	if p.renderer.parser = &p.parser; d.drafting != nil {
+		p.drafter = d.drafting.newDrafter()
+	}
 	if err := p.open(in); err != nil {
 		return err
 	}

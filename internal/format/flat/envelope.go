@@ -1,6 +1,11 @@
 package flat
 
-import "github.com/postroom-io/postroom/internal/message"
+import (
+	"cmp"
+	"errors"
+
+	"github.com/postroom-io/postroom/internal/message"
+)
 
 func (p *pass) readHeader() error {
 	if p.header == nil {
@@ -11,6 +16,9 @@ func (p *pass) readHeader() error {
 	}
 	p.start = p.pos
 	if err := p.readEnvelopePart(p.header, "header"); err != nil {
+		if failure, ok := errors.AsType[*message.Failure](err); ok {
+			return cmp.Or(p.checkTitle(rowOf(p.header.layout), p.start), failure)
+		}
 		return err
 	}
 	firstIndex := 0

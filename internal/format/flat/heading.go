@@ -27,6 +27,16 @@ func rowOf(l *layout) *node {
 	return row
 }
 
+// tableSeparator returns what parts the cells of a layout that is nothing but lines of one record, or "".
+func tableSeparator(l *layout) string {
+	row := rowOf(l)
+	if row == nil || !l.separator().isLineBreak() || !slices.ContainsFunc(usualSeparators, row.delimiter.same) ||
+		len(row.fields()) < max(2, len(l.root.fields())) {
+		return ""
+	}
+	return row.delimiter.text
+}
+
 // checkSeparator refuses a first row that has all gone into one field, as optional fields allow.
 func (p *parser) checkSeparator(row *node, start int) *message.Failure {
 	line := p.restOfLine(start)
@@ -45,6 +55,22 @@ func (p *parser) checkHeading(row *node, start int) *message.Failure {
 	}
 	return p.locate(message.Failf(message.MalformedFlat,
 		"this is a heading row, which the schema lacks; remove it, name a header schema, or set heading to skip (or to keep, if it is a record)"), row, start, start+len(line))
+}
+
+// checkTitle explains a header that does not fit, if its row of names stands a few lines further down.
+func (p *parser) checkTitle(row *node, start int) *message.Failure {
+	const mostLines = 10
+	for at, number := start, 0; row != nil && at < p.end && number < mostLines; number++ {
+		line := p.restOfLine(at)
+		if !isHeading(row, string(line)) {
+			at = len(p.text) - len(bytes.TrimLeft(p.text[at+len(line):], "\r\n"))
+		} else if at > start {
+			return p.locate(message.Failf(message.MalformedFlat, "a title or other text stands above the heading row, which is line %d; remove it", p.placeOf(at).line), row, start, at)
+		} else {
+			break
+		}
+	}
+	return nil
 }
 
 // isHeading looks for the names of half the fields, or for words alone where numbers or dates belong.

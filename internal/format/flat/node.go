@@ -61,6 +61,8 @@ const (
 type node struct {
 	kind     nodeKind
 	min, max int
+	// number is its index in a drafting.
+	number   uint32
 	children []*node
 	// parent is the record that it is in, or nil for the root.
 	parent *node

@@ -2,7 +2,6 @@ package flat
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -85,9 +84,25 @@ func (p *pass) open(in stage.Input) (err error) {
 	if in.Source.Size >= 0 {
 		room = int(min(int64(room), in.Source.Size+utf8.UTFMax))
 	}
-	p.cursor, p.fieldSize = place{line: 1, column: 1}, int(p.limits.FieldSize)
+	p.cursor, p.fieldSize, p.cellBreak = place{line: 1, column: 1}, int(p.limits.FieldSize), p.tableSeparator
 	p.slide(0, room)
-	p.endsInReturns = p.document.hasLines && !p.document.hasReturns &&
-		bytes.IndexByte(p.text, '\n') < 0 && bytes.IndexByte(p.text[:len(p.text)-min(1, len(p.text))], '\r') >= 0
+	p.endsInReturns = p.document.hasLines && !p.document.hasReturns && EndsLinesInReturns(p.text)
 	return nil
+}
+
+// EndsLinesInReturns reports whether the start of a text has lines that end in
+// CR alone. Excel's format for the Macintosh still has LF within a quoted cell.
+func EndsLinesInReturns(text []byte) (found bool) {
+	isQuoted := false
+	for i, c := range text {
+		switch {
+		case c == '"':
+			isQuoted = !isQuoted
+		case c == '\n' && (!isQuoted || !found):
+			return false
+		case c == '\r' && !isQuoted && i+1 < len(text):
+			found = true
+		}
+	}
+	return found
 }

@@ -16,6 +16,8 @@ type pass struct {
 	parser
 	renderer renderer
 	spool    *stage.Spool
+	// drafter is nil where each document's XML is needed at once.
+	drafter *drafter
 	// isAlone is set for a document that was suspended alone, and so has no header or trailer.
 	isAlone bool
 	// start is where the current section starts in the window.
@@ -100,7 +102,7 @@ func (p *pass) tooLarge() *message.Failure {
 
 // inspect makes XML of the section that has just been parsed, and finds its values.
 func (p *pass) inspect(s *section) (failure *message.Failure) {
-	p.renderer.render()
+	p.renderer.xml = p.renderer.render(p.renderer.xml[:0])
 	if p.values = p.values[:0]; s.inspector != nil {
 		_, p.values, failure = s.inspector.Inspect(p.renderer.xml, p.values)
 	}
@@ -115,6 +117,17 @@ func (p *parser) skipBlankLines() {
 		if !p.take(lineBreak) {
 			return
 		}
+	}
+}
+
+// skipEmptyRows also skips a table's lines of nothing but separators, which is how a spreadsheet saves an empty row.
+func (p *parser) skipEmptyRows() {
+	for p.skipBlankLines(); p.cellBreak != "" && p.pos < p.end && p.text[p.pos] == p.cellBreak[0]; p.skipBlankLines() {
+		after := p.match(lineBreak, len(p.text)-len(bytes.TrimLeft(p.text[p.pos:], p.cellBreak)))
+		if after < 0 {
+			return
+		}
+		p.pos = after
 	}
 }
 
@@ -191,7 +204,7 @@ func (p *pass) documents() error {
 func (p *pass) next() found {
 	d := p.document
 	if d.skipsBlankLines {
-		p.skipBlankLines()
+		p.skipEmptyRows()
 		p.start = p.pos
 	}
 	if p.isAtEnd(p.pos) || p.isAtTrailer(d.root) {
@@ -226,8 +239,11 @@ func (p *pass) isAtBoundary() bool {
 // accept spools a document that fits its layout, though its values may be at fault.
 func (p *pass) accept(end int, failure *message.Failure) error {
 	d := p.document
-	if failure = cmp.Or(failure, p.inspect(d)); len(p.renderer.xml) > int(p.limits.DocumentSize) {
-		return p.tooLarge()
+	isDraft := failure == nil && p.drafter != nil && p.drafter.take(&p.renderer, p.start, end)
+	if !isDraft {
+		if failure = cmp.Or(failure, p.inspect(d)); len(p.renderer.xml) > int(p.limits.DocumentSize) {
+			return p.tooLarge()
+		}
 	}
 	if p.expected = nil; p.fault.rank >= end && d.startTags == nil && !d.isOneUnit {
 		p.moveCursor(p.start)
@@ -236,6 +252,8 @@ func (p *pass) accept(end int, failure *message.Failure) error {
 	if failure != nil {
 		return p.suspend(end, failure)
 	}
-	p.start = end
+	if p.start = end; isDraft {
+		return p.spool.AddDraft(&p.drafter.kind, p.drafter.draft)
+	}
 	return p.spool.Add(d.kind, p.renderer.xml, p.values, nil)
 }

@@ -20,6 +20,7 @@ func line(schemaSettings, settings string, children ...string) string {
 
 var readings = []struct{ name, schema, input, want string }{
 	{"quotes", table, "1,\"a,\"\"b\"\"\",\"x\r\ny\" \r\n", "R(L(Id=1;Name=a,\"b\";City=x&#13;\ny;))"},
+	{"Excel for the Macintosh", table, "1,a,b\r2,\"c\nd\",e\r3,f,g", "R(L(Id=1;Name=a;City=b;)) R(L(Id=2;Name=c\nd;City=e;)) R(L(Id=3;Name=f;City=g;))"},
 	{"XML's characters", table, "1,a&b,<é>\n", "R(L(Id=1;Name=a&amp;b;City=&lt;é&gt;;))"},
 	{"spare delimiters", table, "1,a,b,c\n", "R(L(Id=1;Name=a;City=b,c;))"},
 	{"quotes with no wrap_char", line("", commas, fields("A B", "")), "\"a\",5\" nail\n", `R(L(A="a";B=5" nail;))`},
@@ -34,6 +35,10 @@ var readings = []struct{ name, schema, input, want string }{
 	{"optional fields", line("", commas, fields("A", ""), fields("B C", optional)), "1,\n2", "R(L(A=1;B=;)) R(L(A=2;))"},
 	{"the complexity mode", line("parser_optimization=complexity", commas, fields("A", ""), fields("B", optional), fields("C", "")), "1,3", "R(L(A=1;C=3;))"},
 	{"suppressed nodes", schema("suppress_empty_nodes=true", record("R", lines, record("L", commas+many, fields("A B", "")))), ",\n,2", "R(L(B=2;))"},
+	{"a spreadsheet's empty rows", table, ",,\r\n1,,\r\n,,\r\n\r\n,,,\r\n,,c\r\n,,\r\n,,", "R(L(Id=1;Name=;City=;)) R(L(Id=;Name=;City=c;))"},
+	{"those at the end of one document", rows(record("L", commas+many, fields("A B", ""))), "1,\n,\n\n,\n", "R(L(A=1;B=;))"},
+	{"one within quotes", table, "1,a,\"\n,,\n\"\n,,\n", "R(L(Id=1;Name=a;City=\n,,\n;))"},
+	{"an empty record that is no row of a table", orders, "HDR,1\n,\n", "R(H(Id=1;)I(Sku=;Qty=;))"},
 	{"suppressed delimiters", line("", commas+"suppress_trailing_delimiters=true", fields("A B C", "")), "1\n", "R(L(A=1;B=;C=;))"},
 	{"a footer with no tag", rows(record("L", commas+many, fields("A B", "")), record("F", commas, fields("C D", ""))), "1,2\n3,4\n", "R(L(A=1;B=2;)F(C=3;D=4;))"},
 	{"a tag ends a run with none", orders, "HDR,1\na,2\nHDRX,3\nHDR,2\nb,4", "R(H(Id=1;)I(Sku=a;Qty=2;)I(Sku=HDRX;Qty=3;)) R(H(Id=2;)I(Sku=b;Qty=4;))"},
@@ -70,7 +75,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	for _, input := range []string{
 		clean, strings.ReplaceAll(clean, "\r\n", "\n"), strings.ReplaceAll(clean, "\r\n", "\r"), strings.TrimSpace(clean), "\uFEFF" + clean, string(utf16),
-		clean + "\r\n\n  \n", clean + "\x1A", strings.Replace(clean, "\n2", "\n \t\n2", 1), "\n" + strings.ReplaceAll(clean, "\n", "\n\n"), strings.ReplaceAll(clean, ",a,", `,"a",`),
+		clean + "\r\n\n  \n", clean + "\x1A", clean + ",,\r\n,,\r\n", strings.Replace(clean, "\n2", "\n \t\n2", 1), "\n" + strings.ReplaceAll(clean, "\n", "\n\n"), strings.ReplaceAll(clean, ",a,", `,"a",`),
 	} {
 		documents, failure := read(t, d, text(input))
 		if failure != nil || len(documents) != 2 || brief(documents[0].body) != "R(L(Id=1;Name=a;City=b;))" || brief(documents[1].body) != "R(L(Id=2;Name=c;City=d;))" {
@@ -115,6 +120,8 @@ func TestRefusals(t *testing.T) {
 		{[]string{rows(record("L", commas+many, fields("A B", "")))}, "1,2\n\n3,4\n", "at 2:1+1 /R/L/B: the line is empty"},
 		{[]string{line("", commas, fields("A", "type=xs:date datetime_format=yyyyMMdd"))}, "20310230", "no date in the form yyyyMMdd"},
 		{[]string{table, head}, "1,a,b\n", `in the header, expected the tag "H"`},
+		{[]string{table, strings.ReplaceAll(table, `"R"`, `"Head"`)}, "sep=,\r\n\r\nId,Name,City\r\n1,a,b\r\n", "at 1:1+5 /Head/L: a title or other text stands above the heading row, which is line 3"},
+		{[]string{table, strings.ReplaceAll(table, `"R"`, `"Head"`)}, "Id,Name\n1,a,b\n", "in the header, the record L ends before City"},
 		{[]string{table, foot}, "1,a,b\n", "truncated-flat-file at 2:1"},
 		{[]string{table, bareFoot}, "1,a,b\n2,c,d\n", "truncated-flat-file"},
 		{[]string{table, foot}, "1,a,b\nT,1\n2,c,d\n", "at 3:1+5 /Foot: text follows the trailer"},

@@ -28,9 +28,8 @@ type openRecord struct {
 	start, tagEnd int
 }
 
-func (r *renderer) render() {
+func (r *renderer) render(xml []byte) []byte {
 	const manyItems = 1 << 14
-	xml := r.xml[:0]
 	if len(r.items) > manyItems { // growing step by step would take several times the memory
 		xml = slices.Grow(xml, r.leastSize()*17/16)
 	}
@@ -47,28 +46,34 @@ func (r *renderer) render() {
 			xml = n.appendCopy(xml, value)
 			continue
 		}
-		if it.traits&hasEscapes != 0 {
-			value = r.unescape(it)
-		}
-		value = n.trim(value)
-		needsEscapes := it.traits&notPlain != 0
-		if needsEscapes || n.dateFormat != "" {
-			value = r.convert(it, value)
-		}
-		switch {
+		switch value = r.valueOf(it); {
 		case len(value) == 0 && n.suppressesEmpty:
 		case n.attribute:
 			xml = r.renderAttribute(xml, n, value)
 		case len(value) == 0:
 			xml = append(xml, n.empty...)
-		case needsEscapes:
+		case it.traits&notPlain != 0:
 			xml = append(xmlscan.AppendText(append(xml, n.open...), string(value)), n.close...)
 		default:
 			xml = append(append(append(xml, n.open...), value...), n.close...)
 		}
 	}
-	r.xml = xml
+	return xml
 }
+
+// valueOf returns a field's value, and notes one that is bad.
+func (r *renderer) valueOf(it *item) []byte {
+	value := r.text[it.from:it.to]
+	if it.traits&hasEscapes != 0 {
+		value = r.unescape(it)
+	}
+	if value = it.node.trim(value); it.canBeBad() {
+		return r.convert(it, value)
+	}
+	return value
+}
+
+func (it *item) canBeBad() bool { return it.traits&notPlain != 0 || it.node.dateFormat != "" }
 
 func (r *renderer) renderRecord(xml []byte, it *item) []byte {
 	n := it.node

@@ -10,8 +10,10 @@ import (
 type window struct {
 	source io.Reader
 	text   []byte
-	// end is where the line breaks at the end of text start, which are no field's data.
+	// end is where the empty lines at the end of text start, which are no field's data.
 	end int
+	// cellBreak is the separator of a table, in which a line of nothing else is empty too. Otherwise it is "".
+	cellBreak string
 	// stopped is io.EOF once text reaches the end of the input, or else why no more can be read.
 	stopped error
 	// endsInReturns is set for a file whose lines end in CR alone.
@@ -39,6 +41,14 @@ func (w *window) slide(from, room int) {
 	}
 	const endOfFileMark = "\x1A" // which programs from the days of DOS still write
 	w.end = len(bytes.TrimRight(w.text, "\r\n"+endOfFileMark))
+	for w.cellBreak != "" && w.end > 0 {
+		before := bytes.TrimRight(w.text[:w.end], w.cellBreak)
+		trimmed := bytes.TrimRight(before, "\r\n")
+		if len(trimmed) == len(before) && len(before) > 0 {
+			return
+		}
+		w.end = len(trimmed)
+	}
 }
 
 func (w *window) isWhole() bool { return w.stopped == io.EOF } //nolint:errorlint // a reader gives it bare
