@@ -75,7 +75,7 @@ func (e *Entry) Foremost() *DeliveryStatus {
 	for _, state := range []State{Suspended, Retrying, Active, Batching, Queued, Terminated, Routed, Delivered, Republished} {
 		var first *DeliveryStatus
 		for i := range e.Deliveries {
-			if d := &e.Deliveries[i]; d.State == state && (first == nil || d.stored.home.chunk > first.stored.home.chunk) {
+			if d := &e.Deliveries[i]; d.State == state && !e.isSuperseded(d) && (first == nil || d.stored.home.chunk > first.stored.home.chunk) {
 				first = d
 			}
 		}
@@ -84,6 +84,13 @@ func (e *Entry) Foremost() *DeliveryStatus {
 		}
 	}
 	return nil
+}
+
+// isSuperseded reports a finished delivery of an error message whose failure has since been repaired.
+func (e *Entry) isSuperseded(d *DeliveryStatus) bool {
+	return d.Side == SendSide && d.State.finished() && slices.ContainsFunc(e.Deliveries, func(other DeliveryStatus) bool {
+		return other.State == Republished && other.stored.home.chunk == d.stored.home.chunk
+	})
 }
 
 // showForemost gives the entry the body of its foremost delivery.

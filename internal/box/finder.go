@@ -179,6 +179,9 @@ func (f *finder) matchDeliveries(hits []hit) ([]hit, error) {
 	}
 	for i := range hits {
 		hits[i].members = hits[i].members.and(hits[i].membersWhere(f.query.acceptsRow))
+		if f.query.State == Delivered && f.query.SendPort == "" { // an ID now means the repaired message, and not its error message
+			hits[i].members = hits[i].members.without(hits[i].republished())
+		}
 	}
 	return slices.DeleteFunc(hits, func(h hit) bool { return h.members.empty() }), err
 }
@@ -190,4 +193,9 @@ func (h *hit) membersWhere(accept func(*row) bool) (some members) {
 		}
 	}
 	return some
+}
+
+// republished returns the members that were resumed, and go on in a later chunk.
+func (h *hit) republished() members {
+	return h.membersWhere(func(r *row) bool { return r.state == Republished })
 }

@@ -2,8 +2,11 @@ package box
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
+
+	"github.com/postroom-io/postroom/internal/message"
 )
 
 // receiptLifetime is the least time for which a sender can repeat itself safely.
@@ -11,7 +14,8 @@ const receiptLifetime = 24 * time.Hour
 
 // Purge removes the chunks whose deliveries all finished more than keep ago,
 // gives their space back, and returns their number. A chunk stays whole while
-// any of its messages is queued or suspended. Nodes may purge at the same time.
+// any of its messages is queued or suspended, here or after a resume. Nodes may
+// purge at the same time.
 func (s *Store) Purge(ctx context.Context, keep time.Duration) (chunks int, err error) {
 	now, err := s.read(ctx).now()
 	if err != nil {
@@ -61,8 +65,14 @@ func (s *Store) removeFinished(ctx context.Context, cutoff instant) (chunks int,
 		ids, err = column[int64](r.query("SELECT id FROM chunk c WHERE id BETWEEN ? AND ? AND "+finishedChunk,
 			left.low, min(left.high, left.low+blockChunks-1), int64(cutoff), int64(cutoff)))
 		for some := range slices.Chunk(ids, removeAtOnce) {
+			some, err := s.withoutPredecessors(ctx, some, cutoff)
+			if err != nil {
+				return chunks, err
+			} else if len(some) == 0 {
+				continue
+			}
 			var n int
-			err := s.write(ctx, func(t *tx) (err error) {
+			err = s.write(ctx, func(t *tx) (err error) {
 				n, err = t.removeChunks(some, cutoff)
 				return err
 			})
@@ -73,6 +83,48 @@ func (s *Store) removeFinished(ctx context.Context, cutoff instant) (chunks int,
 		}
 	}
 	return chunks, err
+}
+
+// withoutPredecessors leaves out the chunks that hold the history and the original
+// body of a resumed message whose own retention has not ended.
+func (s *Store) withoutPredecessors(ctx context.Context, ids []int64, cutoff instant) ([]int64, error) {
+	r := s.read(ctx)
+	rows, err := r.rows("chunk {in list} AND state || '' = 'republished' ORDER BY chunk", s.dialect.list(ids))
+	if err != nil || len(rows) == 0 {
+		return ids, err
+	}
+	loaded, err := s.load(r, chunksOf(rows), headsOnly)
+	if err != nil {
+		return nil, err
+	}
+	earlier := map[message.ID][]int64{}
+	for _, resumed := range rows {
+		messages := loaded[resumed.chunk].messages
+		for position := range resumed.members.first(len(messages)).all() { // a damaged chunk has none
+			id := messages[position].ID()
+			earlier[id] = append(earlier[id], resumed.chunk)
+		}
+	}
+	if len(earlier) == 0 {
+		return ids, nil
+	}
+	f, err := s.find(ctx, Query{IDs: slices.Collect(maps.Keys(earlier))}, true, false, 0)
+	if err != nil {
+		return nil, err
+	}
+	needed := map[int64]bool{}
+	for {
+		h, err := f.next()
+		if h == nil {
+			return slices.DeleteFunc(ids, func(id int64) bool { return needed[id] }), err
+		}
+		kept := h.membersWhere(func(r *row) bool { return !r.state.finished() || r.changed > cutoff })
+		for position := range kept.and(h.members).all() {
+			for _, id := range earlier[h.chunk.messages[position].ID()] {
+				needed[id] = true
+			}
+		}
+	}
 }
 
 // finishedChunk takes the cutoff twice. A publication in the future was made before the clock was set back.

@@ -50,7 +50,7 @@ func (t *tx) keepTotals(chunks []int64, rows []row) error {
 		}
 		for _, c := range loaded {
 			h := hit{rows: rowsOf[c.chunk]}
-			replaced := h.membersWhere(func(r *row) bool { return r.state == Republished })
+			replaced := h.republished()
 			for left := everyMember().first(len(c.messages)); !left.empty(); {
 				m := &c.messages[left.lowest()]
 				id, ours := m.Interchange.ID, c.membersOf(m.Interchange.ID)

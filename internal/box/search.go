@@ -123,7 +123,7 @@ func (s span) cursor() string {
 func (h *hit) positions(f *finder) []int {
 	shown := h.members
 	if !f.query.byDelivery() { // otherwise it is wanted for a delivery that still stands
-		shown = shown.without(h.membersWhere(func(r *row) bool { return r.state == Republished }))
+		shown = shown.without(h.republished())
 	}
 	positions := slices.Collect(shown.all())
 	if f.left.descending {

@@ -35,6 +35,26 @@ func (s site) sendByHTTP(eu, large int) {
 	}
 }
 
+func (s site) routeFailures() {
+	s.configure("    locations:", "    route_failed: true\n    locations:")
+	s.configure("send:", "send:\n  errors: {filter: exists ErrorReport.ErrorType, file: {folder: ./out/errors}, retry: {count: 0}}")
+}
+
+// purge ends the retention of all that has finished.
+func (s site) purge() {
+	store, err := box.OpenExisting(s.Context(), filepath.Join(s.dir, "data"))
+	s.check(err)
+	defer store.Close()
+	_, err = store.Purge(s.Context(), 0)
+	s.check(err)
+}
+
+func (s site) correct(id, body string) {
+	s.write("mended.xml", body)
+	s.run("resume", id, "--body", "mended.xml")
+	s.drain()
+}
+
 func TestEachPortHasItsOwnBodyAndCause(t *testing.T) {
 	s := newSite(t)
 	s.sendByHTTP(http.StatusServiceUnavailable, http.StatusUnprocessableEntity)
@@ -71,8 +91,7 @@ func TestResendWritesAnotherFileThatCanBeFound(t *testing.T) {
 
 func TestARoutedFailureIsFoundAndRepaired(t *testing.T) {
 	s := newSite(t)
-	s.configure("    locations:", "    route_failed: true\n    locations:")
-	s.configure("send:", "send:\n  errors: {filter: exists ErrorReport.ErrorType, file: {folder: ./out/errors}}")
+	s.routeFailures()
 	s.receive("alone", "a.xml", batch(euOrder, badOrder, usOrder))
 	invalid := one[ops.Summary](s, "messages", "--code", "invalid-document")
 	s.equal("found", []string{invalid.State, invalid.Type, s.orderIDs("--state", "delivered"), s.orderIDs("OrderId=3", "--state", "routed")},
@@ -88,15 +107,57 @@ func TestARoutedFailureIsFoundAndRepaired(t *testing.T) {
 	s.equal("the original", s.run("show", invalid.ID.String(), "--original"), badOrder)
 }
 
+func TestARepairedMessageIsNotMistakenForItsErrorMessage(t *testing.T) {
+	s := newSite(t)
+	s.routeFailures()
+	s.run("port", "stop", "large")
+	s.receive("alone", "a.xml", batch(largeOrder, badOrder))
+	id := one[ops.Summary](s, "messages", "--state", "routed").ID.String()
+	s.says(s.run("resend", id, "--dry-run"), "1 delivered at send port errors")
+	s.correct(id, euOrder)
+	s.says(s.run("resend", id, "--dry-run"), "Would resend 1 message", "1 delivered at send port eu")
+	s.says(s.run("resend", id, "--port", "errors", "--dry-run"), "1 delivered at send port errors")
+
+	s.purge() // the order that is held keeps the error message, but not the repaired one
+	s.equal("state", one[ops.Message](s, "show", id).State, "republished")
+}
+
+func TestTheErrorMessagesOfAnInputAndOfItsFirstDocumentDiffer(t *testing.T) {
+	s := newSite(t)
+	s.routeFailures()
+	s.receive("alone", "a.xml", batch("<Order></Typo>"))
+	whole := one[ops.Summary](s, "messages", "--state", "routed").ID.String()
+	s.write("mended.xml", batch(badOrder, euOrder))
+	s.exits(1, "resume", whole, "--body", "mended.xml", "--force")
+	s.drain()
+	s.equal("error files, and what is suspended", []int{len(s.sent("errors")), s.status().Suspended}, []int{2, 0})
+	first := one[ops.Summary](s, "messages", "--state", "routed").ID.String()
+	s.equal("the first document's original", s.run("show", first, "--original"), badOrder)
+}
+
+func TestAResumedMessageKeepsItsOriginalForAsLongAsItIsKept(t *testing.T) {
+	s := newSite(t)
+	s.sendByHTTP(http.StatusOK, http.StatusOK)
+	s.run("port", "stop", "large")
+	s.receive("alone", "a.xml", batch(append([]string{badOrder}, slices.Repeat([]string{euOrder}, 599)...)...))
+	id := s.suspended()
+	s.correct(id, largeOrder)
+	s.purge()
+	s.equal("the original", s.run("show", id, "--original"), badOrder)
+	s.says(s.run("show", id), "corrected orders")
+	s.equal("the page after the last that is left", one[ops.Interchange](s, "interchange", id, "--limit", "256").Next, "")
+
+	s.run("port", "start", "large")
+	s.drain()
+	s.purge()
+	s.equal("what is left", s.run("messages", "--ids"), "")
+}
+
 func TestAnAccountSaysWhatRetentionRemoved(t *testing.T) {
 	s := newSite(t)
 	s.sendByHTTP(http.StatusOK, http.StatusOK)
 	s.receive("alone", "a.xml", batch(append(slices.Repeat([]string{euOrder}, 599), badOrder)...))
-	store, err := box.OpenExisting(t.Context(), filepath.Join(s.dir, "data"))
-	s.check(err)
-	defer store.Close()
-	_, err = store.Purge(t.Context(), 0)
-	s.check(err)
+	s.purge()
 	s.says(s.run("interchange", s.suspended()), "600 found, 599 published", "599 delivered, 1 suspended", "512 finished messages are no longer listed", "Order document 513")
 
 	s.receive("whole", "b.xml", batch(euOrder, "<Unknown/>"))

@@ -141,21 +141,36 @@ func (o *Operator) documents(ctx context.Context, account *box.Account, paging P
 		return box.Page{}, refuse(ErrInvalid, "%q does not mark a page; start again from the first", paging.After)
 	}
 	page, err := o.documentsAfter(ctx, account, int(after), paging.Limit)
-	if err != nil || len(page.Entries) > 0 || page.Next == "" {
-		return page, err
+	for err == nil && page.Next != "" && account.Removed > 0 {
+		// Go on with the first that retention has left, if there is one.
+		end, _ := strconv.Atoi(page.Next)
+		var next int
+		switch next, err = o.firstAfter(ctx, account, end); {
+		case next > account.Found:
+			page.Next = ""
+		case len(page.Entries) > 0:
+			page.Next = strconv.Itoa(next - 1)
+			return page, err
+		case err == nil:
+			page, err = o.documentsAfter(ctx, account, next-1, paging.Limit)
+		}
 	}
-	// Retention has removed all of these, so go on with the first that is left.
+	return page, err
+}
+
+// firstAfter returns the position of the next document that is still listed, or one past the last.
+func (o *Operator) firstAfter(ctx context.Context, account *box.Account, after int) (int, error) {
+	if page, err := o.documentsAfter(ctx, account, after, 1); err != nil || len(page.Entries) > 0 {
+		return after + 1, err
+	}
 	first := account.Found + 1
-	_, err = o.store.Search(ctx, box.Query{Interchange: account.Interchange.ID, Match: func(m *message.Message) bool {
-		if m.Sequence > int(after) {
+	_, err := o.store.Search(ctx, box.Query{Interchange: account.Interchange.ID, Match: func(m *message.Message) bool {
+		if m.Sequence > after {
 			first = min(first, m.Sequence)
 		}
 		return false
 	}}, box.Paging{})
-	if err != nil {
-		return box.Page{}, err
-	}
-	return o.documentsAfter(ctx, account, first-1, paging.Limit)
+	return first, err
 }
 
 func (o *Operator) documentsAfter(ctx context.Context, account *box.Account, after, limit int) (box.Page, error) {

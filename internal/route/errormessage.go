@@ -37,7 +37,7 @@ func errorContext(m *message.Message, failure *message.Failure, code string, tra
 }
 
 // errorMessageOnReceipt returns the error message for a document or an interchange
-// that failed on its way in. It takes the failed one's place in the interchange.
+// that failed on its way in. It takes the failed one's place in the interchange, and its ID.
 func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Message {
 	code := message.ReceivePipelineFailureCode
 	if m.Failure.Code == message.NoSubscriber || m.Failure.Code == message.AmbiguousReply {
@@ -50,7 +50,7 @@ func errorMessageOnReceipt(m *message.Message, l *config.Location) *message.Mess
 		c = append(c, message.ErrorRoutingFailureReportID.With(m.ID().Braced()))
 	}
 	return &message.Message{
-		Interchange: m.Interchange, Envelope: m.Envelope, Sequence: max(m.Sequence, 1), Context: c,
+		Interchange: m.Interchange, Envelope: m.Envelope, Sequence: m.Sequence, Context: c,
 		Body: m.Body, Stream: m.Stream, Original: m.Original, Failed: m,
 	}
 }
