@@ -35,7 +35,8 @@ type Page struct {
 }
 
 // Search returns messages, newest first by default. What has been republished
-// is left out unless the query asks for that state, since its successor is there.
+// is left out, since its successor is there, unless the query asks for that state
+// or its error message is still on its way.
 func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error) {
 	var startChunk, startPosition int64
 	if paging.After != "" {
@@ -123,7 +124,7 @@ func (s span) cursor() string {
 func (h *hit) positions(f *finder) []int {
 	shown := h.members
 	if !f.query.byDelivery() { // otherwise it is wanted for a delivery that still stands
-		shown = shown.without(h.republished())
+		shown = shown.without(h.republished().without(h.membersWhere(func(r *row) bool { return !r.state.finished() })))
 	}
 	positions := slices.Collect(shown.all())
 	if f.left.descending {

@@ -85,7 +85,11 @@ func (o *Operator) Correct(ctx context.Context, c Correction) (*Corrected, error
 			result.Notes = append(result.Notes, "It is stored as a receive pipeline would publish it: in UTF-8, with no XML declaration, and no comments or space outside the root element.")
 		}
 	} else {
-		result.Trial, err = o.tryResume(ctx, app, resumable(e), body)
+		failed := resumable(e)
+		if failed.Failure != nil && failed.Failure.Code == message.Duplicate {
+			result.Notes = append(result.Notes, "It was held as a duplicate, so the new body is published even if the same has been published before.")
+		}
+		result.Trial, err = o.tryResume(ctx, app, failed, body)
 	}
 	if err != nil || c.DryRun || !result.Trial.Clean() && !c.Force {
 		return result, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -182,12 +183,28 @@ func (o *Operator) documentsAfter(ctx context.Context, account *box.Account, aft
 	for sequence := after + 1; sequence <= last; sequence++ {
 		ids = append(ids, account.Interchange.ID.Message(sequence))
 	}
-	page, err := o.store.Search(ctx, box.Query{IDs: ids}, box.Paging{Limit: len(ids)})
-	slices.SortFunc(page.Entries, func(a, b *box.Entry) int { return a.Sequence - b.Sequence })
+	page, err := o.store.Search(ctx, box.Query{IDs: ids}, box.Paging{Limit: 2 * len(ids)}) // each may have an error message too
+	if err != nil {
+		return page, err
+	}
+	opened, err := o.store.Search(ctx, box.Query{IDs: ids, State: box.Republished}, box.Paging{Limit: math.MaxInt})
+	for _, e := range opened.Entries {
+		if becameInterchange(e) {
+			page.Entries = append(page.Entries, e)
+		}
+	}
+	slices.SortStableFunc(page.Entries, func(a, b *box.Entry) int { return a.Sequence - b.Sequence })
 	if page.Next = ""; last < account.Found {
 		page.Next = strconv.Itoa(last)
 	}
 	return page, err
+}
+
+// becameInterchange reports an envelope, or a file of an archive, that was suspended alone and has since been split.
+func becameInterchange(e *box.Entry) bool {
+	return slices.ContainsFunc(e.Foremost().History, func(event box.Event) bool {
+		return event.Kind == "republished" && event.Link != e.Interchange.ID && event.Link != message.ID{}
+	})
 }
 
 func (o *Operator) account(ctx context.Context, text string) (*box.Account, error) {

@@ -59,7 +59,7 @@ type Summary struct {
 	Ports []string `json:"ports"`
 	// PortsInState are those of them at which it is in State.
 	PortsInState []string `json:"-"`
-	// Promoted holds what the schemas promote, by namespace#Name.
+	// Promoted holds what the schemas promote, or what an error message reports, by namespace#Name.
 	Promoted map[string]string `json:"promoted"`
 	// Promotions has the same in order: the document's own, and then the inherited.
 	Promotions []Property `json:"-"`
@@ -125,7 +125,8 @@ func (o *Operator) summarize(e *box.Entry, selection box.Query) Summary {
 		}
 	}
 	for _, p := range m.Properties() {
-		if p.Promoted && !isSystem(p.Name) {
+		// A send port's error message has nothing else to be known by.
+		if p.Promoted && (!isSystem(p.Name) || p.Name == message.ErrorType.Name || p.Name == message.ErrorSendPortName.Name) {
 			s.Promoted[p.Name.String()], s.Promotions = p.Value, append(s.Promotions, property(p))
 		}
 	}

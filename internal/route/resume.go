@@ -12,6 +12,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // Suspended is a message that was suspended on its way in.
@@ -79,7 +80,14 @@ func (d *dispatch) resumePart(ctx context.Context, s Suspended, interchange *mes
 		return nil
 	}
 	documents := d.processed.Documents
-	if counts := documents.Counts(); counts.Found == 1 && counts.Envelopes == 0 {
+	counts := documents.Counts()
+	if counts.Found > 1 && counts.Envelopes == 0 && s.Corrected && s.hasSiblings() { // a flat file shows no envelope
+		d.outcome.Failure = message.Failf(message.TypeNotAllowed,
+			"this holds %s documents, of which some may have been published; give document %d alone, and send any that are new as another input",
+			wording.Number(counts.Found), s.Sequence)
+		return nil
+	}
+	if counts.Found == 1 && counts.Envelopes == 0 {
 		for m, err := range documents.Messages() {
 			if err != nil {
 				return err
@@ -136,6 +144,8 @@ func (s Suspended) isDocument() bool {
 	_, isEntry := s.Context.Lookup(message.DecodedBy.Name)
 	return s.Sequence > 0 && !isEntry
 }
+
+func (s Suspended) hasSiblings() bool { return s.isDocument() && (s.Sequence > 1 || !s.Last) }
 
 // stage is where a document failed. A store of format 1 recorded only the code.
 func (s Suspended) stage() message.Stage {
