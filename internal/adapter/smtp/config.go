@@ -32,7 +32,7 @@ type Config struct {
 	Timeout    quantity.Duration `yaml:"timeout,omitempty" doc:"How long the server may stay silent. Default: 1m."`
 
 	From    string   `yaml:"from" doc:"The sender, as in Orders <orders@example.com>."`
-	To      []string `yaml:"to" doc:"The recipients. Each is one address, and may be a %Property%."`
+	To      []string `yaml:"to" doc:"The recipients. An entry with a %Property% must come to one address."`
 	CC      []string `yaml:"cc,omitempty" doc:"Further recipients, as for to."`
 	Subject string   `yaml:"subject,omitempty" doc:"The subject, with %Macro% and %Property% references. Default: Message %MessageID%."`
 	Attach  bool     `yaml:"attach,omitempty" doc:"Send the message as an attachment, and not as the mail's text."`
@@ -78,10 +78,18 @@ func (c *Config) prepareMail(setup adapter.Setup, problems *adapter.Problems) {
 	recipients := func(key string, list []string) (templates []*adapter.Template) {
 		for _, text := range list {
 			t := template(key, text)
-			if _, err := mail.ParseAddress(text); t != nil && t.Literal() == text && err != nil {
-				problems.Errorf(key, "%q is not one address; list them as in [a@example.com, b@example.com]", text)
+			if _, err := mail.ParseAddress(text); t == nil || t.Literal() != text || err == nil {
+				templates = append(templates, t)
+				continue
 			}
-			templates = append(templates, t)
+			// One variable may name several people. Outlook and BizTalk part them with semicolons.
+			addresses, err := mail.ParseAddressList(strings.ReplaceAll(text, ";", ","))
+			if err != nil {
+				problems.Errorf(key, "%q is not an address; list them as in [a@example.com, b@example.com]", text)
+			}
+			for _, address := range addresses {
+				templates = append(templates, template(key, address.String()))
+			}
 		}
 		return templates
 	}

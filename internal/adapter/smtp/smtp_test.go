@@ -105,6 +105,16 @@ func TestAMailGoesToAllItsRecipientsOrToNone(t *testing.T) {
 	}
 }
 
+func TestOneEntryMayListSeveralRecipients(t *testing.T) {
+	server := testkit.StartMail(t, testkit.MailOptions{})
+	config := plain(server)
+	config.To = []string{"a@example.com; Bé <b@example.com>, c@example.com;"}
+	at.Expect(t, send(t, config, at.Message("<a/>")), adapter.Done)
+	if diff := cmp.Diff([]string{"a@example.com", "b@example.com", "c@example.com"}, server.Mails()[0].Recipients); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestASilentServerIsGivenUp(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -120,7 +130,7 @@ func TestSettingsThatAreRefused(t *testing.T) {
 	for key, spoil := range map[string]func(*smtp.Config){
 		"host":       func(c *smtp.Config) { c.Host = "mail:25" },
 		"from":       func(c *smtp.Config) { c.From = "" },
-		"to":         func(c *smtp.Config) { c.To = []string{"a@example.com; b@example.com"} },
+		"to":         func(c *smtp.Config) { c.To = []string{"a@example.com; b"} },
 		"subject":    func(c *smtp.Config) { c.Subject = "%Missing%" },
 		"attach":     func(c *smtp.Config) { c.Text = "hello" },
 		"username":   func(c *smtp.Config) { c.Username = "ann" },
