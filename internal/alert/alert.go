@@ -46,6 +46,12 @@ func (w *Watcher) Run(ctx context.Context) {
 		for _, alert := range app.Alerts {
 			interval = max(min(interval, alert.After/2), shortestInterval)
 		}
+		for name := range trackers {
+			if !slices.ContainsFunc(app.Alerts, func(a *config.Alert) bool { return a.Name == name }) {
+				delete(trackers, name)
+				w.SetTrouble(name, nil)
+			}
+		}
 		if len(app.Alerts) > 0 {
 			w.look(ctx, app, trackers)
 		}

@@ -63,6 +63,34 @@ func TestWhatIsToldAndWhen(t *testing.T) {
 	}
 }
 
+func TestEachOfANodesTroublesIsTold(t *testing.T) {
+	tracked := new(tracker)
+	for _, reason := range []string{"refused", "timed out"} {
+		tracked.observe(time.Time{}, []ops.Notice{
+			{Kind: "trouble", Subject: "one", Text: "Node one cannot send the alert chat: " + reason},
+			{Kind: "trouble", Subject: "one", Text: "Node one cannot send the alert mail: " + reason},
+		})
+		if due := tracked.due(time.Time{}, new(config.Alert)); (due != nil) != (reason == "refused") || due != nil && len(due.Open) != 2 {
+			t.Fatalf("when they are %s, the news is %+v", reason, due)
+		} else if due != nil {
+			tracked.attempted(time.Time{}, due, true)
+		}
+	}
+}
+
+func TestARemovedAlertIsNoLongerInTrouble(t *testing.T) {
+	const settings = "console: off\nreceive: {in: {locations: {drop: {file: {folder: in}}}}}\n"
+	dir := testkit.Folder(t, map[string]string{"in/a.xml": "<a/>", "postroom.yaml": settings + `alerts: {chat: {http: {url: "${POSTROOM_TEST_UNSET}"}, after: 0s}}`})
+	inTrouble := func() bool {
+		status, _ := testkit.Command(t, dir, "status").CombinedOutput()
+		return strings.Contains(string(status), "cannot send the alert chat")
+	}
+	testkit.StartEngine(t, testkit.Command(t, dir, "run"))
+	testkit.Eventually(t, "the alert is in trouble", inTrouble)
+	testkit.WriteFile(t, dir, "postroom.yaml", settings)
+	testkit.Eventually(t, "the trouble is over", func() bool { return !inTrouble() })
+}
+
 // webhook gathers the alerts that it is sent.
 func webhook(t *testing.T) (url string, await func(text string) []webhookBody) {
 	var log testkit.Log

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/config"
@@ -44,6 +45,9 @@ func keyOf(n ops.Notice) string {
 	key := n.Kind + "\x00" + n.Subject
 	if n.Query != nil {
 		key += "\x00" + n.Query.String()
+	} else if n.Kind == "trouble" { // a node can have several, and the reason after the colon may change
+		what, _, _ := strings.Cut(n.Text, ": ")
+		key += "\x00" + what
 	}
 	return key
 }
