@@ -121,6 +121,11 @@ func (t Test) readSettings() (s settings, _ error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return s, err
 	}
+	for _, slip := range []string{"test.yml", settingsFile + ".txt"} {
+		if _, err := os.Stat(filepath.Join(t.dir, slip)); err == nil {
+			return s, fmt.Errorf("%s would not be read; name it %s", filepath.Join(t.dir, slip), settingsFile)
+		}
+	}
 	if err := yaml.UnmarshalWithOptions([]byte(text), &s, yaml.Strict()); err != nil {
 		return s, fmt.Errorf("%s: %s; its keys are location, now, ignore and exact", path, yaml.FormatError(err, false, false))
 	}
@@ -137,11 +142,11 @@ func readText(path string) (string, error) {
 	return text, err
 }
 
-// inputs lists the files whose name is input, with any ending, in order.
+// inputs lists the files whose name starts with input, in order.
 func (t Test) inputs() (paths []string, _ error) {
 	entries, err := os.ReadDir(t.dir)
 	for _, entry := range entries {
-		if stem, _, _ := strings.Cut(entry.Name(), "."); strings.EqualFold(stem, "input") && !entry.IsDir() {
+		if strings.HasPrefix(strings.ToLower(entry.Name()), "input") && !entry.IsDir() {
 			paths = append(paths, filepath.Join(t.dir, entry.Name()))
 		}
 	}
