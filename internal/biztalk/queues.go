@@ -29,10 +29,7 @@ func broker(s settings, e endpoint) (c section, address string) {
 		return sectionOf("url", url, "address", s.expression(p, address)), "amqps://" + parts[3] + "/" + address
 	}
 	p.await(remoteAddress, "it arrives stopped: move its queue, and the programs that use it, from MSMQ to an AMQP broker, and check address")
-	address = "/queues/" + strings.ToLower(wording.BaseName(e.address))
-	if hasPlaceholder(e.address) {
-		address = "/queues/" + wording.BaseName(e.address)
-	}
+	address = "/queues/" + s.respelled(p, wording.BaseName(e.address), "queue", func(path string) string { return strings.ToLower(wording.BaseName(path)) })
 	return sectionOf("url", s.shared(p, "AMQP_URL", "the address of the broker, as amqps://user:password@host"), "address", s.expression(p, address)), "amqp " + address
 }
 

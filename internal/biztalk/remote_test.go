@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/Azure/go-amqp"
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/crypto/ssh"
 
@@ -73,5 +74,37 @@ func TestImportedRemotePortsWaitAndThenDeliver(t *testing.T) {
 	want := []string{"POST /a%20b?v=2&apikey=k1 text/xml bob:new  " + crate, "POST /api/crates application/xml : 5% " + crate}
 	if diff := cmp.Diff(want, posts); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// PostgreSQL stands in for SQL Server, so the connection is the one setting that is changed.
+func TestImportedDatabaseQueueAndMailPortsDeliver(t *testing.T) {
+	database, mail, broker := testkit.StartPostgres(t).NewDatabase(t), testkit.StartMail(t, testkit.MailOptions{}), testkit.SharedRabbitMQ(t)
+	defer testkit.CloseRabbitMQ()
+	in, out := broker.NewQueue(nil), broker.NewQueue(nil)
+	defer in.Close()
+	defer out.Close()
+	testkit.RunSQL(t, database, "create table crates (tonnes int)")
+	const passThrough = `<ReceivePipeline Name="PassThruReceive"/>`
+	poll := escaped("BindingConfiguration", `<binding inboundOperationType="TypedPolling" pollingStatement="delete from crates returning tonnes" polledDataAvailableStatement="select count(*) from crates"/>`)
+	polled := filterOf("BTS.ReceivePortName 0 Pier")
+	im := importFerry(t,
+		receive("", passThrough+at("MSMQ", `.\private$\In`, "")),
+		send("Insert", primary("WCF-SQL", "mssql://db//shop?", "<StaticAction>TableOp/Insert/dbo/Crates</StaticAction>")),
+		strings.Replace(receive("", passThrough+at("WCF-SQL", "mssql://db//shop?InboundId=Crates", poll)), "Quay", "Pier", 1),
+		send("Bus", polled+primary("MSMQ", `.\private$\Out`, "")),
+		send("Mail", polled+primary("SMTP", "a@example.org", fmt.Sprintf("<SMTPHost>%s:%d</SMTPHost><From>room@example.org</From>", mail.Host, mail.Port))))
+	write(t, filepath.Join(im.Dir, ConfigFile), strings.NewReplacer("state: stopped", "state: started",
+		"sqlserver://db?database=shop", database, "/queues/in", in.Address, "/queues/out", out.Address).Replace(im.yaml))
+	write(t, filepath.Join(im.Dir, "local.env"), "AMQP_URL="+broker.URL(broker.Address))
+	in.Put(amqp.NewMessage([]byte(`<Insert xmlns="http://schemas.microsoft.com/Sql/2008/05/TableOp/dbo/Crates"><Rows><Crates><Tonnes>7</Tonnes></Crates></Rows></Insert>`)))
+
+	for range 2 { // the first poll may come before the insert
+		im.postroom(t, "run", "--until-idle", "--env-file", "local.env")
+	}
+	const row = "<tonnes>7</tonnes>"
+	if queued, mails := out.Take(), mail.Mails(); len(queued) != 1 || len(mails) != 1 ||
+		!strings.Contains(string(queued[0].GetData()), row) || !strings.Contains(string(mails[0].Parts[0].Content), row) {
+		t.Errorf("queued %+v, mailed %+v\n%s", queued, mails, im.postroom(t, "status"))
 	}
 }

@@ -1,6 +1,7 @@
 package biztalk
 
 import (
+	"cmp"
 	"net"
 	"strings"
 )
@@ -15,9 +16,12 @@ func (*importer) smtpSend(p *sendPort, s settings, e endpoint) (entry, string) {
 		}
 		return value
 	}
-	host, port := s.written("SMTPHost"), "25"
-	if name, number, err := net.SplitHostPort(host); err == nil {
-		host, port = name, number
+	server := s.written("SMTPHost")
+	host, port := mailHost(server), mailPort(server)
+	if host == server && isPlaceholder(server) { // whose values may hold a port
+		if host = s.respelled(p.Port, server, "host", mailHost); s.workbook.changes(server, mailHost) {
+			port = s.respelled(p.Port, server, "port", mailPort)
+		}
 	}
 	c := sectionOf("host", orHandlers(s.expression(p.Port, host), "SMTP_HOST", "the mail server of BizTalk's SMTP handler"), "port", s.expression(p.Port, port))
 	switch user, password := s.value("Username"), s.written("Password"); s.number("SMTPAuthenticate", asHandler) {
@@ -55,4 +59,14 @@ func (*importer) smtpSend(p *sendPort, s settings, e endpoint) (entry, string) {
 	s.refuse(adapterFeature, "EmailBodyFile", "Attachments")
 	s.ignore("To")
 	return entry{"smtp", c}, "mailto:" + to
+}
+
+func mailHost(server string) string {
+	host, _, _ := net.SplitHostPort(server) // which gives nothing where there is no port
+	return cmp.Or(host, server)
+}
+
+func mailPort(server string) string {
+	_, port, _ := net.SplitHostPort(server)
+	return cmp.Or(port, "25")
 }

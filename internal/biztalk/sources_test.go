@@ -82,13 +82,41 @@ func TestAnAmbiguousTypeIsNotCalledWorking(t *testing.T) {
 	}
 }
 
-func TestPlaceholdersBecomeVariables(t *testing.T) {
-	row := func(cells ...string) string {
-		return "<Row><Cell><Data>" + strings.Join(cells, "</Data></Cell><Cell><Data>") + "</Data></Cell></Row>"
-	}
+func row(cells ...string) string {
+	return "<Row><Cell><Data>" + strings.Join(cells, "</Data></Cell><Cell><Data>") + "</Data></Cell></Row>"
+}
+
+func workbookOf(rows ...string) string {
+	return "<Workbook><Worksheet><Table>" + row("Environment Name:", "Default Values", "Shared Test", "Production") + row("Settings:") +
+		strings.Join(rows, "") + "</Table></Worksheet></Workbook>"
+}
+
+func TestAWorkbooksValuesAreSpelledAsPostroomNeedsThem(t *testing.T) {
 	im := importFrom(t, "testdata/ferry", testkit.Folder(t, map[string]string{
-		"SettingsFileGenerator.xml": "<Workbook><Worksheet><Table>" + row("Environment Name:", "Default Values", "Shared Test", "Production") + row("Settings:") +
-			row("In.Dir", "", "test/in", `D:\In`) + row("Least", "5", "7") + row("WebPassword", "hunter2") + "</Table></Worksheet></Workbook>",
+		"SettingsFileGenerator.xml": workbookOf(row("Db", "", `.\EXPRESS`, "db,1433"), row("Name", "shop"), row("Relay", "mail", "mail:2525"),
+			row("Queue", `.\private$\Crates`), row("Team", "a@example.org; b@example.org")),
+		"PortBindingsMaster.xml": export(receive("", ""),
+			send("Db", primary("WCF-SQL", "mssql://${Db}//${Name}", "")), send("Bus", primary("MSMQ", "${Queue}", "")),
+			send("Mail", primary("SMTP", "${Team}", "<SMTPHost>${Relay}</SMTPHost><From>room@example.org</From>"))),
+	}))
+	im.has(t, `connection: "sqlserver://${DB_SERVER}?database=${Name}"`, `address: "/queues/${BUS_QUEUE}"`, `host: "${MAIL_HOST}" port: "${MAIL_PORT}"`)
+	write(t, filepath.Join(im.Dir, "more.env"), "AMQP_URL=amqps://bus")
+	for file, want := range map[string][]string{
+		"environments/shared-test.env": {`DB_SERVER="localhost/EXPRESS"`, `BUS_QUEUE="crates"`, `MAIL_HOST="mail"`, `MAIL_PORT="2525"`},
+		"environments/production.env":  {`DB_SERVER="db:1433"`, `MAIL_PORT="25"`},
+	} {
+		im.postroom(t, "check", "--strict", "--env-file", file, "--env-file", "more.env")
+		for _, line := range want {
+			if settings, err := os.ReadFile(filepath.Join(im.Dir, file)); !strings.Contains(string(settings), line) {
+				t.Errorf("no %s in %s:\n%s%v", line, file, settings, err)
+			}
+		}
+	}
+}
+
+func TestPlaceholdersBecomeVariables(t *testing.T) {
+	im := importFrom(t, "testdata/ferry", testkit.Folder(t, map[string]string{
+		"SettingsFileGenerator.xml": workbookOf(row("In.Dir", "", "test/in", `D:\In`), row("Least", "5", "7"), row("WebPassword", "hunter2")),
 		"PortBindingsMaster.xml": export(
 			receive("", `<!-- ifdef ${_xml_preprocess} --><!-- <Address>${In.Dir}\*.xml</Address> --><!-- else --><Address>C:\Mine\*.xml</Address><!-- endif -->`),
 			send("Ship", filterOf("Ferry.Props.Tonnes 3 ${Least}")+transport("PrimaryTransport", "FILE", `D:\Ferry\${Stage}\%MessageID%.xml`, "", "<RetryInterval>${Wait}</RetryInterval>")),

@@ -15,28 +15,30 @@ var sqlAddress = pattern(`(?i)^mssql://(?:([^:@/]*)(?::.*)?@)?([^/?]+)/([^/?]*)/
 func connection(s settings, server, instance, database, user, password string) section {
 	p := s.port
 	awaitSwitch(p)
-	if server == "." || strings.EqualFold(server, "(local)") {
-		server = "localhost"
-	}
-	escaped := func(written string) expression {
-		return s.expression(p, replacePlaceholders(written, func(text string) string {
-			return strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
-		}, func(name string) string { return "${" + name + "}" }))
-	}
+	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+	escaped := func(written, what string) expression { return s.expression(p, s.respelled(p, written, what, escape)) }
 	address := expression("sqlserver://")
 	if user != "" {
-		address += escaped(user) + ":" + s.secret(p, password, "password") + "@"
+		address += escaped(user, "user") + ":" + s.secret(p, password, "password") + "@"
 	} else {
 		p.note("it signs in as the Windows account that runs Postroom; elsewhere, put a user in connection")
 	}
-	if address += s.expression(p, strings.ReplaceAll(server, ",", ":")); instance != "" {
-		address += "/" + escaped(instance)
+	if address += s.expression(p, s.respelled(p, server, "server", sqlHost)); instance != "" {
+		address += "/" + escaped(instance, "instance")
 	}
-	if address += "?database=" + escaped(database); s.flag("Encrypt", false) {
+	if address += "?database=" + escaped(database, "database"); s.flag("Encrypt", false) {
 		address += "&encrypt=true"
 	}
 	return sectionOf("connection", address)
 }
+
+// sqlHost spells a server, such as .\SQLEXPRESS or db,1433, as a URL does.
+func sqlHost(server string) string {
+	server = strings.NewReplacer(", ", ":", ",", ":", `\`, "/").Replace(server)
+	return localServer().ReplaceAllString(server, "localhost$2")
+}
+
+var localServer = pattern(`(?i)^(\.|\(local\))($|[:/])`)
 
 func wcfConnection(s settings, e endpoint) (c section, inboundID string) {
 	s.refuse(adapterFeature, "UseDatabaseNameInXsdNamespace")

@@ -78,13 +78,35 @@ func (v *variables) withDefault(p *Port, written, fallback string) expression {
 
 // fill puts in the workbook's defaults, and reports whether each placeholder has one.
 func (v *variables) fill(written string) (filled string, complete bool) {
+	return fillWith(written, v.workbook.defaultOf)
+}
+
+func fillWith(written string, valueOf func(name string) string) (filled string, complete bool) {
 	complete = true
 	filled = replacePlaceholders(written, unchanged, func(name string) string {
-		value := v.workbook.defaultOf(name)
+		value := valueOf(name)
 		complete = complete && value != ""
 		return value
 	})
 	return filled, complete
+}
+
+// respelled converts a setting that Postroom spells otherwise than BizTalk. Its placeholders stay, unless a
+// value in the workbook would not do as it stands: then one new placeholder has the converted values.
+func (v *variables) respelled(p *Port, written, what string, convert func(string) string) string {
+	if !v.workbook.changes(written, convert) {
+		return replacePlaceholders(written, convert, func(name string) string { return "${" + name + "}" })
+	}
+	row := []string{""} // with no default
+	for _, value := range v.workbook.filled(written) {
+		if value != "" {
+			value = convert(value)
+		}
+		row = append(row, value)
+	}
+	name := v.newName(p, what)
+	v.workbook.rows[name], v.purposes[name] = row, "the "+what+" of "+p.Name+", from "+oneLine(written)
+	return "${" + name + "}"
 }
 
 // secret returns a variable in place of what was written: its own placeholder, or else a new one.
@@ -92,15 +114,19 @@ func (v *variables) secret(p *Port, written, what string) expression {
 	if isPlaceholder(written) {
 		return v.expression(p, written)
 	}
+	return v.shared(p, v.newName(p, what), "the "+what+" of "+p.Name)
+}
+
+func (v *variables) newName(p *Port, what string) string {
 	stem := strings.ToUpper(strings.Trim(notInName().ReplaceAllString(p.Name+" "+what, "_"), "_"))
 	if stem == "" || stem[0] <= '9' {
 		stem = "_" + stem
 	}
 	name := stem
-	for n := 2; slices.Contains(v.names, name); n++ {
+	for n := 2; slices.Contains(v.names, name) || v.workbook.rows[name] != nil; n++ {
 		name = stem + "_" + strconv.Itoa(n)
 	}
-	return v.shared(p, name, "the "+what+" of "+p.Name)
+	return name
 }
 
 // shared returns a variable of the import's own that several ports may need.

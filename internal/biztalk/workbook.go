@@ -72,6 +72,22 @@ func (w workbook) value(name string, environment int) string {
 	return value
 }
 
+// filled returns what written comes to in each environment, or "" where a placeholder has no value.
+func (w workbook) filled(written string) []string {
+	values := make([]string, max(1, len(w.environments)))
+	for environment := range values {
+		if value, complete := fillWith(written, func(name string) string { return w.value(name, environment) }); complete {
+			values[environment] = value
+		}
+	}
+	return values
+}
+
+// changes reports whether convert changes what the placeholders of written come to, in any environment.
+func (w workbook) changes(written string, convert func(string) string) bool {
+	return hasPlaceholder(written) && slices.ContainsFunc(w.filled(written), func(value string) bool { return value != "" && convert(value) != value })
+}
+
 var hasCredentials = pattern(`://[^/]*@|\?.*=`)
 
 // defaultOf is value for no environment, where that can follow ":-" in a variable.
