@@ -40,7 +40,7 @@ func (b *bench) validate() {
 }
 
 func (b *bench) eachShape(title string, commands func(workload) (ours, peer command)) {
-	heading(title, "Input", "MB", "Postroom CPU s", "xmllint CPU s", "Times faster")
+	heading(title, "Input", "MB", "Postroom CPU s", "xmllint CPU s", "Times faster", "In wall time")
 	for _, s := range shapes {
 		if !b.inputs.MatchString(s.name) {
 			continue
@@ -54,7 +54,7 @@ func (b *bench) eachShape(title string, commands func(workload) (ours, peer comm
 			}
 		}
 		u := b.best(ours, peer)
-		row(s.name, whole(w.megabytes), seconds(u[0].cpu), seconds(u[1].cpu), times(u[0].cpu, u[1].cpu))
+		row(s.name, whole(w.megabytes), seconds(u[0].cpu), seconds(u[1].cpu), times(u[0].cpu, u[1].cpu), times(u[0].wall, u[1].wall))
 		w.remove()
 	}
 }
