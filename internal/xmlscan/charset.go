@@ -26,10 +26,10 @@ var signatures = []struct {
 	{"\xEF\xBB\xBF", "UTF-8", true, unicode.UTF8},
 	{"\xFF\xFE\x00\x00", "UTF-32", true, utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
 	{"\x00\x00\xFE\xFF", "UTF-32", true, utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-	{"\xFF\xFE", "UTF-16", true, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"\xFE\xFF", "UTF-16", true, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
-	{"<\x00?\x00", "UTF-16", false, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{"\x00<\x00?", "UTF-16", false, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{"\xFF\xFE", "UTF-16", true, utf16Little},
+	{"\xFE\xFF", "UTF-16", true, utf16Big},
+	{"<\x00?\x00", "UTF-16", false, utf16Little},
+	{"\x00<\x00?", "UTF-16", false, utf16Big},
 }
 
 // LookupCharset finds a character set by its IANA name or its WHATWG label.
@@ -101,6 +101,9 @@ func (w *window) openSource() {
 		w.origin -= Offset(markSize)
 	case nil:
 		w.stop = &Error{Fault: BadEncoding, Message: fmt.Sprintf("the character set %q is unknown; use a name such as UTF-8, windows-1252 or GBK", name)}
+	case utf16Little, utf16Big:
+		w.source = &utf16Reader{source: io.MultiReader(bytes.NewReader(w.unread), w.source), from: from, name: name}
+		w.unread, w.transcoded = nil, true
 	default:
 		raw := io.MultiReader(bytes.NewReader(w.unread), bufio.NewReaderSize(w.source, 32<<10))
 		w.unread, w.transcoded = nil, true
@@ -145,12 +148,16 @@ func (d *strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, 
 		// source bytes; the encodings that can spell it keep no state.
 		_, before, _ := d.Transformer.Transform(make([]byte, i), src[used:], false)
 		if done, used = done+i, used+before; len(d.meant) == 0 || !bytes.HasPrefix(src[used:], d.meant) {
-			return done, used, &Error{Fault: BadEncoding, Message: fmt.Sprintf(
-				"the bytes here are not valid %s; correct the character set that is named, or save the file as UTF-8", d.name)}
+			return done, used, errBadBytes(d.name)
 		}
 	}
 	if atEOF && errors.Is(err, transform.ErrShortSrc) {
 		return nDst, nSrc, errCutCharacter()
 	}
 	return nDst, nSrc, err
+}
+
+func errBadBytes(charset string) *Error {
+	return &Error{Fault: BadEncoding, Message: fmt.Sprintf(
+		"the bytes here are not valid %s; correct the character set that is named, or save the file as UTF-8", charset)}
 }
