@@ -48,9 +48,13 @@ func (s *Scanner) ValueRange(a *Attr) (from, to Offset) { return s.offset(a.from
 func (s *Scanner) usualAttrs(guess **node, p int) (**node, int) {
 	buf, stops, attrs := s.buf, s.valueStops, s.attrs
 	for a := *guess; a != nil && a.usual.at(ahead(buf, p)[:]) && a.usual.shortRestAt(buf, p); a = a.next {
-		from := p + len(a.usual.text)
+		from := p + len(a.usual.text) + 1
+		quote := ahead(buf, from-1)[0]
+		if quote != '"' && quote != '\'' {
+			break
+		}
 		to := stops.next(from)
-		if ahead(buf, to)[0] != '"' || a.attrSerial == s.attrSerial || len(attrs) == cap(attrs) {
+		if ahead(buf, to)[0] != quote || a.attrSerial == s.attrSerial || len(attrs) == cap(attrs) {
 			break
 		}
 		a.attrSerial = s.attrSerial
@@ -109,7 +113,7 @@ func (s *Scanner) attribute(element *node, guess **node, p, name int) int {
 	case name == p:
 		return s.unexpected(p, `a space, ">" or "/>"`)
 	}
-	a, p := s.attrName(element, *guess, name)
+	a, p := s.attrName(element, name)
 	if p < 0 {
 		return p
 	}
@@ -131,19 +135,17 @@ func (s *Scanner) attribute(element *node, guess **node, p, name int) int {
 }
 
 // attrName scans the attribute name at p and the "=" after it.
-func (s *Scanner) attrName(element, guessed *node, p int) (*node, int) {
-	// The usual causes are other white space, and an attribute that is left out.
-	for tries := 2; guessed != nil && tries > 0; guessed, tries = guessed.next, tries-1 {
-		if guessed.at(s.buf, p) && s.buf[p+len(guessed.text)] == '=' {
-			return guessed, p + len(guessed.text) + 1
-		}
+func (s *Scanner) attrName(element *node, p int) (*node, int) {
+	recalled := s.recall(element, p)
+	if a := *recalled; a != nil && a.parent == element && a.role != roleUnknown && a.at(s.buf, p) && s.buf[p+len(a.text)] == '=' {
+		return a, p + len(a.text) + 1
 	}
 	a, p := s.learn(element, &element.attrs, p, `an attribute name, ">" or "/>"`)
 	if p < 0 {
 		return nil, p
 	}
-	if a.role == roleUnknown {
-		a.usual = newLiteral(" " + a.text + `="`)
+	if *recalled = a; a.role == roleUnknown {
+		a.usual = newLiteral(" " + a.text + "=")
 		switch {
 		case a.text == "xmlns":
 			a.role = roleDeclaration

@@ -14,7 +14,7 @@ type bitmap []byte
 // bitmaps is what classify writes. The vector kernel relies on this order.
 type bitmaps struct {
 	textStops  bitmap // < & ]
-	valueStops bitmap // < & " ' and control characters
+	valueStops bitmap // < > & " ' and control characters
 	lineBreaks bitmap // CR, and LF unless it follows CR
 	columns    bitmap // the first byte of every character but LF
 	solid      bitmap // all above the space character
@@ -92,7 +92,7 @@ var byteClasses = func() (table [256]uint64) {
 			}
 		}
 		mark(classText, c == '<' || c == '&' || c == ']')
-		mark(classValue, c == '<' || c == '&' || c == '"' || c == '\'' || c < ' ')
+		mark(classValue, c == '<' || c == '>' || c == '&' || c == '"' || c == '\'' || c < ' ')
 		mark(classCR, c == '\r')
 		mark(classLF, c == '\n')
 		mark(classColumn, utf8.RuneStart(c) && c != '\n')

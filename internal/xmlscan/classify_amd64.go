@@ -6,8 +6,8 @@ import "golang.org/x/sys/cpu"
 
 // lanes holds each byte that the kernel compares with, repeated to fill a
 // register. classify_amd64.s names them in the same order.
-var lanes = func() (table [22][32]byte) {
-	for i, c := range []byte("<&]\"'\r\n\t\x1F\x20\x01\x8F\x9F\xBF\xC1\xDF\xE0\xED\xEF\xF0\xF4\x00") {
+var lanes = func() (table [23][32]byte) {
+	for i, c := range []byte("<&]\"'\r\n\t\x1F\x20\x01\x8F\x9F\xBF\xC1\xDF\xE0\xED\xEF\xF0\xF4\x00>") {
 		for j := range table[i] {
 			table[i][j] = c
 		}
@@ -16,7 +16,7 @@ var lanes = func() (table [22][32]byte) {
 }()
 
 //go:noescape
-func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[22][32]byte) (suspect, cr bool)
+func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[23][32]byte) (suspect, cr bool)
 
 func classify(buf []byte, from, to int, maps *bitmaps) (found findings) {
 	if !cpu.X86.HasAVX2 {

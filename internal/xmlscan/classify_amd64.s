@@ -24,6 +24,7 @@
 #define K_XF0 608(DX)
 #define K_XF4 640(DX)
 #define K_ZERO 672(DX)
+#define K_GT 704(DX)
 
 #define STORE(mask, bitmap) VPMOVMSKB mask, AX; MOVL AX, (bitmap)(BX*1)
 
@@ -31,7 +32,7 @@
 // Y0 holds the bytes; Y1, Y2 and Y3 hold the bytes one, two and three before.
 // Y14 gathers CRs, and Y15 whatever is not an XML character in UTF-8.
 //
-// func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[22][32]byte) (suspect, cr bool)
+// func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[23][32]byte) (suspect, cr bool)
 TEXT ·classifyAVX2(SB), NOSPLIT, $0-42
 	MOVQ  buf+0(FP), SI
 	MOVQ  from+8(FP), BX
@@ -67,6 +68,8 @@ loop:
 	VPCMPEQB Y6, Y0, Y6
 	VPCMPEQB K_QUOT, Y0, Y5
 	VPCMPEQB K_APOS, Y0, Y7
+	VPOR     Y4, Y5, Y4
+	VPCMPEQB K_GT, Y0, Y5
 	VPOR     Y4, Y5, Y4
 	VPOR     Y6, Y7, Y7
 	VPOR     Y4, Y7, Y4

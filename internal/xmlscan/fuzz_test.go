@@ -171,7 +171,7 @@ func TestVerdictsAgreeWithLibxml2(t *testing.T) {
 }
 
 func TestClassifiersAgree(t *testing.T) {
-	edges := []byte("\x00\t\n\r\x1F \"&'<]a\x7F\x80\x8F\x90\x9F\xA0\xBD\xBE\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xED\xEF\xF0\xF1\xF4\xF5\xFF")
+	edges := []byte("\x00\t\n\r\x1F \"&'<>]a\x7F\x80\x8F\x90\x9F\xA0\xBD\xBE\xBF\xC0\xC1\xC2\xDF\xE0\xE1\xED\xEF\xF0\xF1\xF4\xF5\xFF")
 	random := rand.New(rand.NewPCG(3, 4))
 	buf := make([]byte, 4*blockSize)
 	var fast, portable bitmaps

@@ -13,7 +13,7 @@ const maxNodes = 1 << 15
 // are the chain of parents, so there is no separate stack.
 type node struct {
 	literal // the qualified name
-	// usual adds what usually stands around it: `name>` or ` name="`.
+	// usual adds what usually stands around it: `name>` or ` name=`.
 	usual literal
 
 	parent *node
@@ -30,6 +30,7 @@ type node struct {
 	count    int    // of this name under the open parent so far
 	declares int    // namespace declarations on the open element
 	depth    int
+	serial   uint64 // sets the fingerprints of its children apart from others'
 
 	attrSerial uint64 // of the latest list that held this attribute
 	role       attrRole
@@ -53,6 +54,7 @@ func (n *node) weight() int { return min(1+len(n.text)/256, maxNodes/4) }
 type names struct {
 	top      *node // stands for the document; its child is the root
 	nodes    int
+	recalled *recalled
 	prefixes map[string]*prefix
 	bindings []binding
 	scope    inheritedScope
@@ -62,6 +64,7 @@ func newNames() names {
 	none := &prefix{uri: unique.Make("")}
 	return names{
 		top:      &node{prefix: none, name: NewName("", "")},
+		recalled: new(recalled),
 		prefixes: map[string]*prefix{"": none, "xml": {text: "xml", uri: unique.Make(XMLNamespace)}},
 	}
 }
@@ -78,7 +81,7 @@ func (s *Scanner) learn(parent *node, table *map[string]*node, i int, expected s
 	if n := (*table)[string(s.buf[i:end])]; n != nil {
 		return n, end
 	}
-	n := &node{literal: newLiteral(string(s.buf[i:end])), parent: parent, depth: parent.depth + 1, uri: unresolved}
+	n := &node{literal: newLiteral(string(s.buf[i:end])), parent: parent, depth: parent.depth + 1, uri: unresolved, serial: uint64(s.nodes)}
 	prefixText, _, qualified := strings.Cut(n.text, ":")
 	if !qualified {
 		prefixText = ""
@@ -107,6 +110,7 @@ func (m *names) forget(innermost *node) {
 		m.prefixes[b.prefix.text] = b.prefix
 	}
 	m.nodes = 0
+	clear(m.recalled[:])
 	var open *node
 	for n := innermost; n != nil; open, n = n, n.parent {
 		weight := 0

@@ -65,15 +65,18 @@ func (s *Scanner) advance(until *node) Kind {
 			} else {
 				s.cur = n
 				if child == nil || !child.literal.at(b[1:]) || !child.restAt(buf, tag+1) || !endsName(buf[tag+1+len(child.text)]) {
-					if child, p = s.unguessed(tag, child); child == nil {
+					if child, p = s.unguessed(tag); child == nil {
 						break
 					}
 					*guess = child
 				}
-				if p = s.attributes(child, tag+1+len(child.text)); p < 0 {
+				if p = tag + 1 + len(child.text); ahead(buf, p)[0] == '>' {
+					p++
+				} else if p = s.attributes(child, p); p < 0 {
 					break
+				} else {
+					empty = s.buf[p-2] == '/'
 				}
-				empty = s.buf[p-2] == '/'
 			}
 			if child.uri != child.prefix.uri {
 				s.cur = n
@@ -120,21 +123,21 @@ func endsName(c byte) bool { return c == '>' || c == '/' || isSpace(c) }
 
 // unguessed handles a "<" that does not start the expected element. It returns
 // the element that does start there, or else scans other markup and returns nil.
-func (s *Scanner) unguessed(tag int, wrong *node) (*node, int) {
+func (s *Scanner) unguessed(tag int) (*node, int) {
 	if c := s.buf[tag+1]; c == '!' || c == '?' {
 		s.textEscaped = true
 		return nil, s.markup(tag)
 	}
-	// The usual cause is an optional element that is left out.
-	if wrong != nil {
-		if n := wrong.next; n != nil && n.at(s.buf, tag+1) && endsName(s.buf[tag+1+len(n.text)]) {
-			return n, 0
-		}
+	recalled := s.recall(s.cur, tag+1)
+	if n := *recalled; n != nil && n.parent == s.cur && n.role == roleUnknown && n.at(s.buf, tag+1) && endsName(s.buf[tag+1+len(n.text)]) {
+		return n, 0
 	}
 	if s.nodes > maxNodes {
 		return nil, crowded
 	}
-	return s.learn(s.cur, &s.cur.children, tag+1, `an element name after "<" (write &lt; for a less-than sign)`)
+	n, end := s.learn(s.cur, &s.cur.children, tag+1, `an element name after "<" (write &lt; for a less-than sign)`)
+	*recalled = n
+	return n, end
 }
 
 // looseEndTag scans an end tag that has white space in it, or is wrong.
