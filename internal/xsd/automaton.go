@@ -69,9 +69,11 @@ type shortcut struct {
 }
 
 // A leaf tries this many of the leaves after it for shortcuts, and keeps this many.
+// Where more could follow, it keeps only the nearest: a long list would mostly be searched in vain.
 const (
-	shortcutsTried = 24
-	shortcutsKept  = 6
+	shortcutsTried   = 24
+	shortcutsKept    = 6
+	shortcutsNearest = 2
 )
 
 func newAutomaton(content *Particle) *automaton {
@@ -210,7 +212,8 @@ func (a *automaton) addShortcuts(from *node, first int) {
 			continue
 		}
 		free := !r.again && r.keep == len(from.counters) && r.keep == len(to.counters)
-		if from.shortcuts = append(from.shortcuts, shortcut{to.Element.Name, to, free, r}); len(from.shortcuts) == shortcutsKept {
+		if from.shortcuts = append(from.shortcuts, shortcut{to.Element.Name, to, free, r}); len(from.shortcuts) > shortcutsKept {
+			from.shortcuts = slices.Clone(from.shortcuts[:shortcutsNearest])
 			return
 		}
 	}

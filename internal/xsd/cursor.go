@@ -61,6 +61,19 @@ func (c *cursor) loopsTo(to *node) bool {
 	return true
 }
 
+// stepsTo advances to a leaf if there is just one way there, and reports whether it could.
+func (c *cursor) stepsTo(to *node) bool {
+	if len(c.rivals) > 0 || c.model.all != nil {
+		return false
+	}
+	found := routes(make([]route, 0, 2), c.at, to)
+	if len(found) != 1 || !c.permits(found[0]) {
+		return false
+	}
+	c.take(found[0], to)
+	return true
+}
+
 func (s *state) permits(r route) bool {
 	for _, left := range s.counts[r.keep:] {
 		if left.need > 0 {

@@ -211,7 +211,7 @@ func (st *stepper) advance(c *cursor, name xmlscan.Name, schema *Schema) (*Eleme
 		return nil, only[0].Wildcard
 	}
 	named := c.model.byName[name]
-	if len(named) == 1 && c.loopsTo(named[0]) {
+	if len(named) == 1 && (c.loopsTo(named[0]) || c.stepsTo(named[0])) {
 		return named[0].Element, nil
 	}
 	st.leave(c)

@@ -80,25 +80,6 @@ func (v *Validator) Validate(s *xmlscan.Scanner, schema *Schema) []Violation {
 	return v.violations
 }
 
-// Feed takes the scanner's tokens from its current Start to the matching End.
-// It reports false if the scanner stopped first.
-func (v *Validator) Feed(s *xmlscan.Scanner) bool {
-	v.Start(s)
-	for depth := 1; depth > 0; {
-		switch s.Next() {
-		case xmlscan.Start:
-			depth++
-			v.Start(s)
-		case xmlscan.End:
-			depth--
-			v.End(s)
-		default:
-			return false
-		}
-	}
-	return true
-}
-
 // Errors returns the violations found since Reset, at most MaxViolations.
 func (v *Validator) Errors() []Violation { return v.violations }
 
@@ -121,32 +102,33 @@ func (v *Validator) report(s *xmlscan.Scanner, format string, args ...any) {
 
 // Start takes the scanner's Start token, and the text before it.
 func (v *Validator) Start(s *xmlscan.Scanner) {
-	if v.skipping > 0 {
+	switch {
+	case v.skipping > 0:
 		v.skipping++
-		return
-	}
-	var decl *Element
-	process := Strict
-	if len(v.open) == 0 {
+	case len(v.open) > 0:
+		decl, wildcard := v.match(s)
+		v.enterChild(s, decl, wildcard)
+	case v.root != nil:
 		v.scanner = s
-		if decl = v.root; decl == nil {
-			decl = v.schema.Element(s.Name())
-		}
-	} else {
-		var wildcard *Wildcard
-		switch decl, wildcard = v.match(s); {
-		case decl != nil:
-		case wildcard == nil:
-			v.abandon()
-			return
-		case wildcard.Process == Skip:
-			v.skipping++
-			return
-		default:
-			decl, process = v.schema.Element(s.Name()), wildcard.Process
-		}
+		v.enter(s, v.root, Strict)
+	default:
+		v.scanner = s
+		v.enter(s, v.schema.Element(s.Name()), Strict)
 	}
-	v.enter(s, decl, process)
+}
+
+// enterChild opens an element, given what it matched.
+func (v *Validator) enterChild(s *xmlscan.Scanner, decl *Element, wildcard *Wildcard) {
+	switch {
+	case decl != nil:
+		v.enter(s, decl, Strict)
+	case wildcard == nil:
+		v.abandon()
+	case wildcard.Process == Skip:
+		v.skipping++
+	default:
+		v.enter(s, v.schema.Element(s.Name()), wildcard.Process)
+	}
 }
 
 // abandon passes over the element just started, after an error that leaves it no type.
@@ -303,14 +285,18 @@ func (v *Validator) endText(s *xmlscan.Scanner, f *frame, keyed bool) bool {
 		problem = v.checkValue(t, text, constant, keyed)
 	}
 	if problem != "" {
-		v.identifiers, v.partial = v.identifiers[:0], v.partial || t.Builtin == datatype.ID
-		v.report(s, "%s", problem)
+		v.reportValue(s, t, problem)
 		return false
 	}
 	if len(v.identifiers) > 0 {
 		v.takeIDs(s, nil)
 	}
 	return true
+}
+
+func (v *Validator) reportValue(s *xmlscan.Scanner, t *SimpleType, problem string) {
+	v.identifiers, v.partial = v.identifiers[:0], v.partial || t.Builtin == datatype.ID
+	v.report(s, "%s", problem)
 }
 
 // checkValue returns "" if text is a value of t, and the fixed one if there is

@@ -129,8 +129,13 @@ func (w *walk) element(steps []*xmldoc.Node) bool {
 		if !ok {
 			return false
 		}
-		if w.values.Wanted == 0 && w.body == nil && len(w.validators) == 0 && w.capturing == 0 {
-			return s.SkipSiblings() != xmlscan.Done
+		if w.values.Wanted == 0 && w.body == nil && w.capturing == 0 {
+			switch len(w.validators) {
+			case 0:
+				return s.SkipSiblings() != xmlscan.Done
+			case 1:
+				return w.validators[0].FeedRest(s)
+			}
 		}
 	}
 
