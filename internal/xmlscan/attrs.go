@@ -47,7 +47,7 @@ func (s *Scanner) ValueRange(a *Attr) (from, to Offset) { return s.offset(a.from
 // and where the next guess is. It calls nothing, which keeps its state in registers.
 func (s *Scanner) usualAttrs(guess **node, p int) (**node, int) {
 	buf, stops, attrs := s.buf, s.valueStops, s.attrs
-	for a := *guess; a != nil && a.usual.at(ahead(buf, p)[:]) && a.usual.shortRestAt(buf, p); a = a.next {
+	for a := *guess; a != nil && a.usual.at(ahead(buf, p)[:]); a = a.next {
 		from := p + len(a.usual.text) + 1
 		quote := ahead(buf, from-1)[0]
 		if quote != '"' && quote != '\'' {
@@ -137,7 +137,8 @@ func (s *Scanner) attribute(element *node, guess **node, p, name int) int {
 // attrName scans the attribute name at p and the "=" after it.
 func (s *Scanner) attrName(element *node, p int) (*node, int) {
 	recalled := s.recall(element, p)
-	if a := *recalled; a != nil && a.parent == element && a.role != roleUnknown && a.at(s.buf, p) && s.buf[p+len(a.text)] == '=' {
+	if a := *recalled; a != nil && a.parent == element && a.role != roleUnknown &&
+		(a.at(ahead(s.buf, p)[:]) || s.startsWith(p, a.text)) && s.buf[p+len(a.text)] == '=' {
 		return a, p + len(a.text) + 1
 	}
 	a, p := s.learn(element, &element.attrs, p, `an attribute name, ">" or "/>"`)

@@ -5,7 +5,15 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/bits"
+	"strings"
 	"unicode/utf8"
+)
+
+// What interrupts text, and an attribute's value. A ">" is harmless in a value,
+// but lets recall find the end of a name.
+const (
+	textStopBytes  = "<&]"
+	valueStopBytes = "<>&\"'\t\n\r"
 )
 
 // bitmap has one bit for each byte of the window.
@@ -13,8 +21,8 @@ type bitmap []byte
 
 // bitmaps is what classify writes. The vector kernel relies on this order.
 type bitmaps struct {
-	textStops  bitmap // < & ]
-	valueStops bitmap // < > & " ' and control characters
+	textStops  bitmap // textStopBytes
+	valueStops bitmap // valueStopBytes
 	lineBreaks bitmap // CR, and LF unless it follows CR
 	columns    bitmap // the first byte of every character but LF
 	solid      bitmap // all above the space character
@@ -91,8 +99,8 @@ var byteClasses = func() (table [256]uint64) {
 				table[i] |= 1 << class
 			}
 		}
-		mark(classText, c == '<' || c == '&' || c == ']')
-		mark(classValue, c == '<' || c == '>' || c == '&' || c == '"' || c == '\'' || c < ' ')
+		mark(classText, strings.IndexByte(textStopBytes, c) >= 0)
+		mark(classValue, strings.IndexByte(valueStopBytes, c) >= 0)
 		mark(classCR, c == '\r')
 		mark(classLF, c == '\n')
 		mark(classColumn, utf8.RuneStart(c) && c != '\n')

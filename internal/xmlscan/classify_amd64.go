@@ -2,21 +2,31 @@
 
 package xmlscan
 
-import "golang.org/x/sys/cpu"
+import (
+	"bytes"
 
-// lanes holds each byte that the kernel compares with, repeated to fill a
-// register. classify_amd64.s names them in the same order.
-var lanes = func() (table [23][32]byte) {
-	for i, c := range []byte("<&]\"'\r\n\t\x1F\x20\x01\x8F\x9F\xBF\xC1\xDF\xE0\xED\xEF\xF0\xF4\x00>") {
-		for j := range table[i] {
-			table[i][j] = c
+	"golang.org/x/sys/cpu"
+)
+
+// lanes holds the kernel's constants, which classify_amd64.s names in the same
+// order. First come two sets, in which each byte stands at its low four bits, so
+// those must differ. Then come single bytes, repeated to fill a register.
+var lanes = func() (table [18][32]byte) {
+	sets := []string{textStopBytes, valueStopBytes}
+	for i, set := range sets {
+		table[i][0], table[i][16] = 1, 1 // or a zero byte would find itself
+		for _, c := range []byte(set) {
+			table[i][c%16], table[i][16+c%16] = c, c
 		}
+	}
+	for i, c := range []byte("\r\n\x1F\x20\x01\x8F\x9F\xBF\xC1\xDF\xE0\xED\xEF\xF0\xF4\x00") {
+		table[len(sets)+i] = [32]byte(bytes.Repeat([]byte{c}, 32))
 	}
 	return table
 }()
 
 //go:noescape
-func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[23][32]byte) (suspect, cr bool)
+func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[18][32]byte) (suspect, cr bool)
 
 func classify(buf []byte, from, to int, maps *bitmaps) (found findings) {
 	if !cpu.X86.HasAVX2 {

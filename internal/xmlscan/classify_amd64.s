@@ -2,29 +2,24 @@
 
 #include "textflag.h"
 
-#define K_LT 0(DX)
-#define K_AMP 32(DX)
-#define K_BRACKET 64(DX)
-#define K_QUOT 96(DX)
-#define K_APOS 128(DX)
-#define K_CR 160(DX)
-#define K_LF 192(DX)
-#define K_TAB 224(DX)
-#define K_X1F 256(DX)
-#define K_X20 288(DX)
-#define K_X01 320(DX)
-#define K_X8F 352(DX)
-#define K_X9F 384(DX)
-#define K_XBF 416(DX)
-#define K_XC1 448(DX)
-#define K_XDF 480(DX)
-#define K_XE0 512(DX)
-#define K_XED 544(DX)
-#define K_XEF 576(DX)
-#define K_XF0 608(DX)
-#define K_XF4 640(DX)
-#define K_ZERO 672(DX)
-#define K_GT 704(DX)
+#define K_TEXT_STOPS 0(DX)
+#define K_VALUE_STOPS 32(DX)
+#define K_CR 64(DX)
+#define K_LF 96(DX)
+#define K_X1F 128(DX)
+#define K_X20 160(DX)
+#define K_X01 192(DX)
+#define K_X8F 224(DX)
+#define K_X9F 256(DX)
+#define K_XBF 288(DX)
+#define K_XC1 320(DX)
+#define K_XDF 352(DX)
+#define K_XE0 384(DX)
+#define K_XED 416(DX)
+#define K_XEF 448(DX)
+#define K_XF0 480(DX)
+#define K_XF4 512(DX)
+#define K_ZERO 544(DX)
 
 #define STORE(mask, bitmap) VPMOVMSKB mask, AX; MOVL AX, (bitmap)(BX*1)
 
@@ -32,7 +27,7 @@
 // Y0 holds the bytes; Y1, Y2 and Y3 hold the bytes one, two and three before.
 // Y14 gathers CRs, and Y15 whatever is not an XML character in UTF-8.
 //
-// func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[23][32]byte) (suspect, cr bool)
+// func classifyAVX2(buf *byte, from, to int, maps *bitmaps, lanes *[18][32]byte) (suspect, cr bool)
 TEXT ·classifyAVX2(SB), NOSPLIT, $0-42
 	MOVQ  buf+0(FP), SI
 	MOVQ  from+8(FP), BX
@@ -55,25 +50,17 @@ loop:
 	VMOVDQU -1(SI)(BX*8), Y1
 	VMOVDQU -3(SI)(BX*8), Y3
 
-	// textStops
-	VPCMPEQB K_LT, Y0, Y4
-	VPCMPEQB K_AMP, Y0, Y5
-	VPOR     Y4, Y5, Y4
-	VPCMPEQB K_BRACKET, Y0, Y5
-	VPOR     Y4, Y5, Y5
-	STORE(Y5, R8)
+	// textStops: a byte is in a set if looking it up there gives it back.
+	VMOVDQU  K_TEXT_STOPS, Y4
+	VPSHUFB  Y0, Y4, Y4
+	VPCMPEQB Y0, Y4, Y4
+	STORE(Y4, R8)
 
-	// valueStops; Y6 keeps the control characters
-	VPMINUB  K_X1F, Y0, Y6
-	VPCMPEQB Y6, Y0, Y6
-	VPCMPEQB K_QUOT, Y0, Y5
-	VPCMPEQB K_APOS, Y0, Y7
-	VPOR     Y4, Y5, Y4
-	VPCMPEQB K_GT, Y0, Y5
-	VPOR     Y4, Y5, Y4
-	VPOR     Y6, Y7, Y7
-	VPOR     Y4, Y7, Y4
-	STORE(Y4, R9)
+	// valueStops, which Y6 keeps
+	VMOVDQU  K_VALUE_STOPS, Y6
+	VPSHUFB  Y0, Y6, Y6
+	VPCMPEQB Y0, Y6, Y6
+	STORE(Y6, R9)
 
 	// lineBreaks; Y7 keeps CR and Y8 LF
 	VPCMPEQB K_CR, Y0, Y7
@@ -96,11 +83,10 @@ loop:
 	NOTL      AX
 	MOVL      AX, (R12)(BX*1)
 
-	// Control characters other than white space.
-	VPCMPEQB K_TAB, Y0, Y4
-	VPOR     Y7, Y8, Y5
-	VPOR     Y4, Y5, Y4
-	VPANDN   Y6, Y4, Y4
+	// Control characters other than white space, which is among the valueStops.
+	VPMINUB  K_X1F, Y0, Y4
+	VPCMPEQB Y4, Y0, Y4
+	VPANDN   Y4, Y6, Y4
 	VPOR     Y4, Y15, Y15
 
 	// The rest concerns only bytes above ASCII, here or just before.

@@ -2,38 +2,29 @@ package xmlscan
 
 import "encoding/binary"
 
-// literal is text to look for at a known place. Its first 16 bytes are
-// compared as two words, with masks where it is shorter.
+const literalSize = 32
+
+// literal is text to look for at a known place. It is compared as four words,
+// with masks where it is shorter, so that its length costs no branch.
 type literal struct {
-	words, masks [2]uint64
+	words, masks [literalSize / 8]uint64
 	text         string
 }
 
 func newLiteral(text string) literal {
 	l := literal{text: text}
-	for i, c := range []byte(text[:min(len(text), 16)]) {
+	if len(text) > literalSize {
+		text = "\xFF" // which the window never holds
+	}
+	for i, c := range []byte(text) {
 		l.words[i/8] |= uint64(c) << (i % 8 * 8)
 		l.masks[i/8] |= 0xFF << (i % 8 * 8)
 	}
 	return l
 }
 
-// at compares the first 16 bytes.
+// at reports whether b starts with the text. It misses one longer than literalSize.
 func (l *literal) at(b []byte) bool {
-	return (binary.LittleEndian.Uint64(b)^l.words[0])&l.masks[0]|(binary.LittleEndian.Uint64(b[8:])^l.words[1])&l.masks[1] == 0
-}
-
-// restAt finishes the comparison with buf[i:]. The two are apart so that both are inlined.
-func (l *literal) restAt(buf []byte, i int) bool {
-	return len(l.text) <= 16 || string(buf[i:min(i+len(l.text), len(buf))]) == l.text
-}
-
-// shortRestAt is restAt with no call in it, for a caller that must make none.
-func (l *literal) shortRestAt(buf []byte, i int) bool {
-	for j := 16; j < len(l.text); j++ {
-		if buf[i+j] != l.text[j] { // the zeros after the window's end stop this
-			return false
-		}
-	}
-	return true
+	return (binary.LittleEndian.Uint64(b)^l.words[0])&l.masks[0]|(binary.LittleEndian.Uint64(b[8:])^l.words[1])&l.masks[1]|
+		(binary.LittleEndian.Uint64(b[16:])^l.words[2])&l.masks[2]|(binary.LittleEndian.Uint64(b[24:])^l.words[3])&l.masks[3] == 0
 }

@@ -41,9 +41,6 @@ type node struct {
 	uncounted       Offset   // equals offset if the children's counts were forgotten
 }
 
-// at reports whether the node's name stands at buf[i].
-func (n *node) at(buf []byte, i int) bool { return n.literal.at(buf[i:]) && n.restAt(buf, i) }
-
 func (n *node) local() string { return n.text[strings.IndexByte(n.text, ':')+1:] }
 
 // weight is what the node counts for against maxNodes. The cap leaves room to

@@ -40,7 +40,7 @@ func (s *Scanner) advance(until *node) Kind {
 
 		case b[1] == '/':
 			p = tag + 2 + len(n.usual.text)
-			if !n.usual.at(b[2:]) || !n.usual.restAt(buf, tag+2) {
+			if !n.usual.at(b[2:]) {
 				s.cur = n
 				if p = s.looseEndTag(tag); p < 0 {
 					break
@@ -60,11 +60,11 @@ func (s *Scanner) advance(until *node) Kind {
 		default:
 			child, empty := *guess, false
 			s.attrs = s.attrs[:0]
-			if child != nil && child.usual.at(b[1:]) && child.usual.restAt(buf, tag+1) {
+			if child != nil && child.usual.at(b[1:]) {
 				p = tag + 1 + len(child.usual.text)
 			} else {
 				s.cur = n
-				if child == nil || !child.literal.at(b[1:]) || !child.restAt(buf, tag+1) || !endsName(buf[tag+1+len(child.text)]) {
+				if child == nil || !child.at(b[1:]) || !endsName(ahead(buf, tag+1+len(child.text))[0]) {
 					if child, p = s.unguessed(tag); child == nil {
 						break
 					}
@@ -129,7 +129,8 @@ func (s *Scanner) unguessed(tag int) (*node, int) {
 		return nil, s.markup(tag)
 	}
 	recalled := s.recall(s.cur, tag+1)
-	if n := *recalled; n != nil && n.parent == s.cur && n.role == roleUnknown && n.at(s.buf, tag+1) && endsName(s.buf[tag+1+len(n.text)]) {
+	if n := *recalled; n != nil && n.parent == s.cur && n.role == roleUnknown &&
+		(n.at(ahead(s.buf, tag+1)[:]) || s.startsWith(tag+1, n.text)) && endsName(ahead(s.buf, tag+1+len(n.text))[0]) {
 		return n, 0
 	}
 	if s.nodes > maxNodes {
@@ -140,8 +141,11 @@ func (s *Scanner) unguessed(tag int) (*node, int) {
 	return n, end
 }
 
-// looseEndTag scans an end tag that has white space in it, or is wrong.
+// looseEndTag scans an end tag that is long, has white space in it, or is wrong.
 func (s *Scanner) looseEndTag(tag int) int {
+	if usual := s.cur.usual.text; s.startsWith(tag+2, usual) {
+		return tag + 2 + len(usual)
+	}
 	end := nameEnd(s.buf, tag+2)
 	if end == tag+2 || end >= s.end {
 		return s.unexpected(end, `an element name after "</"`)

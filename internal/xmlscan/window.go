@@ -67,7 +67,7 @@ func (w *window) slice(from, to Offset) []byte { return w.buf[from-w.base : to-w
 
 // reserve makes room for size bytes and the zeros after them.
 func (w *window) reserve(size int) {
-	size += 4 * blockSize // 32 bytes of each bitmap
+	size += 6 * blockSize // 48 bytes of each bitmap
 	if size <= len(w.buf) {
 		return
 	}

@@ -126,10 +126,14 @@ func (c *checker) plainString(t *SimpleType, text []byte, keyed bool) bool {
 }
 
 func (c *checker) atom(t *SimpleType, text []byte, keyed bool) bool {
-	text = t.space.Normalize(text, &c.scratch)
+	if t.Builtin.Ordered() { // white space inside a number or a date makes it invalid anyway
+		text = datatype.Trim(text)
+	} else {
+		text = t.space.Normalize(text, &c.scratch)
+	}
 	value, ok := t.Builtin.Parse(text)
 	if !ok {
-		return c.refuse(badForm, t, text, 0)
+		return c.refuse(badForm, t, t.space.Normalize(text, &c.scratch), 0)
 	}
 	if t.qualified() {
 		prefix, local := cutPrefix(text)
