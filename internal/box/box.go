@@ -45,9 +45,11 @@ type Store struct {
 	// writers holds the idle write connections. On PostgreSQL heartbeats have
 	// one to themselves, so that a busy node never looks dead.
 	writers, heartbeats chan *writer
-	signals             signals
-	cache               chunkCache
-	values              valueCache
+	// openTx passes a transaction to a caller that waits to share it.
+	openTx  chan *sharedTx
+	signals signals
+	cache   chunkCache
+	values  valueCache
 	// reading holds a token for each claim that is reading chunks.
 	reading chan struct{}
 	// stagingTurns holds a token for each large publication that is writing, or is
@@ -79,7 +81,7 @@ const (
 )
 
 func open(ctx context.Context, address string, why purpose) (*Store, error) {
-	s := &Store{id: message.NewID().String(), reading: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	s := &Store{id: message.NewID().String(), openTx: make(chan *sharedTx), reading: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	var err error
 	switch {
 	case strings.TrimSpace(address) == "":

@@ -169,7 +169,7 @@ func (r runner) following(where string, a, b string) seeker {
 		}
 		var c candidate
 		rows := 0
-		err = r.query("SELECT chunk, members FROM delivery WHERE "+where+" AND chunk BETWEEN ? AND ? ORDER BY chunk"+s.order()+" LIMIT ?",
+		err = r.query("SELECT chunk, members FROM delivery WHERE "+where+" AND chunk BETWEEN ? AND ? ORDER BY chunk"+s.order()+" {limit}",
 			a, b, s.low, s.high, limit).each(func() {
 			if rows++; len(found) == 0 || found[len(found)-1].chunk != c.chunk {
 				found = append(found, candidate{chunk: c.chunk})

@@ -71,12 +71,8 @@ func (s *Store) load(r runner, ids []int64, what detail) (map[int64]*chunk, erro
 		if err := chunks[id].resolve(r); err != nil {
 			return nil, err
 		}
-		switch c := chunks[id]; {
-		case c.damage != nil:
-		case c.messages == nil:
+		if c := chunks[id]; c.damage == nil && c.messages == nil {
 			c.damage = damaged(id, errMissing)
-		case what == withBodies:
-			s.cache.put(c)
 		}
 	}
 	return chunks, nil
@@ -159,7 +155,11 @@ type chunkCache struct {
 	size   int
 }
 
-const cacheBytes = 8 << 20
+// The cache grows to hold a stretch while ports take a few messages each.
+const (
+	cacheBytes          = 8 << 20
+	scatteredCacheBytes = stretchChunks * chunkBytes
+)
 
 func (cache *chunkCache) get(id int64) *chunk {
 	cache.mu.Lock()
@@ -167,15 +167,21 @@ func (cache *chunkCache) get(id int64) *chunk {
 	return cache.chunks[id]
 }
 
-func (cache *chunkCache) put(c *chunk) {
+func (cache *chunkCache) put(c *chunk, scattered bool) {
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
-	if cache.chunks == nil {
+	if cache.chunks[c.chunk] != nil {
+		return
+	} else if cache.chunks == nil {
 		cache.chunks = map[int64]*chunk{}
+	}
+	limit := cacheBytes
+	if scattered {
+		limit = scatteredCacheBytes
 	}
 	cache.chunks[c.chunk] = c
 	cache.order = append(cache.order, c)
-	for cache.size += c.size; cache.size > cacheBytes; {
+	for cache.size += c.size; cache.size > limit; {
 		oldest := cache.order[0]
 		cache.order[0], cache.order = nil, cache.order[1:]
 		cache.size -= oldest.size

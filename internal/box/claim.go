@@ -3,6 +3,7 @@ package box
 import (
 	"cmp"
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -13,7 +14,7 @@ import (
 // ClaimOptions says how a send port takes its work.
 type ClaimOptions struct {
 	// Max bounds the messages in a claim; the default is 256. A claim also
-	// stops once it has a few megabytes to read.
+	// stops once it has its share of the node's memory.
 	Max int
 	// Ordered allows one claim at a time over all nodes, in the order of commit
 	// and then of position. A pending retry holds up the rest.
@@ -24,11 +25,8 @@ type ClaimOptions struct {
 	Batch *BatchRule
 }
 
-const (
-	claimBytes = 4 << 20
-	// lockedWait is the pause before looking again at rows that another node had locked.
-	lockedWait = 5 * time.Millisecond
-)
+// lockedWait is the pause before looking again at rows that another node had locked.
+const lockedWait = 5 * time.Millisecond
 
 // Claim takes deliveries that a send port can make now. It returns nil if there
 // are none. Defer the claim's Close.
@@ -61,8 +59,8 @@ func (n *Node) claim(ctx context.Context, q queue, o ClaimOptions) (*Claim, erro
 	c := &Claim{node: n, session: current, queue: q, lease: n.leases.take(), ordered: o.Ordered}
 	var p picker
 	for p.again = true; p.again && err == nil; {
-		err = n.store.write(ctx, func(t *tx) error {
-			p = picker{tx: t, ClaimOptions: o, claim: c}
+		err = n.store.writeShared(ctx, func(t *tx) error {
+			p, c.rows = picker{tx: t, ClaimOptions: o, claim: c}, nil
 			return p.pick()
 		})
 	}
@@ -71,7 +69,7 @@ func (n *Node) claim(ctx context.Context, q queue, o ClaimOptions) (*Claim, erro
 		c.marks, c.destinations = make([][]mark, len(c.rows)), make([][]destination, len(c.rows))
 		return c, nil
 	}
-	n.leases.drop(c.lease)
+	c.Close()
 	if p.wait > 0 {
 		n.store.signals.of(q).fireAfter(p.wait)
 	}
@@ -144,7 +142,7 @@ func (p *picker) locking() string {
 }
 
 func (p *picker) dueRetries(limit int) ([]row, error) {
-	return p.rows("state = 'retrying' AND queue = ? AND due <= ? ORDER BY due, chunk, lowest LIMIT ? "+p.locking(),
+	return p.rows("state = 'retrying' AND queue = ? AND due <= ? ORDER BY due, chunk, lowest {limit} "+p.locking(),
 		string(p.claim.queue), int64(p.clock), limit)
 }
 
@@ -162,59 +160,55 @@ func (p *picker) pickRetries() error {
 // pickQueued locks few rows more than it needs, whether they hold one message
 // each or 256.
 func (p *picker) pickQueued() error {
-	rows, err := p.readQueued(p.Max, p.Max+chunkMessages)
+	rows, err := p.readQueued(p.claim.node.allowance(p.Max), p.Max+chunkMessages)
 	if err != nil {
 		return err
 	}
 	return p.takeFirst(rows)
 }
 
-// readQueued locks rows from the front of the queue until they hold wanted
-// messages or number most. It returns whole chunks, because the members of one
-// chunk's rows may interleave.
-func (p *picker) readQueued(wanted, most int) ([]row, error) {
+// readQueued locks rows from the front of the queue until they hold more than
+// fits in room, or number most. It returns whole chunks, because the members of
+// one chunk's rows may interleave.
+func (p *picker) readQueued(room allowance, most int) ([]row, error) {
 	var rows []row
 	var lastChunk, lastLowest int64
+	wanted, whole := room.messages, 0 // whole counts the rows of the chunks before the last
 	for limit := 2; ; {
-		page, err := p.rows("state = 'queued' AND queue = ? AND (chunk, lowest) > (?, ?) ORDER BY chunk, lowest LIMIT ? "+p.locking(),
-			string(p.claim.queue), lastChunk, lastLowest, limit)
+		page, err := p.rows("state = 'queued' AND queue = ? AND (chunk, lowest) > (?, ?) AND chunk <= ? ORDER BY chunk, lowest {limit} "+p.locking(),
+			string(p.claim.queue), lastChunk, lastLowest, cmp.Or(room.lastChunk, math.MaxInt64), limit)
 		if rows = append(rows, page...); err != nil || len(page) < limit {
 			return rows, err
 		}
 		last := &rows[len(rows)-1]
 		lastChunk, lastLowest = last.chunk, int64(last.members.lowest())
-		found, bytes := 0, 0
-		for i := range rows {
-			if rows[i].chunk != lastChunk {
-				found, bytes = found+rows[i].members.len(), bytes+rows[i].reach()
+		for ofChunk := range byChunk(rows[whole:]) {
+			if ofChunk[0].chunk != lastChunk {
+				room.take(ofChunk)
+				whole += len(ofChunk)
 			}
 		}
-		if found >= wanted || bytes >= claimBytes || found > 0 && len(rows) > most {
-			return slices.DeleteFunc(rows, func(r row) bool { return r.chunk == lastChunk }), nil
+		if room.messages == 0 || whole > 0 && len(rows) > most {
+			return rows[:whole], nil
 		}
-		limit = min(max(2, min((wanted-found)*len(rows)/max(found, len(rows)), most+1-len(rows))), 8*len(rows))
+		found := wanted - room.messages
+		limit = min(max(2, min(room.messages*len(rows)/max(found, len(rows)), most+1-len(rows))), 8*len(rows))
 	}
 }
 
-// reach is about the memory that reading the row's messages takes. Their
-// neighbours in the chunk count too, since those are read with them.
-func (r *row) reach() int { return (r.members.highest() + 1) * (r.weight + storedSize) }
-
-// takeFirst claims the first Max messages of rows, which are in chunk order.
+// takeFirst claims the first messages of rows, which are in chunk order.
 func (p *picker) takeFirst(rows []row) error {
 	if len(rows) == 0 {
 		p.wait = lockedWait
 		return nil
 	}
 	var before, taken, left []row
-	room, bytes := p.Max, 0
+	room := p.claim.node.allowance(p.Max)
 	for ofChunk := range byChunk(rows) {
-		if room == 0 || bytes >= claimBytes {
+		wanted := room.take(ofChunk)
+		if wanted.empty() {
 			break
 		}
-		wanted := unionOf(ofChunk).first(room)
-		room -= wanted.len()
-		bytes += new(ofChunk[0].only(wanted)).reach()
 		for _, r := range ofChunk {
 			if some := r.members.and(wanted); !some.empty() {
 				part := r.only(some)
@@ -223,6 +217,7 @@ func (p *picker) takeFirst(rows []row) error {
 			}
 		}
 	}
+	p.claim.reserve(room.used)
 	return p.take(before, taken, left)
 }
 

@@ -30,7 +30,7 @@ func TestClaimsSpanAndSplitChunks(t *testing.T) {
 	})
 }
 
-func TestAClaimOfScatteredMessagesSpansFewChunks(t *testing.T) {
+func TestAClaimOfScatteredMessagesEndsWithItsStretch(t *testing.T) {
 	onBoth(t, func(f *fixture) {
 		const chunks = 40
 		in := intake(chunks * chunkMessages)
@@ -46,10 +46,39 @@ func TestAClaimOfScatteredMessagesSpansFewChunks(t *testing.T) {
 		_, err := p.Commit()
 		f.must(err)
 		_, first := f.take("few", ClaimOptions{})
-		if most := claimBytes / (chunkMessages * storedSize); len(first) > most {
-			f.Errorf("one claim reads %d whole chunks, and only %d fit its budget", len(first), most)
+		f.equal("chunks in the first stretch", len(first), stretchChunks-1) // they are numbered from 1
+		cached := f.store.cache.get(1).messages[chunkMessages-1]
+		if m := first[0]; &m.Body[0] == &cached.Body[0] || &m.Context[0] == &cached.Context[0] || m.Interchange == cached.Interchange {
+			f.Error("a scattered message keeps its chunk alive")
 		}
+		f.equal("what was copied", first[0].Message, cached.Message)
 		f.equal("all, in order", append(f.bodiesOf(first), f.delivered("few")...), scattered)
+	})
+}
+
+func TestClaimsShareOneBudgetOfMemory(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		ports, all := bodies("port", 100), bodies(strings.Repeat("x", 16<<10), 200)
+		f.publish(all, ports...)
+		var claims []*Claim
+		held := 0
+		for _, port := range ports {
+			c, err := f.Claim(f.ctx, port, ClaimOptions{})
+			if f.must(err); c == nil {
+				f.Fatalf("%s has to wait for the other ports", port)
+			}
+			claims, held = append(claims, c), held+c.Len()*len(all[0])
+		}
+		if most := claimBudget + len(ports)*smallestClaimBytes; held > most {
+			f.Errorf("the claims hold %d bytes, and the budget is %d", held, most)
+		}
+		for _, c := range claims {
+			f.must(c.Settle(f.ctx))
+		}
+		c, deliveries := f.take(ports[len(ports)-1], ClaimOptions{})
+		f.equal("a claim once the others are over", f.bodiesOf(deliveries), all)
+		c.Close()
+		f.equal("bytes reserved", f.claimedBytes.Load(), int64(0))
 	})
 }
 

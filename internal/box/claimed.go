@@ -1,11 +1,11 @@
 package box
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -23,7 +23,8 @@ type Claim struct {
 	lease   lease
 	ordered bool
 	// rows is in chunk order.
-	rows []row
+	rows     []row
+	reserved atomic.Int64
 
 	mu sync.Mutex
 	// marks holds the outcomes of each row's members.
@@ -63,7 +64,10 @@ func (c *Claim) Held() bool { return c.node.holds(c.session) }
 
 // Close gives up the claim. Unless it was settled, its messages go back to the
 // queue within a second.
-func (c *Claim) Close() { c.node.leases.drop(c.lease) }
+func (c *Claim) Close() {
+	c.node.leases.drop(c.lease)
+	c.reserve(0)
+}
 
 // loadChunks bounds the chunks that are read at once.
 const loadChunks = 16
@@ -135,10 +139,15 @@ func (s *Store) readShares(ctx context.Context, group [][]row) ([]share, error) 
 	}
 	shares := make([]share, len(group))
 	for i, rows := range group {
-		shares[i] = chunks[ids[i]].share(rows)
+		c := chunks[ids[i]]
+		if shares[i] = c.share(rows); c.damage == nil {
+			s.cache.put(c, c.hasMostForOthers(unionOf(rows)))
+		}
 	}
 	return shares, nil
 }
+
+func (c *chunk) hasMostForOthers(wanted members) bool { return wanted.len() < len(c.messages)/4 }
 
 func (c *chunk) share(rows []row) share {
 	wanted := unionOf(rows)
@@ -150,12 +159,14 @@ func (c *chunk) share(rows []row) share {
 		failures[i], corrections[i] = latest(rows[i].history.events())
 	}
 	deliveries := make([]Delivery, 0, wanted.len())
-	sparse := cap(deliveries) < len(c.messages)/4
 	for position, i := range inOrder(rows) {
 		d := Delivery{
 			Stored: c.messages[position], Attempts: rows[i].attempts, Backup: rows[i].transport != 0,
 			Corrected: corrections[i] != nil, Resends: rows[i].resends, Changed: rows[i].changed.time(),
 			row: i, position: position,
+		}
+		if c.hasMostForOthers(wanted) {
+			d.detach()
 		}
 		if d.Failed != nil && rows[i].report == 0 { // a routed failure that has been resumed
 			d.Stored = *d.AsFailed()
@@ -165,8 +176,6 @@ func (c *chunk) share(rows []row) share {
 		}
 		if d.Corrected {
 			d.replaceBody(corrections[i].Body)
-		} else if sparse { // a few bodies should not keep a megabyte alive
-			d.Body = bytes.Clone(d.Body)
 		}
 		deliveries = append(deliveries, d)
 	}

@@ -154,7 +154,10 @@ func (c *committer) commitWithoutRefused(group []*submission) {
 
 func (s *Store) commit(ctx context.Context, group []*submission) error {
 	a := newGroupCommit(group)
-	err := s.grow(ctx, func(t *tx) error {
+	err := s.writeShared(ctx, func(t *tx) error {
+		if err := s.dialect.checkRoom(t); err != nil {
+			return err
+		}
 		for _, s := range group {
 			t.countReceived(&s.intake)
 		}

@@ -59,8 +59,15 @@ func (m *model) publishSome() {
 func (m *model) claimSome() {
 	port, most := m.port(), 1+m.random.IntN(120)
 	want := m.in(port, Queued)
-	want = want[:min(most, len(want))]
 	c, got := m.take(port, ClaimOptions{Max: most})
+	if len(got) > 0 && len(got) < min(most, len(want)) { // it may end where a stretch does
+		next, err := m.Get(m.ctx, want[len(got)].id)
+		m.must(err)
+		if next.home.chunk/stretchChunks > got[len(got)-1].home.chunk/stretchChunks {
+			most = len(got)
+		}
+	}
+	want = want[:min(most, len(want))]
 	m.equal("claimed", m.bodiesOf(got), modelBodies(want))
 	for _, d := range want {
 		d.state, m.claims[c] = Active, want

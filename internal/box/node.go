@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postroom-io/postroom/internal/message"
@@ -32,6 +33,8 @@ type Node struct {
 	submissions chan *submission
 	leases      leases
 	callers     callers
+	// claimedBytes is the memory that its open claims have reserved.
+	claimedBytes atomic.Int64
 
 	ctx     context.Context
 	stop    context.CancelFunc

@@ -94,6 +94,7 @@ func (s *Store) openPostgres(address string, why purpose) error {
 		shared: true,
 		words: strings.NewReplacer(
 			"{begin}", "BEGIN",
+			"{limit}", "LIMIT ?",
 			"{now}", "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
 			"{up since}", "extract(epoch FROM pg_postmaster_start_time()) * 1000",
 			"{in list}", "= ANY(?)",

@@ -190,7 +190,7 @@ func (c *Claim) record(ctx context.Context, all replacements) error {
 	if len(group) > 0 {
 		published = newGroupCommit(group)
 	}
-	return c.node.store.write(ctx, func(t *tx) error {
+	return c.node.store.writeShared(ctx, func(t *tx) error {
 		if err := c.checkLease(t); err != nil {
 			return err
 		}

@@ -69,6 +69,7 @@ func (f *sqliteFolder) dialect(name string) *dialect {
 			"{begin}", "BEGIN IMMEDIATE",
 			"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
 			"{up since}", "0",
+			"{limit}", "LIMIT ? + 0", // a bare parameter has SQLite compile the statement again each time
 			"{in list}", "IN (SELECT value FROM json_each(?))",
 			"{for update}", "", "{for share}", "", "{skip locked}", "",
 			"{has tables}", "EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'head')",

@@ -14,7 +14,8 @@ import (
 // A purge takes a lock of its own first.
 type tx struct {
 	runner
-	store *Store
+	store  *Store
+	writer *writer
 	// tally is added to the counters just before the commit.
 	tally tally
 	// woken lists the queues that have new work once it commits.
@@ -51,35 +52,46 @@ func (s *Store) writeOn(ctx context.Context, writers chan *writer, work func(*tx
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := w.begin(ctx, s); err != nil {
+	t, err := s.begin(ctx, w)
+	if err != nil {
 		return err
 	}
-	t := &tx{runner: runner{ctx, w.statements}, store: s, tally: tally{}, woken: map[queue]bool{}}
-	err := work(t)
+	return t.end(work(t))
+}
+
+func (s *Store) begin(ctx context.Context, w *writer) (*tx, error) {
+	if err := w.begin(ctx, s); err != nil {
+		return nil, err
+	}
+	return &tx{runner: runner{ctx, w.statements}, store: s, writer: w, tally: tally{}, woken: map[queue]bool{}}, nil
+}
+
+// end commits, unless the work has failed with err.
+func (t *tx) end(err error) error {
 	if err == nil {
-		err = t.commit(w.conn)
+		err = t.commit()
 	}
 	if err != nil {
-		if w.rollBack(ctx); s.dialect.diagnose(err) == readOnly {
-			w.close() // the address may lead to the primary next time
+		if t.writer.rollBack(t.ctx); t.dialect.diagnose(err) == readOnly {
+			t.writer.close() // the address may lead to the primary next time
 		}
 		return err
 	}
-	s.acknowledged.note(t)
+	t.store.acknowledged.note(t)
 	for q := range t.woken {
-		s.signals.wake(q)
+		t.store.signals.wake(q)
 	}
 	return nil
 }
 
-func (t *tx) commit(conn *sql.Conn) error {
+func (t *tx) commit() error {
 	if err := t.saveTally(); err != nil {
 		return err
 	}
 	if err := t.notify(); err != nil {
 		return err
 	}
-	if err := cmp.Or(t.run("COMMIT"), t.dialect.checkCommit(conn)); err != nil {
+	if err := cmp.Or(t.run("COMMIT"), t.dialect.checkCommit(t.writer.conn)); err != nil {
 		return commitError{err}
 	}
 	return nil

@@ -54,6 +54,7 @@ func (t *tx) takeKeys(group []*submission) error {
 		if u == nil {
 			continue
 		}
+		s.refusal = nil // of an attempt that was undone
 		digest := digestOf(u.Key)
 		first, held, err := t.keyHolder(digest)
 		if err != nil {

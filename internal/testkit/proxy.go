@@ -136,21 +136,27 @@ func (p *Proxy) relay(client net.Conn, requests iter.Seq2[[]byte, string]) {
 func postgresRequests(client net.Conn) iter.Seq2[[]byte, string] {
 	return func(yield func([]byte, string) bool) {
 		requests, prepared := pgproto3.NewBackend(client, nil), map[string]string{}
+		var data []byte
+		var statement string
 		for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
-			var statement string
+			data = must(request.Encode(data))
 			switch r := request.(type) {
 			case *pgproto3.CancelRequest:
 				return // it could undo a COMMIT that is meant to take effect
 			case *pgproto3.Parse:
 				prepared[r.Name] = r.Query
 			case *pgproto3.Bind:
-				statement = prepared[r.PreparedStatement]
+				statement += prepared[r.PreparedStatement]
+				continue // it runs only with what follows
+			case *pgproto3.Describe, *pgproto3.Execute:
+				continue
 			case *pgproto3.Query:
 				statement = r.String
 			}
-			if !yield(must(request.Encode(nil)), statement) {
+			if !yield(data, statement) {
 				return
 			}
+			data, statement = nil, ""
 		}
 	}
 }
