@@ -58,6 +58,8 @@ func (b *bench) stopPostgres() {
 type application struct {
 	*bench
 	folder, database string
+	// launcher is a command that runs the engine, if any.
+	launcher []string
 }
 
 const configuration = `store: %q
@@ -114,7 +116,7 @@ func (a *application) removeStore() {
 func (a *application) path(name string) string { return filepath.Join(a.folder, name) }
 
 func (a *application) command(args ...string) command {
-	return command{args: slices.Concat([]string{a.postroom}, args, []string{"--config", a.path("postroom.yaml")})}
+	return command{args: slices.Concat(a.launcher, []string{a.postroom}, args, []string{"--config", a.path("postroom.yaml")})}
 }
 
 // onePass receives the files and the drop folder, and sends what it can.

@@ -14,19 +14,20 @@ func listed(folder string) (paths []string) {
 	return paths
 }
 
+func dropSingles(folder string, count int) {
+	for i := range count {
+		check(os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".xml")), reference.single(i), 0o666))
+	}
+	syscall.Sync() // writing them back is the sender's cost
+}
+
 func (b *bench) fileReceive() {
 	w := b.generate(reference.withCount(10_000))
 	defer w.remove()
-	drop := func(folder string) {
-		for i := range w.count {
-			check(os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".xml")), reference.single(i), 0o666))
-		}
-		syscall.Sync() // writing them back is the sender's cost
-	}
 	ours := func(s store) usage {
 		a := b.newApplication(s, w, toNowhere)
 		defer a.removeStore()
-		drop(a.path("in"))
+		dropSingles(a.path("in"), w.count)
 		u := a.onePass().run()
 		a.expect(counts{Queued: w.count})
 		expect("files left", len(listed(a.path("in"))), 0)
@@ -34,7 +35,7 @@ func (b *bench) fileReceive() {
 	}
 	loop := func() usage {
 		folder := must(os.MkdirTemp(w.folder, "loop-"))
-		drop(folder)
+		dropSingles(folder, w.count)
 		journal := must(os.Create(folder + ".journal"))
 		defer journal.Close()
 		return timed(func() {
