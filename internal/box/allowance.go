@@ -3,7 +3,7 @@ package box
 // A node's claims share one budget of memory. Each gets a part of what is left,
 // so that no port waits for another, however many hold claims.
 const (
-	claimBudget        = 48 << 20
+	claimBudget        = 32 << 20
 	largestClaimBytes  = 4 << 20
 	smallestClaimBytes = 64 << 10
 )

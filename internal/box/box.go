@@ -1,9 +1,9 @@
 // Package box is the MessageBox: the durable store between receiving and sending.
 //
 // Messages lie in immutable, checksummed chunks of up to 256. Chunks are
-// numbered in commit order. A delivery is one message's state at one port, and
-// one row holds all of a chunk's deliveries that share a port and a fate; the
-// row splits when their fates part. schema.go describes the tables.
+// numbered in commit order. A delivery is one message's state at one port. The
+// messages of a chunk that are in the same state at a port share one row, which
+// is divided when some of them move on. schema.go describes the tables.
 //
 // A [Store] serves operators. An engine joins it as a [Node], which publishes,
 // claims and settles. The same code runs on SQLite and PostgreSQL, and all that

@@ -155,11 +155,7 @@ type chunkCache struct {
 	size   int
 }
 
-// The cache grows to hold a stretch while ports take a few messages each.
-const (
-	cacheBytes          = 8 << 20
-	scatteredCacheBytes = stretchChunks * chunkBytes
-)
+const cacheBytes = 8 << 20
 
 func (cache *chunkCache) get(id int64) *chunk {
 	cache.mu.Lock()
@@ -176,8 +172,8 @@ func (cache *chunkCache) put(c *chunk, scattered bool) {
 		cache.chunks = map[int64]*chunk{}
 	}
 	limit := cacheBytes
-	if scattered {
-		limit = scatteredCacheBytes
+	if scattered { // the other ports want the same stretch
+		limit = max(limit, (stretchChunks+stretchChunks/4)*min(c.size, chunkBytes))
 	}
 	cache.chunks[c.chunk] = c
 	cache.order = append(cache.order, c)

@@ -58,7 +58,7 @@ func TestAClaimOfScatteredMessagesEndsWithItsStretch(t *testing.T) {
 
 func TestClaimsShareOneBudgetOfMemory(t *testing.T) {
 	onBoth(t, func(f *fixture) {
-		ports, all := bodies("port", 100), bodies(strings.Repeat("x", 16<<10), 200)
+		ports, all := bodies("port", 100), bodies(strings.Repeat("x", 16<<10), 150)
 		f.publish(all, ports...)
 		var claims []*Claim
 		held := 0
