@@ -133,6 +133,9 @@ func typeOf(e *xmlscan.Element, plain, qualified string) btproj.Type {
 	if t := btproj.ParseType(e.Attr(qualified)); t.Assembly != "" {
 		return t
 	}
+	if parts := strings.Split(e.Attr(qualified), ":"); len(parts) == 3 { // BizTalk 2004 wrote assembly:version:type
+		return btproj.Type{Name: parts[2], Assembly: parts[0]}
+	}
 	return btproj.ParseType(e.Attr(plain))
 }
 

@@ -20,7 +20,7 @@ type deployment struct {
 	// byCloseness has every project, those nearest to the bindings first, and projects those that are deployed.
 	byCloseness, projects []*project
 	schemas               []string
-	// designs are the pipelines, maps and stylesheets that ports use.
+	// designs are the pipelines, maps and stylesheets that ports and orchestrations use.
 	designs []string
 	// absentSchemas are listed in the bindings, and in no project.
 	absentSchemas []string
@@ -35,7 +35,8 @@ func (s *source) findDeployment() *deployment {
 	b := s.bindings
 	d := &deployment{source: s, all: artifactsOf(s.projects), elements: map[string][]globalElement{}}
 	d.byCloseness = slices.SortedStableFunc(slices.Values(s.projects), func(p, q *project) int {
-		return closeness(q.path, b.paths) - closeness(p.path, b.paths)
+		// Visual Studio's upgrade leaves a copy of each project, without its files, in Backup.
+		return cmp.Or(closeness(q.path, b.paths)-closeness(p.path, b.paths), len(p.missing)-len(q.missing))
 	})
 	for _, assembly := range b.assemblies {
 		d.addBest(func(p *project) bool { return p.assembly != "" && strings.EqualFold(p.assembly, assembly) })
@@ -210,6 +211,10 @@ func splitList(list string) (items []string) {
 
 func (d *deployment) followFlow(f *flow) (statements []statement) {
 	d.addProjectOf(f.path)
+	for _, name := range f.maps { // for whatever takes the orchestration's place
+		file, _ := d.resolveMap(name)
+		d.followDesign(file)
+	}
 	for _, step := range slices.Concat(f.receives, f.sends) {
 		d.followType(d.schemaType(step.messageType), ".xsd")
 		statements = append(statements, slices.Concat(step.filter...)...)

@@ -122,6 +122,9 @@ func fullName(module, member shape) string {
 // readFlow is given the types that the body of each multi-part message has in the sources.
 func readFlow(name, path string, service shape, bodyTypes map[string][]string) *flow {
 	f := &flow{name: name, path: path, isInvokable: isTrue(service.property("IsInvokable"))}
+	if slices.ContainsFunc(service.within("Receive"), func(s shape) bool { return isTrue(s.property("Activate")) }) {
+		f.isInvokable = false // older designers set it on every orchestration
+	}
 	for _, s := range service.within("Receive", "Send") {
 		st := step{
 			port: cmp.Or(s.property("PortName"), s.property("ServiceLinkName")), operation: s.property("OperationName"),

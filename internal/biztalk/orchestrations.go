@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,7 +43,10 @@ func (im *importer) standInFor(service *xmlscan.Element) {
 	if f == nil {
 		f = s.withoutSource()
 	} else {
-		s.outcome.File, s.outcome.Maps, s.outcome.Calls = im.source.shown(f.path), f.maps, f.calls
+		s.outcome.File, s.outcome.Calls = im.source.shown(f.path), f.calls
+	}
+	for _, name := range f.maps {
+		s.outcome.Maps = append(s.outcome.Maps, s.describeMap(name))
 	}
 	s.addUnusedBindings(f)
 	for _, step := range f.receives {
@@ -55,6 +59,14 @@ func (im *importer) standInFor(service *xmlscan.Element) {
 		s.outcome.Notes = append(s.outcome.Notes, "another orchestration starts it")
 	}
 	s.addHoldingPort()
+}
+
+// describeMap gives the copy of an orchestration's map, or else its name.
+func (s *standIn) describeMap(name string) string {
+	if file, _ := s.deployed.resolveMap(name); s.copies[file] != "" {
+		return "./" + filepath.ToSlash(s.copies[file])
+	}
+	return name
 }
 
 func (s *standIn) withoutSource() *flow {

@@ -81,12 +81,16 @@ func TestAServiceCanTakeAnOrchestrationsPlace(t *testing.T) {
 	im := importDock(t, book, receive("", ""), sendTo("Ship", "<Filter/>"+mapsOf("Transforms", "Dock.ToCrate")), sendTo("Archive", ""))
 	want := []*Orchestration{{
 		Name: "Dock.Book", File: "dock/Book.odx", Receives: []string{"urn:ferry#Crate from the MessageBox, with a filter"},
-		Maps: []string{"Dock.ToRow"}, Calls: []string{"Dock.Bill", "Acme.Audit.Log"}, Sends: []string{"urn:dock#Row to Ship"},
+		Maps: []string{"./schemas/dock/ToRow.btm"}, Calls: []string{"Dock.Bill", "Acme.Audit.Log"}, Sends: []string{"urn:dock#Row to Ship"},
 		HeldAt: "Dock.Book", FedFrom: []string{"Dock.Book.Departures/Give"},
 		Notes: []string{"it holds more than the orchestration took, since a test of Ferry.Props.Tonnes is not carried over"},
 	}}
 	if diff := cmp.Diff(want, im.Orchestrations); diff != "" || len(im.Ports) != 3 || !im.port(t, "Ship").awaitsAny(orchestration) || im.Complete() {
 		t.Errorf("%s\n%v", diff, im.Report)
+	}
+	write(t, filepath.Join(im.Dir, "crate.xml"), `<Crate xmlns="urn:ferry" tonnes="6"/>`)
+	if mapped := im.postroom(t, "map", "--schemas", "schemas", want[0].Maps[0], "crate.xml"); !strings.Contains(mapped, "<Weight>6<") {
+		t.Errorf("the orchestration's map gives %s", mapped)
 	}
 	im.has(t, `(BTS.MessageType == "urn:ferry#Crate" and Tonnes > 5) or (BTS.MessageType == "urn:ferry#Crate" and Harbour == "Dover")`)
 	write(t, filepath.Join(im.Dir, "folders/In/a.xml"), `<Manifest xmlns="urn:ferry"><Crate tonnes="1"/><Crate tonnes="6"/></Manifest>`)

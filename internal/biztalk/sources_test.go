@@ -145,3 +145,31 @@ func TestALenientPipelineGetsEveryEnvelope(t *testing.T) {
 		}
 	}
 }
+
+func TestAPipelineNamedAsIn2004(t *testing.T) {
+	im := importDock(t, receive("", `<ReceivePipeline Name="Rows" FullyQualifiedName="Dock:1.0.0.0:Dock.Rows"/>`),
+		send("Ship", `<TransmitPipeline Name="XMLTransmit" FullyQualifiedName="Microsoft.BizTalk.DefaultPipelines:3.0.1.0:Microsoft.BizTalk.DefaultPipelines.XMLTransmit"/>`))
+	if im.has(t, "flat:", "assemble: true"); len(im.with(Working)) != 2 {
+		t.Errorf("report:\n%v", im.Report)
+	}
+}
+
+func TestAnUpgradesBackupIsPassedOver(t *testing.T) {
+	im := importFrom(t, testkit.Folder(t, map[string]string{
+		"b.xml":             export(`<ModuleRefCollection><ModuleRef Name="S"/></ModuleRefCollection>`, receive("", ""), send("Ship", "")),
+		"Backup/S/S.btproj": projectOf("S", "Order.xsd"), "S/S.btproj": projectOf("S", "Order.xsd"), "S/Order.xsd": schemaOf("Order", ""),
+	}))
+	if !im.Complete() || im.Schemas != 1 {
+		t.Errorf("report:\n%v", im.Report)
+	}
+}
+
+func TestAMapThatNoMessageCanReachIsNoted(t *testing.T) {
+	for allowed, isNoted := range map[string]bool{"Dock.Row": true, "Ferry.Schemas.All+Crate": false, "": false} {
+		im := importDock(t, receive("", overrides("ReceivePipelineData", disassembler, "<DocumentSpecNames>"+allowed+"</DocumentSpecNames>")),
+			send("Ship", mapsOf("Transforms", "Dock.ToRow")))
+		if strings.Contains(im.String(), "its map ToRow.btm never runs: it takes urn:ferry#Crate") != isNoted || len(im.with(Working)) != 2 {
+			t.Errorf("with %q:\n%v", allowed, im.Report)
+		}
+	}
+}

@@ -157,13 +157,22 @@ func (im *importer) giveTypesToMaps() {
 	}
 }
 
-// checkTypesForMaps finds the messages that would reach a port with maps, and have no type to choose one by.
+// checkTypesForMaps finds the messages that would reach a port with maps, and have no type to choose one by,
+// and the maps that no message can reach.
 func checkTypesForMaps(p *sendPort, feeds []feed) {
 	for _, f := range feeds {
 		if p.needsType() && f.mayLackSchema {
 			p.lack(transformation, "its stylesheet ran on every message, but a map needs a type, which those from %s may lack; have that disassemble them, or use pipeline.encode with the command: postroom map FILE -", f.port.Name)
 		} else if p.maps != nil && !f.isFailures && f.pipeline.passThrough {
 			p.note("its maps do not apply to messages from %s, which passes them through and so gives them no type", f.port.Name)
+		}
+	}
+	for _, m := range p.maps {
+		mayBring := func(f feed) bool {
+			return f.mayLackSchema || f.pipeline.documentTypes() == nil || slices.ContainsFunc(f.kinds, func(k kind) bool { return m.takes(k.name) })
+		}
+		if feeds != nil && m.err == nil && !slices.ContainsFunc(feeds, mayBring) {
+			p.note("its map %s never runs: it takes %s, which the pipeline of %s does not allow; if such messages come, add that type to documents", filepath.Base(m.file), cmp.Or(m.from, m.source), feeds[0].port.Name)
 		}
 	}
 }
