@@ -53,6 +53,8 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 	}
 	var page Page
 	limit, seen := cmp.Or(max(paging.Limit, 0), 100), map[message.ID]bool{}
+	// A resumed interchange is listed in its place of arrival, and on no other page.
+	listedAt := map[message.ID]int64{}
 	for page.Next == "" {
 		h, err := f.next()
 		if err != nil {
@@ -62,19 +64,22 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 			page.Next, page.Unfinished = f.left.cursor(), !f.left.empty()
 			break
 		}
-		earlier := map[message.ID]bool{}
+		listedEarlier := func(interchange message.ID) bool {
+			at, known := listedAt[interchange]
+			return known && at < h.id-int64(h.chunk.part)
+		}
 		for _, position := range h.positions(f) {
 			interchange := h.chunk.messages[position].Interchange.ID
 			if h.id == startChunk && f.left.before(int64(position), startPosition) || paging.OnePerInterchange && seen[interchange] {
 				continue
 			}
 			if paging.OnePerInterchange && h.chunk.messages[position].replacement {
-				if !earlier[interchange] {
-					if earlier[interchange], err = s.listedEarlier(ctx, q, interchange, h.id-int64(h.chunk.part)); err != nil {
+				if _, known := listedAt[interchange]; !known {
+					if listedAt[interchange], err = s.firstMatch(ctx, q, interchange, h.id); err != nil {
 						return Page{}, err
 					}
 				}
-				if earlier[interchange] {
+				if listedEarlier(interchange) {
 					continue
 				}
 			}
@@ -84,7 +89,7 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 			}
 			page.Entries, seen[interchange] = append(page.Entries, h.entry(position)), true
 		}
-		if first := h.chunk.messages[0].Interchange.ID; paging.OnePerInterchange && (seen[first] || earlier[first]) {
+		if first := h.chunk.messages[0].Interchange.ID; paging.OnePerInterchange && (seen[first] || listedEarlier(first)) {
 			f.skipPublication(h.chunk)
 		}
 	}
@@ -92,17 +97,19 @@ func (s *Store) Search(ctx context.Context, q Query, paging Paging) (Page, error
 	return page, nil
 }
 
-// listedEarlier reports whether an interchange has a match before that chunk.
-// It is then listed there, in its place of arrival, and on no other page.
-func (s *Store) listedEarlier(ctx context.Context, q Query, interchange message.ID, chunk int64) (bool, error) {
+// firstMatch returns the first chunk that has a match of the interchange, given one that has.
+func (s *Store) firstMatch(ctx context.Context, q Query, interchange message.ID, known int64) (int64, error) {
 	q.Interchange = interchange
 	f, err := s.find(ctx, q, true, false, 0)
 	if err != nil {
-		return false, err
+		return 0, err
 	}
-	for f.left.high = min(f.left.high, chunk-1); ; {
-		if h, err := f.next(); h == nil || len(h.positions(f)) > 0 {
-			return h != nil, err
+	for f.left.high = min(f.left.high, known-1); ; {
+		h, err := f.next()
+		if h == nil {
+			return known, err
+		} else if len(h.positions(f)) > 0 {
+			return h.id, nil
 		}
 	}
 }

@@ -4,10 +4,14 @@ import (
 	"archive/zip"
 	"bytes"
 	"net/http"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/postroom-io/postroom/internal/box"
+	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 	"github.com/postroom-io/postroom/internal/testkit"
 )
@@ -98,4 +102,23 @@ func TestCorrectingADuplicateSaysThatItWillBePublished(t *testing.T) {
 	s.receive("alone", "b.xml", batch(euOrder))
 	s.write("mended.xml", batch(euOrder))
 	s.says(s.run("resume", s.suspended(), "--body", "mended.xml", "--dry-run"), "published even if the same has been published before")
+}
+
+func TestListingInterchangesReadsAResumedOneAFewTimesAtMost(t *testing.T) {
+	const documents = 1000
+	s := newSite(t)
+	s.receive("alone", "a.xml", batch(slices.Repeat([]string{usOrder}, documents)...))
+	s.configure("Total > 1000", "Total > 10")
+	s.run("port", "stop", "large")
+	s.run("resume", "--all")
+	s.drain()
+	store, err := box.OpenExisting(t.Context(), filepath.Join(s.dir, "data"))
+	s.check(err)
+	defer store.Close()
+	read := 0
+	page, err := store.Search(t.Context(), box.Query{Match: func(*message.Message) bool { read++; return true }}, box.Paging{OnePerInterchange: true})
+	s.check(err)
+	if len(page.Entries) != 1 || read > 5*documents {
+		t.Errorf("%d interchanges were listed, for which %d messages were read", len(page.Entries), read)
+	}
 }
