@@ -40,7 +40,8 @@ type DeliveryStatus struct {
 	stored, uncorrected *Stored
 }
 
-func (d *DeliveryStatus) isErrorMessage() bool { return d.Side == SendSide && d.stored.Failed != nil }
+// IsErrorMessage reports the delivery of what took the place of a failure on the way in.
+func (d *DeliveryStatus) IsErrorMessage() bool { return d.Side == SendSide && d.stored.Failed != nil }
 
 // Uncorrected returns the message as it was before any correction, or nil if it
 // has had none.
@@ -90,7 +91,7 @@ func (e *Entry) Foremost() *DeliveryStatus {
 
 // isSuperseded reports a finished delivery of an error message whose failure has since been repaired.
 func (e *Entry) isSuperseded(d *DeliveryStatus) bool {
-	return d.isErrorMessage() && d.State.finished() && slices.ContainsFunc(e.Deliveries, func(other DeliveryStatus) bool {
+	return d.IsErrorMessage() && d.State.finished() && slices.ContainsFunc(e.Deliveries, func(other DeliveryStatus) bool {
 		return other.State == Republished && other.stored.home.chunk == d.stored.home.chunk
 	})
 }
@@ -99,7 +100,7 @@ func (e *Entry) isSuperseded(d *DeliveryStatus) bool {
 func (e *Entry) showForemost() *Entry {
 	if d := e.Foremost(); d != nil {
 		e.Stored, e.uncorrected = *d.stored, d.uncorrected
-		if !d.isErrorMessage() { // it went out before the correction
+		if !d.IsErrorMessage() { // it went out before the correction
 			e.uncorrected = cmp.Or(e.earlier, d.uncorrected)
 		}
 		e.Body = nil // whether the chunk was in the cache must make no difference

@@ -32,7 +32,7 @@ type station struct {
 	Troubled, WindowClosed bool
 	last                   time.Time
 
-	// Shared is set where Suspended also covers the other locations of a receive port.
+	// Shared is set where Suspended and Routed also cover the other locations of a receive port.
 	Shared bool
 
 	// Wire is an SVG path, and Busy says that something has just gone along it.

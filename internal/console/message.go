@@ -40,10 +40,11 @@ func (m atOnePort) At() string {
 	return ""
 }
 
-// Alike lists the send ports at which it is in the state shown.
+// Alike lists the send ports at which it is in the state shown. An error message is like no other.
 func (m atOnePort) Alike() (ports []string) {
+	shown := m.Shown()
 	for _, d := range m.Deliveries {
-		if d.State == m.State && d.Side == "send" && m.Shown().Side == "send" {
+		if d.State == m.State && d.Side == "send" && shown.Side == "send" && (d.Port == shown.Port || !d.ErrorMessage && !shown.ErrorMessage) {
 			ports = append(ports, d.Port)
 		}
 	}

@@ -93,6 +93,7 @@ func TestARoutedFailureIsFoundAndCorrected(t *testing.T) {
 		}
 		b.get(html.UnescapeString(links[1])+"&thorough=true").expect(http.StatusOK, "invalid-document", "A-1", `formaction="/resume"`)
 	}
+	b.get("/").expect(http.StatusOK, "1 routed at port")
 	page := b.get("/find?q=A-1").expect(http.StatusOK, "routed in its place", "a dozen")
 	edit := page.linkTo(messagePath(m.ID) + "/edit")
 	b.get(edit).expect(http.StatusOK, "a dozen", "is not taken back")
@@ -100,6 +101,9 @@ func TestARoutedFailureIsFoundAndCorrected(t *testing.T) {
 	b.upload(edit, "base", "0", "text", order("A-1", "EU", "12"), "do", "resubmit").expect(http.StatusOK, "Resubmitted with")
 	s.delivered("eu", 1) // which needs the Sender that it inherited
 	b.get(messagePath(m.ID)).expect(http.StatusOK, `<h1><bdi>Order</bdi> <span class="dim">document 1</span> <span class="state good">delivered`)
+	if strings.Contains(b.get(messagePath(m.ID)).body, "both ports") {
+		t.Error("the page offers to resend the error message with the repaired one")
+	}
 }
 
 func TestAuditLog(t *testing.T) {

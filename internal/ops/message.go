@@ -66,6 +66,8 @@ type Delivery struct {
 	Error   *message.Failure `json:"error,omitempty"`
 	// Corrected is set where this port has a body of its own.
 	Corrected bool `json:"corrected"`
+	// ErrorMessage is set where what the port got stood for a failure on the way in.
+	ErrorMessage bool `json:"error_message,omitempty"`
 	// Destination is the file or URL that it was last delivered to.
 	Destination string `json:"destination,omitempty"`
 	// Reply is what that last answered: a message, or an interchange if it is not one document.
@@ -125,6 +127,7 @@ func (o *Operator) describeDeliveries(m *Message, e *box.Entry) {
 		delivery := Delivery{
 			Side: string(d.Side), Port: d.Port, State: string(d.State), Attempts: d.Attempts, Backup: d.Backup,
 			Due: o.local(d.Due), Changed: o.local(d.Changed), Batch: d.Batch, Error: d.Failure, Corrected: d.Corrected,
+			ErrorMessage: d.IsErrorMessage(),
 		}
 		for _, event := range d.History {
 			if event.Link == m.Interchange {
