@@ -12,6 +12,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/pipeline"
 	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/transform"
 	"github.com/postroom-io/postroom/internal/wording"
 )
 
@@ -49,7 +50,8 @@ type App struct {
 	text    []string
 	schemas []string
 	// mapFiles are those that the maps were made from, or that they looked for.
-	mapFiles []string
+	mapFiles   []string
+	mapOptions transform.Options
 }
 
 // StageSetup is what the application's pipelines are built against.

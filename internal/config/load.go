@@ -71,6 +71,7 @@ func (l *loader) resolve() {
 	}
 	l.resolveGeneral()
 	l.resolveSchemas()
+	l.app.mapOptions = l.mapOptions()
 	for _, name := range inOrder(l, key{"receive"}, l.settings.Receive) {
 		l.resolveReceivePort(name, l.settings.Receive[name])
 	}

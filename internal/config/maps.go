@@ -3,7 +3,9 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -89,17 +91,51 @@ func (l *loader) loadMap(path string) (*transform.Map, error) {
 	if known, loaded := l.maps[path]; loaded {
 		return known.loaded, known.err
 	}
+	loaded, read, err := transform.Load(path, l.app.mapOptions)
+	if loaded != nil {
+		loaded.Name = l.app.mapName(path)
+	}
+	l.app.mapFiles, l.maps[path] = append(l.app.mapFiles, read...), loadedMap{loaded, err}
+	return loaded, err
+}
+
+func (l *loader) mapOptions() transform.Options {
 	functions := maps.Clone(l.settings.Functions)
 	for name, f := range functions {
 		f.Table = l.setup.Path(strings.ReplaceAll(f.Table, `\`, "/"))
 		functions[name] = f
 	}
-	loaded, read, err := transform.Load(path, transform.Options{Root: l.app.Dir, Schemas: l.app.schemas, Functions: functions, Culture: l.settings.Culture})
-	if loaded != nil {
-		if relative, err := filepath.Rel(l.app.Dir, path); err == nil {
-			loaded.Name = filepath.ToSlash(relative)
-		}
+	return transform.Options{Root: l.app.Dir, Schemas: l.app.schemas, Functions: functions, Culture: l.settings.Culture}
+}
+
+func (a *App) mapName(path string) string {
+	if relative, err := filepath.Rel(a.Dir, path); err == nil {
+		return filepath.ToSlash(relative)
 	}
-	l.app.mapFiles, l.maps[path] = append(l.app.mapFiles, read...), loadedMap{loaded, err}
+	return path
+}
+
+// UnusedMaps finds the .btm files that no port runs, among the schemas and
+// in the folder "maps". It returns their paths by their names.
+func (a *App) UnusedMaps() map[string]string {
+	found := map[string]string{}
+	for _, root := range append([]string{filepath.Join(a.Dir, "maps")}, a.schemas...) {
+		// What cannot be read holds no map to show.
+		_ = fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+			if path := filepath.Join(root, name); err == nil && entry.Type().IsRegular() && transform.IsGrid(name) {
+				found[a.mapName(path)] = path
+			}
+			return nil
+		})
+	}
+	for _, use := range a.Maps {
+		delete(found, use.Map.Name)
+	}
+	return found
+}
+
+// LoadMap compiles a map as a port would.
+func (a *App) LoadMap(path string) (*transform.Map, error) {
+	loaded, _, err := transform.Load(path, a.mapOptions)
 	return loaded, err
 }

@@ -21,7 +21,8 @@ const (
 type mapDrawing struct {
 	Width, Height int
 	// Wires is the path of all links, and Guides that of the lines from records to their children.
-	Wires, Guides             string
+	// Unusual repeats the links that copy something other than a node's first text.
+	Wires, Guides, Unusual    string
 	Source, Functoids, Target []shape
 }
 
@@ -30,7 +31,8 @@ type shape struct {
 	*vertex
 	// X and Y are its top left corner, and TextX is where its text starts.
 	X, Y, Width, TextX int
-	Text, Occurs, Note string
+	// Suffix is a functoid's ID, or says how often a node occurs.
+	Text, Suffix, Note string
 	// Wires is the path of its own links, which light up with it.
 	Wires string
 
@@ -58,7 +60,7 @@ func drawMap(g *mapGraph) *mapDrawing {
 		sh.X += lefts[s.column]
 		sh.TextX, sh.from, sh.to = sh.X+6, sh.X, sh.X+sh.Width
 	}
-	d.drawWires(l, shapes, lefts, widths)
+	d.drawWires(g, l, shapes, lefts, widths)
 	var guides strings.Builder
 	for column, slots := range l.columns {
 		for _, s := range slots {
@@ -109,16 +111,16 @@ func (s *slot) middle() int { return margin + int(s.y+0.5) }
 // newShape places a vertex from the left edge of its column.
 func newShape(s *slot) *shape {
 	const padding = 12
-	sh := &shape{vertex: s.vertex, Note: clip(strings.Join(strings.FieldsFunc(s.note(), unicode.IsControl), "·"), 18)}
+	sh := &shape{vertex: s.vertex, Note: clip(strings.Join(strings.FieldsFunc(s.note(), func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }), "·"), 18)}
 	if s.Functoid != nil {
-		sh.Text, sh.Y = clip(s.Functoid.Name, 26), s.middle()-17
-		sh.Width = padding + int(functoidCharacter*float64(max(cells(sh.Text), cells(sh.Note))))
+		sh.Text, sh.Suffix, sh.Y = clip(s.Functoid.Name, 26), " "+clip(s.Functoid.ID, 6), s.middle()-17
+		sh.Width = padding + int(functoidCharacter*float64(max(cells(sh.Text+sh.Suffix), cells(sh.Note))))
 		return sh
 	}
 	const deepest = 16
 	sh.Text, sh.X, sh.Y = clip(s.Node.Name, 36), indentWidth*min(s.depth, deepest), s.middle()-rowHeight/2
-	sh.Occurs = [2][2]string{{"", "+"}, {"?", "*"}}[flagValue(s.Node.Optional)][flagValue(s.Node.Repeats)]
-	sh.Width = padding + int(nodeCharacter*float64(cells(strings.TrimSpace(sh.Text+sh.Occurs+" "+sh.Note))))
+	sh.Suffix = [2][2]string{{"", "+"}, {"?", "*"}}[flagValue(s.Node.Optional)][flagValue(s.Node.Repeats)]
+	sh.Width = padding + int(nodeCharacter*float64(cells(strings.TrimSpace(sh.Text+sh.Suffix+" "+sh.Note))))
 	return sh
 }
 
@@ -131,10 +133,10 @@ func cells(text string) (n int) {
 }
 
 // drawWires curves between the columns, and runs level within them.
-func (d *mapDrawing) drawWires(l *mapLayout, shapes map[*slot]*shape, lefts, widths []int) {
-	var all strings.Builder
+func (d *mapDrawing) drawWires(g *mapGraph, l *mapLayout, shapes map[*slot]*shape, lefts, widths []int) {
+	var all, unusual strings.Builder
 	own := map[*slot][]string{}
-	for _, route := range l.routes {
+	for at, route := range l.routes {
 		start, first, last := all.Len(), route[0], route[len(route)-1]
 		fmt.Fprintf(&all, "M%d %d", shapes[first].to, first.middle())
 		for i, to := range route[1:] {
@@ -145,10 +147,13 @@ func (d *mapDrawing) drawWires(l *mapLayout, shapes map[*slot]*shape, lefts, wid
 			}
 		}
 		fmt.Fprintf(&all, "H%d", shapes[last].from)
+		if g.edges[at].Copies != "" {
+			unusual.WriteString(all.String()[start:])
+		}
 		own[first], own[last] = append(own[first], all.String()[start:]), append(own[last], all.String()[start:])
 	}
 	for s, wires := range own {
 		shapes[s].Wires = strings.Join(wires, "")
 	}
-	d.Wires = all.String()
+	d.Wires, d.Unusual = all.String(), unusual.String()
 }

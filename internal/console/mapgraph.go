@@ -44,7 +44,9 @@ type argument struct {
 type edge struct {
 	From, To *vertex
 	Label    string
-	page     int
+	// Copies is what it takes from a source node, where that is not the usual.
+	Copies string
+	page   int
 }
 
 // Linked is for templates, which cannot see the embedded edge.
@@ -95,7 +97,7 @@ func (g *mapGraph) addLinks(pages []btm.Page) map[string]*edge {
 	links := map[string]*edge{}
 	for i, page := range pages {
 		for _, link := range page.Links {
-			e := &edge{at(link.From, g.source), at(link.To, g.target), link.Label, i + 1}
+			e := &edge{at(link.From, g.source), at(link.To, g.target), link.Label, link.Copies(), i + 1}
 			if e.From == nil || e.To == nil {
 				continue
 			}

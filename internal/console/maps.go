@@ -8,58 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/ops"
 	"github.com/postroom-io/postroom/internal/transform"
 )
 
-// usedMap is a map that is in force, and the ports that run it.
-type usedMap struct {
-	*transform.Map
-	Uses []config.PortMap
-}
-
-// Sources lists the types that it takes. Ports may differ in that.
-func (m usedMap) Sources() (types []string) {
-	for _, use := range m.Uses {
-		types = append(types, use.From)
-	}
-	slices.Sort(types)
-	return slices.Compact(types)
-}
-
-// usedMaps is in order of name.
-func (c *Console) usedMaps() (used []usedMap) {
-	for _, use := range slices.SortedStableFunc(slices.Values(c.Engine.App().Maps), func(a, b config.PortMap) int { return strings.Compare(a.Map.Name, b.Map.Name) }) {
-		if len(used) == 0 || used[len(used)-1].Map != use.Map {
-			used = append(used, usedMap{Map: use.Map})
-		}
-		used[len(used)-1].Uses = append(used[len(used)-1].Uses, use)
-	}
-	return used
-}
-
-type mapsView struct {
-	narrowing
-	Maps []usedMap
-}
-
-func (c *Console) mapsPage(v *visit) error {
-	view := mapsView{narrowing: narrowingOf(v)}
-	view.Maps = narrow(&view.narrowing, c.usedMaps(), func(m usedMap) string {
-		words := append(m.Sources(), m.Name, m.TargetType())
-		for _, use := range m.Uses {
-			words = append(words, use.Port)
-		}
-		return strings.Join(words, " ")
-	})
-	return c.render(v, http.StatusOK, "maps", view)
-}
-
 // mapView shows either a drawing or the text of a stylesheet.
 type mapView struct {
-	usedMap
+	shownMap
 	Tabs []tab
 	// Line is the one at fault, in the stylesheet or in the script of Focus.
 	Line int
@@ -83,6 +39,8 @@ type mapView struct {
 type tab struct {
 	Name, Address string
 	Current       bool
+	// Links counts those of a page.
+	Links int
 }
 
 func mapPath(name string, pairs ...any) string {
@@ -113,11 +71,24 @@ func (m *mapView) Whole(unlinked bool) string {
 	return mapPath(m.Name, "page", m.Page, "all", m.Page == 0, "unlinked", unlinked)
 }
 
+// SheetName is that of the stylesheet shown.
+func (m *mapView) SheetName() string { return filepath.Base(m.Sheets[m.Sheet-1].File) }
+
+// RefusedAt addresses the functoid or page that the refusal names, or returns "".
+func (m *mapView) RefusedAt() string {
+	if at := m.Refusal.Locate(); m.Design != nil && (at.Functoid != "" || at.Page > 0) {
+		return placePath(m.Name, at)
+	}
+	return ""
+}
+
 // Script returns a functoid's lines, with the one at fault marked.
 func (m *mapView) Script(v *vertex) (shown []codeLine) {
 	var lines []ops.Line
 	for i, text := range strings.Split(strings.TrimRight(v.Functoid.Script.Text, " \t\n"), "\n") {
-		lines = append(lines, ops.Line{Number: i + 1, Text: text, Faulty: v == m.Focus && i+1 == m.Line})
+		if len(lines) > 0 || strings.TrimSpace(text) != "" {
+			lines = append(lines, ops.Line{Number: i + 1, Text: text, Faulty: v == m.Focus && i+1 == m.Line})
+		}
 	}
 	if strings.HasPrefix(v.Functoid.Script.Language, "Xslt") {
 		return highlightLines(lines, false, 0)
@@ -130,18 +101,17 @@ func (m *mapView) Script(v *vertex) (shown []codeLine) {
 
 // mapView reads which map, and which part of it, the address asks for.
 func (c *Console) mapView(v *visit) (*mapView, error) {
-	name, used := v.URL.Query().Get("name"), c.usedMaps()
-	at := slices.IndexFunc(used, func(m usedMap) bool { return m.Name == name })
-	if at < 0 {
-		return nil, refusef(http.StatusNotFound, "no port has the map %q now; the Maps page lists those in use", clip(name, 200))
+	shown, err := findMap(c.Engine.App(), v.URL.Query().Get("name"))
+	if err != nil {
+		return nil, err
 	}
-	view := &mapView{usedMap: used[at]}
+	view := &mapView{shownMap: shown}
 	var errs [4]error
 	view.Page, errs[0] = v.count("page")
 	view.Sheet, errs[1] = v.count("sheet")
 	view.Line, errs[2] = v.count("line")
 	view.Unlinked, errs[3] = v.flag("unlinked")
-	if view.Design == nil {
+	if view.Design == nil && view.Refusal == nil {
 		view.Sheet = max(view.Sheet, 1)
 	}
 	if view.Sheet > len(view.Sheets) || view.Design != nil && view.Page > len(view.Design.Pages) {
@@ -163,7 +133,7 @@ func (c *Console) mapPage(v *visit) error {
 		if excerpt, err = ops.ExcerptOf(bytes.NewReader(view.Sheets[view.Sheet-1].Text), "", fault, ops.ExcerptOptions{Lines: 5000, Width: smallBody}); err == nil {
 			view.Text = newShownBody(excerpt, nil, false)
 		}
-	} else {
+	} else if view.Design != nil {
 		err = view.draw(v.URL.Query().Get("focus"), v.URL.Query().Has("all"))
 	}
 	if err != nil {
@@ -202,18 +172,18 @@ func (m *mapView) addTabs() {
 		whole := "Drawing"
 		if len(m.Design.Pages) > 1 {
 			for i, page := range m.Design.Pages {
-				m.Tabs = append(m.Tabs, tab{cmp.Or(page.Name, "(no name)"), mapPath(m.Name, "page", i+1, "unlinked", m.Unlinked), current(i + 1)})
+				m.Tabs = append(m.Tabs, tab{cmp.Or(page.Name, "(no name)"), mapPath(m.Name, "page", i+1, "unlinked", m.Unlinked), current(i + 1), len(page.Links)})
 			}
 			whole = "All pages"
 		}
-		m.Tabs = append(m.Tabs, tab{whole, mapPath(m.Name, "all", true, "unlinked", m.Unlinked), current(0)})
+		m.Tabs = append(m.Tabs, tab{whole, mapPath(m.Name, "all", true, "unlinked", m.Unlinked), current(0), 0})
 	}
 	for i, sheet := range m.Sheets {
 		name := filepath.Base(sheet.File)
 		if transform.IsGrid(name) {
 			name = "Compiled XSLT"
 		}
-		m.Tabs = append(m.Tabs, tab{name, mapPath(m.Name, "sheet", i+1), m.Sheet == i+1})
+		m.Tabs = append(m.Tabs, tab{name, mapPath(m.Name, "sheet", i+1), m.Sheet == i+1, 0})
 	}
 }
 
@@ -221,6 +191,9 @@ func (c *Console) downloadSheet(v *visit) error {
 	view, err := c.mapView(v)
 	if err != nil {
 		return err
+	}
+	if view.Refusal != nil {
+		return refusef(http.StatusConflict, "%v", view.Refusal)
 	}
 	sheet := view.Sheets[max(view.Sheet, 1)-1]
 	name := filepath.Base(sheet.File)
@@ -233,15 +206,19 @@ func (c *Console) downloadSheet(v *visit) error {
 // mapFaultLink addresses the place in a map that a failure blames, or returns "".
 func (c *Console) mapFaultLink(f *message.Failure) string {
 	for _, use := range c.Engine.App().Maps {
-		switch at, blamed := use.Map.Locate(f); {
-		case !blamed:
-		case at.Functoid != "":
-			return mapPath(use.Map.Name, "focus", functoidKey(at.Functoid), "line", at.Line)
-		case at.Line > 0:
-			return mapPath(use.Map.Name, "sheet", at.Sheet+1, "line", at.Line)
-		default:
-			return mapPath(use.Map.Name, "page", at.Page)
+		if at, blamed := use.Map.Locate(f); blamed {
+			return placePath(use.Map.Name, at)
 		}
 	}
 	return ""
+}
+
+func placePath(name string, at transform.Place) string {
+	switch {
+	case at.Functoid != "":
+		return mapPath(name, "focus", functoidKey(at.Functoid), "line", at.Line)
+	case at.Line > 0:
+		return mapPath(name, "sheet", at.Sheet+1, "line", at.Line)
+	}
+	return mapPath(name, "page", at.Page)
 }

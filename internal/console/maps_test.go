@@ -36,7 +36,7 @@ var saleMap = regexp.MustCompile(`/(Order|Sale|Item|Quantity|Text|Each|Pieces|Or
 </Functoids></Page>
 <Page Name="Figures"><Links>
   <Link LinkID="3" LinkFrom="/Order/Quantity" LinkTo="2"/><Link LinkID="4" LinkFrom="2" LinkTo="/Sale/Each"/>
-  <Link LinkID="5" LinkFrom="/Order/Quantity" LinkTo="/Sale/Pieces"/>
+  <Link LinkID="5" LinkFrom="/Order/Quantity" LinkTo="/Sale/Pieces" Compiler-Copy-Directive="CopyMixed"/>
 </Links><Functoids>
   <Functoid FunctoidID="2" Functoid-FID="260"><Input-Parameters><Parameter Type="link" Value="3"/></Input-Parameters>
     <ScripterCode><Script Language="CSharp"><![CDATA[public int Share(string quantity) { // <img src=s>
@@ -108,7 +108,8 @@ func TestMapPages(t *testing.T) {
 		sale + "&page=2":            {[]string{"3 links, 1 functoid", "/Sale/Pieces", ">Share<", "int.Parse"}, []string{"Item"}},
 		sale + "&unlinked=true":     {has: []string{"2 links, 1 functoid", "/Order/Region", "/Sale/Remark"}},
 		sale + "&all=true":          {[]string{"5 links, 2 functoids", "/Sale/Origin"}, []string{"Remark", "1 constant"}},
-		sale + "&focus=f2":          {[]string{"/Order/Quantity", "/Sale/Each"}, []string{"Pieces", "Item"}},
+		sale + "&focus=f2":          {[]string{"/Order/Quantity", "/Sale/Each"}, []string{"Pieces", "Item", "copies"}},
+		sale + "&focus=t3":          {has: []string{"copies all its text", `class="unusual"`}},
 		sale + "&sheet=1":           {has: []string{"compiles to", "xsl:stylesheet", "StringConcat"}},
 		"/map?name=maps/label.xslt": {has: []string{"Stück", "checks.xsl"}},
 	} {
@@ -130,6 +131,47 @@ func TestMapPages(t *testing.T) {
 	b.get(sale).expect(http.StatusOK, "String Concatenate")
 }
 
+func TestMapsOnNoPortAreDrawn(t *testing.T) {
+	t.Parallel()
+	s := newMapSite(t)
+	b := s.signIn(readerToken)
+	const refused, place = "is refused", "Show it in the map"
+	for name, c := range map[string]struct {
+		old, new   string
+		has, lacks []string
+		// there is on the page that the refusal leads to.
+		there string
+	}{
+		"schemas/Spare.btm": {has: []string{"no port", "urn:example:sale", "Compiled XSLT"}, lacks: []string{refused}},
+		"maps/Database.btm": {`FID="107"`, `FID="524"`, []string{refused, "Database Lookup", "/Order/Item"}, []string{"Compiled XSLT"}, "<bdi>Database Lookup 1</bdi>"},
+		"maps/Code.btm":     {"int.Parse", "System.IO.File.Read", []string{refused, "/Order/Item"}, nil, `class="faulty"`},
+		"maps/Link.btm":     {"CopyMixed", "Other", []string{refused}, nil, "/Sale/Pieces"},
+		"maps/Schemas.btm":  {".xsd", ".gone", []string{refused, "/Order/Item", "/Sale/Text"}, []string{place}, ""},
+		"maps/Custom.btm":   {"<Pages>", `<CustomXSLT XsltPath="gone.xsl"/><Pages>`, []string{refused, "gone.xsl"}, []string{"<svg width", place}, ""},
+	} {
+		s.write(name, strings.ReplaceAll(saleMap, c.old, c.new))
+		b.get("/maps").expect(http.StatusOK, "On no port", html.EscapeString(mapPath(name)))
+		page := b.get(mapPath(name)).expect(http.StatusOK, c.has...).lacks(c.lacks...)
+		if c.there != "" {
+			b.get(page.placeInMap()).expect(http.StatusOK, c.there)
+		}
+	}
+	b.get("/map/xslt?name=maps/Database.btm").expect(http.StatusConflict, "Database Lookup")
+	s.write("elsewhere/Other.btm", saleMap)
+	for _, name := range []string{"elsewhere/Other.btm", "maps/../elsewhere/Other.btm"} {
+		b.get(mapPath(name)).expect(http.StatusNotFound)
+	}
+}
+
+func (r reply) placeInMap() string {
+	r.Helper()
+	link := regexp.MustCompile(`href="([^"]+)">Show it in the map`).FindStringSubmatch(r.body)
+	if link == nil {
+		r.Fatalf("%s does not lead into a map", r.request.URL.RequestURI())
+	}
+	return html.UnescapeString(link[1])
+}
+
 func TestMessagesAreShownBeforeAndAfterTheirMaps(t *testing.T) {
 	t.Parallel()
 	s := newMapSite(t)
@@ -148,12 +190,9 @@ func TestMessagesAreShownBeforeAndAfterTheirMaps(t *testing.T) {
 	outbound(4).expect(http.StatusNotFound)
 
 	for i, faulty := range map[int]string{1: "120 / int.Parse", 2: "unlucky", 3: "too many"} {
-		link := regexp.MustCompile(`href="([^"]+)">Show it in the map`).FindStringSubmatch(page(i).body)
-		if link == nil {
-			t.Fatalf("document %d does not lead to its map", i+1)
-		}
-		if line := regexp.MustCompile(`class="faulty".*?</div>`).FindString(b.get(html.UnescapeString(link[1])).body); !strings.Contains(line, faulty) {
-			t.Errorf("%s marks %q, want %q", link[1], line, faulty)
+		link := page(i).placeInMap()
+		if line := regexp.MustCompile(`class="faulty".*?</div>`).FindString(b.get(link).body); !strings.Contains(line, faulty) {
+			t.Errorf("%s marks %q, want %q", link, line, faulty)
 		}
 	}
 

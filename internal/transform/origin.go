@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/transform/btm"
@@ -62,16 +63,29 @@ func (m *Map) Locate(f *message.Failure) (at Place, blamed bool) {
 	}
 	for i, sheet := range m.Sheets {
 		if line, found := strings.CutPrefix(rest, " failed in "+sheet.File+":"); found {
-			at.Sheet, rest = i, " failed at line "+line
+			at = readPlace("line "+line, nil)
+			at.Sheet = i
+			return at, true
 		}
 	}
-	parts := regexp.MustCompile(`^ failed at (?:line (\d+)(?: of )?)?(?:functoid (\S+) \(|the link from .*? on page (".*?"): )?`).FindStringSubmatch(rest)
-	if parts == nil {
-		return at, true
-	}
-	at.Line, _ = strconv.Atoi(parts[1]) // 0 if there is none
-	if at.Functoid = parts[2]; m.Design != nil {
-		at.Page = 1 + slices.IndexFunc(m.Design.Pages, func(p btm.Page) bool { return strconv.Quote(p.Name) == parts[3] })
+	if place, found := strings.CutPrefix(rest, " failed at "); found {
+		at = readPlace(place, m.Design)
 	}
 	return at, true
+}
+
+// Locate returns the place in its Design that a refusal names.
+func (e *Error) Locate() Place { return readPlace(e.Place+": ", e.Design) }
+
+var placePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:line (\d+)(?: of )?)?(?:functoid (\S+) \(|the link from .*? on page (".*?"): )?`)
+})
+
+func readPlace(text string, design *btm.Design) (at Place) {
+	parts := placePattern().FindStringSubmatch(text) // every part is optional
+	at.Line, _ = strconv.Atoi(parts[1])              // 0 if there is none
+	if at.Functoid = parts[2]; design != nil {
+		at.Page = 1 + slices.IndexFunc(design.Pages, func(p btm.Page) bool { return strconv.Quote(p.Name) == parts[3] })
+	}
+	return at
 }

@@ -59,6 +59,8 @@ type Error struct {
 	Line    int
 	Place   string
 	Message string
+	// Design is that of a refused .btm, if its file could be read.
+	Design *btm.Design
 }
 
 func (e *Error) Error() string {
@@ -109,7 +111,7 @@ func Load(file string, options Options) (_ *Map, read []string, err error) {
 func (m *Map) explain(err error) error {
 	var e Error
 	if grid, ok := errors.AsType[*btm.Error](err); ok {
-		return &Error{File: grid.File, Place: grid.Place, Message: grid.Message}
+		return &Error{File: grid.File, Place: grid.Place, Message: grid.Message, Design: grid.Design}
 	} else if script, ok := errors.AsType[*csharp.Error](err); ok {
 		e = Error{File: script.File, Line: script.Line, Message: script.Message}
 	} else if sheet, ok := errors.AsType[*xslt.Error](err); ok {
@@ -120,6 +122,7 @@ func (m *Map) explain(err error) error {
 	if m.grid != nil && e.File == filepath.Clean(m.File) {
 		e.Line, e.Place = 0, cmp.Or(m.grid.Origin(e.Line), fmt.Sprintf("line %d of its XSLT", e.Line))
 	}
+	e.Design = m.Design
 	return &e
 }
 

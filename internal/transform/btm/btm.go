@@ -68,6 +68,8 @@ type Error struct {
 	Message string
 	// Files are those that had been read, a change to which may mend it.
 	Files []string
+	// Design shows what is to be mended or replaced. It is nil with a custom stylesheet.
+	Design *Design
 }
 
 func (e *Error) Error() string {
@@ -98,6 +100,7 @@ func Compile(path string, options Options) (*Map, error) {
 			refusal = &Error{Message: err.Error()}
 		}
 		refusal.File, refusal.Files = path, files.read
+		refusal.Design = refusedDesign(file, files)
 		return nil, refusal
 	}
 	m.Files = files.read

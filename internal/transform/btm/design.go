@@ -107,6 +107,21 @@ func (l *Link) place() string {
 
 func (e End) describe() string { return cmp.Or(e.Path, "functoid "+e.Functoid) }
 
+// Copies says what a link takes from its source node in place of its first text, or returns "".
+func (l *Link) Copies() string {
+	return map[string]string{copyName: "its name", copyMixed: "all its text"}[l.copies]
+}
+
+// refusedDesign does without a schema that cannot be read: the links say what it held.
+func refusedDesign(file *mapFile, files *library) *Design {
+	if file.stylesheet != "" {
+		return nil
+	}
+	source, _ := files.open(file.source)
+	target, _ := files.open(file.target)
+	return newDesign(file, source, target)
+}
+
 // newDesign comes after compiling, as it adds to the trees the nodes that unused links name and the schemas lack.
 func newDesign(file *mapFile, source, target *tree) *Design {
 	var from, to []*End
@@ -118,20 +133,28 @@ func newDesign(file *mapFile, source, target *tree) *Design {
 	}
 	design := &Design{Source: source.outline(from), Target: target.outline(to), Pages: file.pages}
 	for _, constant := range file.constants {
-		design.Target[constant.node.Node].Constant = &constant.value
+		if constant.node.Path != "" {
+			design.Target[constant.node.Node].Constant = &constant.value
+		}
 	}
 	return design
 }
 
-// outline lists the nodes around the ends, and gives each end its node's index.
+// outline lists the nodes around the ends, and gives each end its node's index. The tree may be nil.
 func (t *tree) outline(ends []*End) []Node {
-	top, endsAt := &node{expanded: true, children: []*node{t.root}}, map[*node][]*End{}
+	top, endsAt := &node{expanded: true}, map[*node][]*End{}
+	if t != nil {
+		top.children = []*node{t.root}
+	}
 	for _, end := range ends {
 		if end.Path == "" {
 			continue
 		}
-		found, err := t.resolve(end.steps)
-		if err != nil {
+		var found *node
+		if t != nil {
+			found, _ = t.resolve(end.steps)
+		}
+		if found == nil {
 			found = top.invent(end.steps)
 		}
 		found.markLinked()
