@@ -2,9 +2,11 @@ package console
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/postroom-io/postroom/internal/transform/btm"
 )
@@ -66,7 +68,7 @@ func newMapGraph(design *btm.Design) *mapGraph {
 	links := g.addLinks(design.Pages)
 	for _, v := range g.functoids {
 		for _, p := range v.Functoid.Parameters {
-			v.Inputs = append(v.Inputs, argument{links[p.Link], p.Constant, p.Link != "" && links[p.Link] == nil})
+			v.Inputs = append(v.Inputs, argument{links[p.Link], withoutPassword(p.Constant), p.Link != "" && links[p.Link] == nil})
 		}
 	}
 	for v := range reach(g.target, upstream) {
@@ -195,10 +197,19 @@ func (v *vertex) note() string {
 	var constants []string
 	for _, p := range f.Parameters {
 		if p.Link == "" {
-			constants = append(constants, quoted(p.Constant))
+			constants = append(constants, quoted(withoutPassword(p.Constant)))
 		}
 	}
 	return strings.Join(constants, " ")
+}
+
+var passwordPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b((?:password|pwd)\s*=)(?:"[^"]*"|'[^']*'|\{[^}]*\}|[^;])+`)
+})
+
+// withoutPassword is for the connection string that a Database Lookup takes as a constant.
+func withoutPassword(constant string) string {
+	return passwordPattern().ReplaceAllString(constant, "$1***")
 }
 
 // quoted shows where a constant starts and ends, as spaces there matter.

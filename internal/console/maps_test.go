@@ -144,6 +144,7 @@ func TestMapsOnNoPortAreDrawn(t *testing.T) {
 	}{
 		"schemas/Spare.btm": {has: []string{"no port", "urn:example:sale", "Compiled XSLT"}, lacks: []string{refused}},
 		"maps/Database.btm": {`FID="107"`, `FID="524"`, []string{refused, "Database Lookup", "/Order/Item"}, []string{"Compiled XSLT"}, "<bdi>Database Lookup 1</bdi>"},
+		"maps/Password.btm": {" &lt;img src=k&gt;", "PWD='a;secret';Server=db", []string{"PWD=***;Server=db"}, []string{"secret"}, ""},
 		"maps/Code.btm":     {"int.Parse", "System.IO.File.Read", []string{refused, "/Order/Item"}, nil, `class="faulty"`},
 		"maps/Link.btm":     {"CopyMixed", "Other", []string{refused}, nil, "/Sale/Pieces"},
 		"maps/Schemas.btm":  {".xsd", ".gone", []string{refused, "/Order/Item", "/Sale/Text"}, []string{place}, ""},
