@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -15,11 +15,12 @@ type optionalField struct {
 	value         func(*rand.Rand) string
 }
 
+func digits(limit int) func(*rand.Rand) string {
+	return func(random *rand.Rand) string { return fmt.Sprint(random.IntN(limit)) }
+}
+
 // optionalFields has 160 names of 6 to 28 letters, many of which start or end alike.
 var optionalFields = func() (all []optionalField) {
-	digits := func(limit int) func(*rand.Rand) string {
-		return func(random *rand.Rand) string { return fmt.Sprint(random.IntN(limit)) }
-	}
 	kinds := []optionalField{
 		{"Code", "xs:string", digits(1e4)}, {"Name", "xs:string", goods}, {"Date", "xs:date", date}, {"Amount", "Money", money},
 		{"Reference", "xs:string", digits(1e9)}, {"Status", "Status", status}, {"Quantity", "xs:int", digits(500)},
@@ -74,13 +75,87 @@ var postings = documentType{
 	},
 }
 
-// singleQuoted writes the same documents with ' for ".
-func singleQuoted(t documentType) documentType {
+// contacts are an xs:all, in a new order each time.
+var contacts = func() documentType {
+	members := someFields(rand.New(rand.NewPCG(1, 1)), 10)
+	content := fields("xs:string", "Id") + fields("Status", "Status")
+	for _, f := range members {
+		content += fields(f.xsdType, f.name)
+	}
+	members = append(members, optionalField{name: "Status", value: status}, optionalField{name: "Id", value: digits(1e9)})
+	return documentType{
+		root: "Contact", id: "Id", status: "Status", content: "<xs:all>" + content + "</xs:all>",
+		write: func(w io.Writer, random *rand.Rand, _ int) {
+			fmt.Fprint(w, "<o:Contact>")
+			for _, i := range random.Perm(len(members)) {
+				fmt.Fprintf(w, "<o:%s>%s</o:%[1]s>", members[i].name, members[i].value(random))
+			}
+			fmt.Fprint(w, "</o:Contact>\n")
+		},
+	}
+}()
+
+// serialized is as .NET writes objects: indented, with every member present.
+var serialized = func() documentType {
+	members := someFields(rand.New(rand.NewPCG(1, 2)), 14)
+	content := fields("xs:string", "Id") + fields("Status", "Status")
+	for _, f := range members {
+		content += fmt.Sprintf(`<xs:element name="OriginalConsignment%s" type="%s" nillable="true"/>`, f.name, f.xsdType)
+	}
+	return documentType{
+		root: "Consignment", id: "Id", status: "Status", content: sequence(content, fields("xs:anyType", "Tag")),
+		write: func(w io.Writer, random *rand.Rand, number int) {
+			fmt.Fprintf(w, `  <Consignment xmlns="urn:bench:doc" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xmlns:xsd="http://www.w3.org/2001/XMLSchema">`+
+				"\r\n    <Id>%d</Id>\r\n    <Status>%s</Status>\r\n", number, status(random))
+			for _, f := range members {
+				if random.IntN(4) == 0 {
+					fmt.Fprintf(w, "    <OriginalConsignment%s xsi:nil=\"true\" />\r\n", f.name)
+				} else {
+					fmt.Fprintf(w, "    <OriginalConsignment%s>%s</OriginalConsignment%[1]s>\r\n", f.name, f.value(random))
+				}
+			}
+			fmt.Fprintf(w, "    <Tag xsi:type=\"xsd:int\">%d</Tag>\r\n  </Consignment>\r\n", random.IntN(1e4))
+		},
+	}
+}()
+
+var articles = documentType{
+	root: "Article", id: "Id", status: "Status",
+	content: sequence(fields("xs:string", "Id"), fields("Status", "Status"), fields("xs:string", "Summary", "Text")),
+	write: func(w io.Writer, random *rand.Rand, number int) {
+		page := func() (html string) {
+			for range 5 + random.IntN(20) {
+				html += fmt.Sprintf("<li><b>%s</b> from %s</li>", pick(random, "Brass hinge", "Gasket", "Oak dowel 6 mm"), date(random))
+			}
+			return html
+		}
+		fmt.Fprintf(w, "<o:Article><!-- exported %s --><o:Id>%d</o:Id><o:Status>%s</o:Status><o:Summary>%s</o:Summary><o:Text><![CDATA[%s]]></o:Text></o:Article>\n",
+			date(random), number, status(random), escape.Replace(page()), page())
+	},
+}
+
+var escape = strings.NewReplacer("<", "&lt;", ">", "&gt;")
+
+var attachments = documentType{
+	root: "Attachment", id: "Id", status: "Status",
+	content: sequence(fields("xs:string", "Id"), fields("Status", "Status"), fields("xs:base64Binary", "Content")),
+	write: func(w io.Writer, random *rand.Rand, number int) {
+		content := make([]byte, 5000+random.IntN(30_000))
+		for i := range content {
+			content[i] = byte(random.Uint32())
+		}
+		fmt.Fprintf(w, "<o:Attachment><o:Id>%d</o:Id><o:Status>%s</o:Status><o:Content>%s</o:Content></o:Attachment>\n",
+			number, status(random), base64.StdEncoding.EncodeToString(content))
+	},
+}
+
+// replacing writes the same documents with one spelling for another.
+func replacing(t documentType, old, replacement string) documentType {
 	write := t.write
 	t.write = func(w io.Writer, random *rand.Rand, number int) {
-		var document bytes.Buffer
+		var document strings.Builder
 		write(&document, random, number)
-		must(w.Write(bytes.ReplaceAll(document.Bytes(), []byte(`"`), []byte("'"))))
+		fmt.Fprint(w, strings.ReplaceAll(document.String(), old, replacement))
 	}
 	return t
 }

@@ -41,6 +41,20 @@ type node struct {
 	uncounted       Offset   // equals offset if the children's counts were forgotten
 }
 
+// isChildOf reports whether n, which may be nil, is an element inside parent.
+func (n *node) isChildOf(parent *node) bool {
+	return n != nil && n.parent == parent && n.role == roleUnknown
+}
+
+// startAt notes a start tag.
+func (n *node) startAt(tag Offset, parent *node) {
+	count := n.count
+	if n.offset < parent.offset {
+		count = 0
+	}
+	n.count, n.offset = count+1, tag
+}
+
 func (n *node) local() string { return n.text[strings.IndexByte(n.text, ':')+1:] }
 
 // weight is what the node counts for against maxNodes. The cap leaves room to

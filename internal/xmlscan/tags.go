@@ -60,23 +60,21 @@ func (s *Scanner) advance(until *node) Kind {
 		default:
 			child, empty := *guess, false
 			s.attrs = s.attrs[:0]
-			if child != nil && child.usual.at(b[1:]) {
-				p = tag + 1 + len(child.usual.text)
+			if child == nil || !child.at(b[1:]) || !endsName(ahead(buf, tag+1+len(child.text))[0]) {
+				s.cur = n
+				if child, p = s.unguessed(tag); child == nil {
+					break
+				}
+				*guess = child
+			}
+			if p = tag + 1 + len(child.text); ahead(buf, p)[0] == '>' {
+				p++
 			} else {
 				s.cur = n
-				if child == nil || !child.at(b[1:]) || !endsName(ahead(buf, tag+1+len(child.text))[0]) {
-					if child, p = s.unguessed(tag); child == nil {
-						break
-					}
-					*guess = child
-				}
-				if p = tag + 1 + len(child.text); ahead(buf, p)[0] == '>' {
-					p++
-				} else if p = s.attributes(child, p); p < 0 {
+				if p = s.attributes(child, p); p < 0 {
 					break
-				} else {
-					empty = s.buf[p-2] == '/'
 				}
+				empty = ahead(s.buf, p-2)[0] == '/'
 			}
 			if child.uri != child.prefix.uri {
 				s.cur = n
@@ -85,11 +83,7 @@ func (s *Scanner) advance(until *node) Kind {
 					return Done
 				}
 			}
-			if child.offset < n.offset {
-				child.count = 0
-			}
-			child.count++
-			child.offset = s.offset(tag)
+			child.startAt(s.offset(tag), n)
 			switch {
 			case until == nil:
 				s.selfClosed = empty
@@ -97,6 +91,8 @@ func (s *Scanner) advance(until *node) Kind {
 			case empty:
 				s.unbind(child)
 				guess = &child.next
+			case child.first == nil && child.declares == 0:
+				n, guess, p = s.skipFields(child, p)
 			default:
 				n, guess = child, &child.first
 			}
@@ -111,6 +107,37 @@ func (s *Scanner) advance(until *node) Kind {
 				return Done
 			}
 		}
+	}
+}
+
+// skipFields is the fast path of skipping. From p, inside an element that
+// declares nothing, it passes siblings that have a known name, no attributes
+// and only plain text. It returns the state of advance at the first other thing.
+func (s *Scanner) skipFields(field *node, p int) (open *node, guess **node, next int) {
+	parent := field.parent
+	for {
+		p = s.textStops.next(p)
+		if b := ahead(s.buf, p); string(b[:2]) != "</" || !field.usual.at(b[2:]) {
+			return field, &field.first, p
+		}
+		if p += 2 + len(field.usual.text); ahead(s.buf, p)[0] != '<' {
+			p = s.textStops.next(p)
+		}
+		b, sibling := ahead(s.buf, p), field.next
+		if b[0] != '<' || b[1] == '/' || sibling == nil {
+			return parent, &field.next, p
+		}
+		if !sibling.usual.at(b[1:]) {
+			if sibling = *s.recall(parent, p+1); !sibling.isChildOf(parent) || !sibling.usual.at(b[1:]) {
+				return parent, &field.next, p
+			}
+			field.next = sibling
+		}
+		if sibling.uri != sibling.prefix.uri {
+			return parent, &field.next, p
+		}
+		sibling.startAt(s.offset(p), parent)
+		field, p = sibling, p+1+len(sibling.usual.text)
 	}
 }
 
@@ -129,7 +156,7 @@ func (s *Scanner) unguessed(tag int) (*node, int) {
 		return nil, s.markup(tag)
 	}
 	recalled := s.recall(s.cur, tag+1)
-	if n := *recalled; n != nil && n.parent == s.cur && n.role == roleUnknown &&
+	if n := *recalled; n.isChildOf(s.cur) &&
 		(n.at(ahead(s.buf, tag+1)[:]) || s.startsWith(tag+1, n.text)) && endsName(ahead(s.buf, tag+1+len(n.text))[0]) {
 		return n, 0
 	}
