@@ -42,29 +42,42 @@ func (s *Scanner) decodeValue(a *Attr) []byte { return s.decode(s.buf[a.from:a.t
 // ValueRange locates an attribute's value in the source, without its quotes.
 func (s *Scanner) ValueRange(a *Attr) (from, to Offset) { return s.offset(a.from), s.offset(a.to) }
 
-// usualAttrs is the fast path of attributes. It passes those that stand as
-// they did the last time, with plain values, and returns the place after them
-// and where the next guess is. It calls nothing, which keeps its state in registers.
-func (s *Scanner) usualAttrs(guess **node, p int) (**node, int) {
-	buf, stops, attrs := s.buf, s.valueStops, s.attrs
-	for a := *guess; a != nil && a.usual.at(ahead(buf, p)[:]); a = a.next {
-		from := p + len(a.usual.text) + 1
-		quote := ahead(buf, from-1)[0]
-		if quote != '"' && quote != '\'' {
-			break
+// knownAttrs is the fast path of attributes. It passes those that have a known
+// name and a plain value, and returns the place after them and where the next guess is.
+func (s *Scanner) knownAttrs(element *node, guess **node, p int) (**node, int) {
+	for {
+		b, name := ahead(s.buf, p), p+1
+		if b[0] > ' ' {
+			return guess, p
 		}
-		to := stops.next(from)
-		if ahead(buf, to)[0] != quote || a.attrSerial == s.attrSerial || len(attrs) == cap(attrs) {
-			break
+		if b[1] <= ' ' {
+			name = s.solid.next(p)
+		}
+		a := *guess
+		if b = ahead(s.buf, name); a == nil || !a.usual.at(b[:]) {
+			if b[0] == '/' {
+				return guess, p
+			}
+			if a = *s.recall(element, name); !a.isAttrOf(element) || !a.usual.at(b[:]) {
+				return guess, p
+			}
+			*guess = a
+		}
+		from := name + len(a.usual.text) + 1
+		quote := ahead(s.buf, from-1)[0]
+		if quote != '"' && quote != '\'' {
+			return guess, p
+		}
+		to, count := s.valueStops.next(from), len(s.attrs)
+		if ahead(s.buf, to)[0] != quote || a.attrSerial == s.attrSerial || count == cap(s.attrs) {
+			return guess, p
 		}
 		a.attrSerial = s.attrSerial
 		s.attrRoles |= a.role
-		attrs = attrs[:len(attrs)+1]
-		attrs[len(attrs)-1].set(a, from, to, false)
+		s.attrs = s.attrs[:count+1]
+		s.attrs[count].set(a, from, to, false)
 		guess, p = &a.next, to+1
 	}
-	s.attrs = s.attrs[:len(attrs)]
-	return guess, p
 }
 
 // set fills in an Attr field by field: copying one that was just built would stall the processor.
@@ -80,12 +93,15 @@ func (s *Scanner) attributes(element *node, p int) int {
 	s.attrSerial++
 	s.attrRoles = 0
 	for guess := &element.firstAttr; ; guess = &(*guess).next {
-		guess, p = s.usualAttrs(guess, p)
+		guess, p = s.knownAttrs(element, guess, p)
 		if len(s.attrs) > s.limits.Attributes {
 			return s.failf(s.attrs[s.limits.Attributes].from, OverLimit,
 				"<%s> has more than the limit of %d attributes; raise limits.attributes if that is intended", shorten(element.text), s.limits.Attributes)
 		}
-		name := s.skipSpace(p)
+		name := p
+		if ahead(s.buf, p)[0] <= ' ' {
+			name = s.skipSpace(p)
+		}
 		if b := ahead(s.buf, name); b[0] == '>' {
 			p = name + 1
 			break
@@ -137,8 +153,7 @@ func (s *Scanner) attribute(element *node, guess **node, p, name int) int {
 // attrName scans the attribute name at p and the "=" after it.
 func (s *Scanner) attrName(element *node, p int) (*node, int) {
 	recalled := s.recall(element, p)
-	if a := *recalled; a != nil && a.parent == element && a.role != roleUnknown &&
-		(a.at(ahead(s.buf, p)[:]) || s.startsWith(p, a.text)) && s.buf[p+len(a.text)] == '=' {
+	if a := *recalled; a.isAttrOf(element) && (a.at(ahead(s.buf, p)[:]) || s.startsWith(p, a.text)) && s.buf[p+len(a.text)] == '=' {
 		return a, p + len(a.text) + 1
 	}
 	a, p := s.learn(element, &element.attrs, p, `an attribute name, ">" or "/>"`)
@@ -146,7 +161,7 @@ func (s *Scanner) attrName(element *node, p int) (*node, int) {
 		return nil, p
 	}
 	if *recalled = a; a.role == roleUnknown {
-		a.usual = newLiteral(" " + a.text + "=")
+		a.usual = newLiteral(a.text + "=")
 		switch {
 		case a.text == "xmlns":
 			a.role = roleDeclaration

@@ -84,6 +84,7 @@ func checkInput(t *testing.T, input []byte) {
 	if got != want || !sameError(gotErr) || !sameError(skipErr) {
 		t.Fatalf("%q:\nwhole:    %s, %v\nbytewise: %s, %v\nskipped:  %v", input, want, wantErr, got, gotErr, skipErr)
 	}
+	checkSkipTo(t, input)
 	if wantErr != nil || beyondEncodingXML.Match(input) {
 		return
 	}

@@ -1,6 +1,9 @@
 package xmlscan
 
 import (
+	"bytes"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -40,5 +43,42 @@ func TestNamesThatDifferInOneByteAreToldApart(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+// checkSkipTo requires SkipTo to find the same tags, in the same places, as a search with Next.
+func checkSkipTo(t *testing.T, input []byte) {
+	wanted := []Name{NewName("", "d"), NewName("", "b"), NewName("", "e"), NewName("v", "b")}
+	visit := func(next func(*Scanner) Kind) string {
+		s := New(bytes.NewReader(input), Options{readSize: 2 * blockSize})
+		defer s.Close()
+		var out strings.Builder
+		for kind := s.Next(); kind != Done; {
+			if fmt.Fprint(&out, kind, s.Name()); kind == Start {
+				fmt.Fprint(&out, s.Where(), len(s.Attrs()), s.SelfClosed())
+			}
+			if kind == End && s.Depth() == 1 {
+				kind = s.Next()
+			} else {
+				kind = next(s)
+			}
+		}
+		return fmt.Sprint(&out, s.Err())
+	}
+	got := visit(func(s *Scanner) Kind { return s.SkipTo(wanted) })
+	want := visit(func(s *Scanner) Kind {
+		for depth := 0; ; {
+			switch kind := s.Next(); {
+			case kind == Done, depth == 0 && (kind == End || slices.Contains(wanted, s.Name())):
+				return kind
+			case kind == Start:
+				depth++
+			default:
+				depth--
+			}
+		}
+	})
+	if got != want {
+		t.Fatalf("%q:\nSkipTo: %s\nNext:   %s", input, got, want)
 	}
 }

@@ -13,7 +13,7 @@ const maxNodes = 1 << 15
 // are the chain of parents, so there is no separate stack.
 type node struct {
 	literal // the qualified name
-	// usual adds what usually stands around it: `name>` or ` name=`.
+	// usual adds what usually follows it: `name>` or `name=`.
 	usual literal
 
 	parent *node
@@ -44,6 +44,11 @@ type node struct {
 // isChildOf reports whether n, which may be nil, is an element inside parent.
 func (n *node) isChildOf(parent *node) bool {
 	return n != nil && n.parent == parent && n.role == roleUnknown
+}
+
+// isAttrOf reports whether n, which may be nil, is an attribute of element.
+func (n *node) isAttrOf(element *node) bool {
+	return n != nil && n.parent == element && n.role != roleUnknown
 }
 
 // startAt notes a start tag.

@@ -60,6 +60,7 @@ type Scanner struct {
 	progress
 	limits Limits
 
+	wanted     []Name // during SkipTo
 	attrs      []Attr
 	attrSerial uint64 // counts attribute lists, to find a repeated name in O(1)
 	decoded    []byte // backs what Text and Value return when they must decode
@@ -154,6 +155,20 @@ func (s *Scanner) Skip() Kind { return s.advance(s.cur) }
 
 // SkipSiblings moves from an End, other than the root's, to the End of the parent.
 func (s *Scanner) SkipSiblings() Kind { return s.advance(s.cur.parent) }
+
+// SkipTo moves to the Start of the next child that has one of these names, or
+// else to the End of the open element. That is the current one on a Start, and its
+// parent on an End, which must not be the root's. Text is empty afterwards.
+func (s *Scanner) SkipTo(names []Name) Kind {
+	open := s.cur
+	if s.kind == End {
+		open = open.parent
+	}
+	s.wanted = names
+	kind := s.advance(open)
+	s.wanted = nil
+	return kind
+}
 
 // Err is nil after a well-formed document, an *Error after a bad one, and
 // otherwise the reader's error.

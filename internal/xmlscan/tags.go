@@ -1,7 +1,9 @@
 package xmlscan
 
+import "slices"
+
 // advance is the scanner's main loop. It stops at the next tag or, given an
-// open element, at that element's end.
+// open element, at that element's end or a child of it that is in s.wanted.
 func (s *Scanner) advance(until *node) Kind {
 	n, p := s.cur, s.pos // the innermost open element, and the place in buf
 	guess := &n.first
@@ -88,11 +90,14 @@ func (s *Scanner) advance(until *node) Kind {
 			case until == nil:
 				s.selfClosed = empty
 				return s.emit(Start, child, tag, p)
+			case until == n && slices.Contains(s.wanted, child.name):
+				s.selfClosed, s.textFrom, s.textEscaped = empty, s.offset(tag), false
+				return s.emit(Start, child, tag, p)
 			case empty:
 				s.unbind(child)
 				guess = &child.next
 			case child.first == nil && child.declares == 0:
-				n, guess, p = s.skipFields(child, p)
+				n, guess, p = s.skipFields(child, p, until)
 			default:
 				n, guess = child, &child.first
 			}
@@ -113,7 +118,7 @@ func (s *Scanner) advance(until *node) Kind {
 // skipFields is the fast path of skipping. From p, inside an element that
 // declares nothing, it passes siblings that have a known name, no attributes
 // and only plain text. It returns the state of advance at the first other thing.
-func (s *Scanner) skipFields(field *node, p int) (open *node, guess **node, next int) {
+func (s *Scanner) skipFields(field *node, p int, until *node) (open *node, guess **node, next int) {
 	parent := field.parent
 	for {
 		p = s.textStops.next(p)
@@ -133,7 +138,7 @@ func (s *Scanner) skipFields(field *node, p int) (open *node, guess **node, next
 			}
 			field.next = sibling
 		}
-		if sibling.uri != sibling.prefix.uri {
+		if sibling.uri != sibling.prefix.uri || parent == until && slices.Contains(s.wanted, sibling.name) {
 			return parent, &field.next, p
 		}
 		sibling.startAt(s.offset(p), parent)

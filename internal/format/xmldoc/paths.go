@@ -19,6 +19,8 @@ type Node struct {
 	counter int
 
 	Elements, Attributes []*Node
+	// ElementNames holds the name of each of Elements whose test gives both its parts.
+	ElementNames []xmlscan.Name
 	// Ends lists, by index, the paths that select this node.
 	Ends []int
 }
@@ -48,7 +50,9 @@ func (t *PathTree) extend(parent *Node, test catalog.Step) *Node {
 	}
 	added := &Node{Step: test}
 	if test.Local != "" && !test.AnySpace {
-		added.exact = xmlscan.NewName(test.Space, test.Local)
+		if added.exact = xmlscan.NewName(test.Space, test.Local); !test.Attribute {
+			parent.ElementNames = append(parent.ElementNames, added.exact)
+		}
 	}
 	if test.Position > 0 {
 		added.counter = t.counters

@@ -60,9 +60,9 @@ func (w *walk) fail(code message.Code, format string, args ...any) {
 
 // whole goes through the envelope or document whose start tag is the current token.
 func (w *walk) whole() bool {
-	if w.shallow && len(w.validators) == 0 {
+	if w.shallow {
 		w.promoteAttributes(w.rootAttributes)
-		return w.scanner.Skip() != xmlscan.Done
+		return w.skip()
 	}
 	return w.element(w.matcher.Root(w.paths, w.scanner.Name()))
 }
@@ -104,8 +104,15 @@ func (w *walk) element(steps []*xmldoc.Node) bool {
 		return s.Skip() != xmlscan.Done
 	}
 
+	// Where only children of certain names matter, the scanner can find them.
+	byName := w.body == nil && w.capturing == 0 && len(w.validators) == 0 && len(steps) == 1 && len(steps[0].ElementNames) == len(steps[0].Elements)
 	for {
-		token := s.Next()
+		var token xmlscan.Kind
+		if byName {
+			token = s.SkipTo(steps[0].ElementNames)
+		} else {
+			token = s.Next()
+		}
 		if token == xmlscan.Done || w.body != nil && !w.checkEnvelope(token, container) {
 			return false
 		}
