@@ -92,10 +92,10 @@ func compareDecimals(v, w *Value) Order {
 }
 
 // TotalDigits is the least totalDigits facet that admits the decimal v.
-func (v Value) TotalDigits() int { return max(1, len(v.text)+len(v.fraction)) }
+func (v *Value) TotalDigits() int { return max(1, len(v.text)+len(v.fraction)) }
 
 // FractionDigits is the least fractionDigits facet that admits the decimal v.
-func (v Value) FractionDigits() int { return len(v.fraction) }
+func (v *Value) FractionDigits() int { return len(v.fraction) }
 
 func validFloat(s string) bool {
 	whole, rest := cutDigits(trimSign(s))

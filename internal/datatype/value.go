@@ -51,8 +51,14 @@ func (t Type) ValidString(text string) bool {
 // space at the ends if t collapses it; white space inside a token, URI or list
 // is the caller's to Normalize. A QName comes back unresolved: see Qualified.
 func (t Type) Parse(text []byte) (v Value, ok bool) {
-	ok = v.parse(t, borrow(text))
+	ok = v.Parse(t, text)
 	return v, ok
+}
+
+// Parse is Type.Parse in place, which spares a copy.
+func (v *Value) Parse(t Type, text []byte) bool {
+	*v = Value{}
+	return v.parse(t, borrow(text))
 }
 
 // ParseString is Parse for a string. Its result needs no Clone.
@@ -125,14 +131,17 @@ const (
 // types are incomparable, as are NaN and a number, one month and 30 days, and
 // times within 14 hours of each other when only one has a zone. For the types
 // that XSD does not order, the result is Equal or Incomparable.
-func (v Value) Compare(w Value) Order {
+func (v Value) Compare(w Value) Order { return Compare(&v, &w) }
+
+// Compare is Value.Compare without the copies, which cost more than comparing numbers does.
+func Compare(v, w *Value) Order {
 	if v.primitive != w.primitive {
 		return Incomparable
 	}
 	var equal bool
 	switch v.primitive {
 	case Decimal:
-		return compareDecimals(&v, &w)
+		return compareDecimals(v, w)
 	case Float, Double:
 		a, b := v.float(), w.float()
 		if math.IsNaN(a) != math.IsNaN(b) {
@@ -140,9 +149,9 @@ func (v Value) Compare(w Value) Order {
 		}
 		return Order(cmp.Compare(a, b))
 	case Duration:
-		return compareDurations(&v, &w)
+		return compareDurations(v, w)
 	case DateTime, Time, Date, GYearMonth, GYear, GMonthDay, GDay, GMonth:
-		return compareInstants(&v, &w)
+		return compareInstants(v, w)
 	case HexBinary:
 		equal = strings.EqualFold(v.text, w.text)
 	case Base64Binary:

@@ -24,7 +24,7 @@ type bound struct {
 
 // admits reports whether value is on the given side of the bound, or on it where that is allowed.
 func (b *bound) admits(value *datatype.Value, side datatype.Order) bool {
-	order := value.Compare(b.value)
+	order := datatype.Compare(value, &b.value)
 	return order == side || order == datatype.Equal && b.inclusive
 }
 

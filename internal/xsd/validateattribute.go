@@ -13,7 +13,11 @@ func (v *Validator) checkAttributes(s *xmlscan.Scanner, t *Type) {
 	for i := range attributes {
 		attribute := &attributes[i]
 		// Attributes mostly come in the order of their declarations.
-		if next >= len(t.Attributes) || t.Attributes[next].Name != attribute.Name {
+		switch rest := t.Attributes[next:]; {
+		case len(rest) > 0 && rest[0].Name == attribute.Name:
+		case len(rest) > 1 && rest[1].Name == attribute.Name:
+			next++
+		default:
 			declared, ok := t.attributeIndex[attribute.Name]
 			if !ok {
 				if v.checkUndeclaredAttribute(s, t, attribute); v.full() {
@@ -28,8 +32,14 @@ func (v *Validator) checkAttributes(s *xmlscan.Scanner, t *Type) {
 		if use.Required {
 			required++
 		}
-		if use.Type.method != checkNothing || use.Default != nil {
+		switch {
+		case use.Default != nil:
 			v.checkAttribute(s, use, attribute)
+		case use.Type.method == checkNothing:
+		case !v.check(use.Type, s.Value(attribute), false):
+			v.reportAttributeValue(s, use, attribute, v.explain())
+		case len(v.identifiers) > 0:
+			v.takeIDs(s, attribute)
 		}
 	}
 	if required < t.required {
@@ -49,11 +59,15 @@ func hasAttribute(s *xmlscan.Scanner, name xmlscan.Name) bool {
 
 func (v *Validator) checkAttribute(s *xmlscan.Scanner, use *Attribute, attribute *xmlscan.Attr) {
 	if problem := v.checkValue(use.Type, s.Value(attribute), use.Default, false); problem != "" {
-		v.identifiers, v.partial = v.identifiers[:0], v.partial || use.Type.Builtin == datatype.ID
-		v.reportAttribute(s, attribute, "%s", problem)
+		v.reportAttributeValue(s, use, attribute, problem)
 	} else if len(v.identifiers) > 0 {
 		v.takeIDs(s, attribute)
 	}
+}
+
+func (v *Validator) reportAttributeValue(s *xmlscan.Scanner, use *Attribute, attribute *xmlscan.Attr, problem string) {
+	v.identifiers, v.partial = v.identifiers[:0], v.partial || use.Type.Builtin == datatype.ID
+	v.reportAttribute(s, attribute, "%s", problem)
 }
 
 func (v *Validator) checkUndeclaredAttribute(s *xmlscan.Scanner, t *Type, attribute *xmlscan.Attr) {

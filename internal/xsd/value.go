@@ -131,8 +131,8 @@ func (c *checker) atom(t *SimpleType, text []byte, keyed bool) bool {
 	} else {
 		text = t.space.Normalize(text, &c.scratch)
 	}
-	value, ok := t.Builtin.Parse(text)
-	if !ok {
+	var value datatype.Value
+	if !value.Parse(t.Builtin, text) {
 		return c.refuse(badForm, t, t.space.Normalize(text, &c.scratch), 0)
 	}
 	if t.qualified() {
