@@ -115,6 +115,7 @@ func (r *row) only(some members) row {
 // its rows. One of them then has each old row's key, so nothing needs deleting.
 // Rows with no members are skipped.
 func (t *tx) replace(before, after []row) error {
+	t.gather()
 	for i := range before {
 		t.tally.add(&before[i], -1)
 	}

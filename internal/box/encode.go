@@ -71,6 +71,8 @@ type draft struct {
 	lastType  string
 
 	typeColumn, idColumn int
+
+	pool *sync.Pool
 }
 
 // target is where messages start: queued for a send port, or failed at a receive port.
@@ -90,18 +92,26 @@ type slot struct {
 	column int
 }
 
-var drafts = sync.Pool{New: func() any { return &draft{targets: map[target]*members{}, envelopes: map[int]bool{}} }}
+// The drafts of shared chunks are kept apart, or each waiting publisher would come to hold one of that size.
+var drafts, sharedDrafts sync.Pool
 
-func newDraft() *draft { return drafts.Get().(*draft) }
+func newDraft() *draft { return draftFrom(&drafts) }
+
+func draftFrom(pool *sync.Pool) *draft {
+	if r, pooled := pool.Get().(*draft); pooled {
+		return r
+	}
+	return &draft{pool: pool, targets: map[target]*members{}, envelopes: map[int]bool{}}
+}
 
 func (r *draft) recycle() {
 	clear(r.targets)
 	clear(r.envelopes)
 	*r = draft{
 		heads: r.heads[:0], bodies: r.bodies[:0], terms: r.terms[:0], slots: r.slots[:0],
-		targets: r.targets, envelopes: r.envelopes,
+		targets: r.targets, envelopes: r.envelopes, pool: r.pool,
 	}
-	drafts.Put(r)
+	r.pool.Put(r)
 }
 
 func (r *draft) size() int { return len(r.heads) + len(r.bodies) }

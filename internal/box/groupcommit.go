@@ -49,7 +49,7 @@ func (p *commitPart) lateness(now, horizon instant) (_, _ sql.Null[int64]) {
 // newGroupCommit does the compressing, so that the transaction need not.
 func newGroupCommit(group []*submission) *groupCommit {
 	g := &groupCommit{group: group}
-	shared := newDraft()
+	shared := draftFrom(&sharedDrafts)
 	var part commitPart
 	closeChunk := func() {
 		if shared.count > 0 {
@@ -57,7 +57,7 @@ func newGroupCommit(group []*submission) *groupCommit {
 			g.parts, g.pieces = append(g.parts, part), shared.appendPiece(g.pieces, part.owner, 0)
 			g.chunks++
 			shared.recycle()
-			shared, part = newDraft(), commitPart{}
+			shared, part = draftFrom(&sharedDrafts), commitPart{}
 		}
 	}
 	for _, s := range group {
@@ -83,6 +83,7 @@ func newGroupCommit(group []*submission) *groupCommit {
 // publish is the last transaction of each publication. From the update of the
 // head to the commit no other node publishes, so what can come earlier does.
 func (g *groupCommit) publish(t *tx) error {
+	t.gather()
 	if err := t.insert(insertPiece, pieceColumns, g.pieces, ""); err != nil {
 		return err
 	}

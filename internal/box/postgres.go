@@ -57,7 +57,9 @@ const sessionSettings = `SET search_path = postroom; SET default_transaction_iso
 	SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';`
 
 // writerSettings keeps a node that stalls in a transaction from stalling the others.
-const writerSettings = "SET idle_in_transaction_session_timeout = '5s'"
+// One that is cut off amid statements that it sends together is not idle, so the server probes for it.
+const writerSettings = `SET idle_in_transaction_session_timeout = '5s';
+	SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3`
 
 // Pieces are compressed already, and the queue leaves dead rows however large
 // the table has grown. Logical replication needs a key on every table.

@@ -1,9 +1,11 @@
 package box
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 )
 
 // Receipt returns the result of the publication that was committed with that receipt.
@@ -67,11 +69,24 @@ type repeatedReceipts struct{ fresh, repeated []*submission }
 func (*repeatedReceipts) Error() string { return "the receipt has been used before" }
 
 func (t *tx) keepReceipts(group []*submission) error {
-	var values []any
+	type entry struct {
+		digest key
+		*submission
+	}
+	var entries []entry
 	for _, s := range group {
-		if s.intake.Receipt == "" {
-			continue
+		if s.intake.Receipt != "" {
+			entries = append(entries, entry{digestOf(s.intake.Receipt), s})
 		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	// In the order of the table, each of its pages is visited once.
+	slices.SortStableFunc(entries, func(a, b entry) int { return bytes.Compare(a.digest[:], b.digest[:]) })
+	const width = 9
+	values := make([]any, 0, width*len(entries))
+	for _, s := range entries {
 		var failure, kept any
 		if !s.intake.Pinned {
 			kept = int64(t.clock)
@@ -80,19 +95,15 @@ func (t *tx) keepReceipts(group []*submission) error {
 		if r.Failure != nil {
 			failure, _ = json.Marshal(r.Failure) // plain data cannot fail
 		}
-		values = append(values, digestOf(s.intake.Receipt), key(r.Interchange), r.Found, r.Published, r.Suspended, r.Routed, []byte(r.Digest), failure, kept)
+		values = append(values, s.digest, key(r.Interchange), r.Found, r.Published, r.Suspended, r.Routed, []byte(r.Digest), failure, kept)
 	}
-	if len(values) == 0 {
-		return nil
-	}
-	const width = 9
-	added := map[key]bool{}
+	added := make(map[key]bool, len(entries))
 	err := inBatches(values, width, func(rows int, args []any) error {
 		var digest key
 		return t.query("INSERT INTO receipt (digest, interchange, found, published, suspended, routed, content, failure, kept)"+
 			valuesClause(rows, width)+"ON CONFLICT DO NOTHING RETURNING digest", args...).each(func() { added[digest] = true }, &digest)
 	})
-	if err != nil || len(added) == len(values)/width {
+	if err != nil || len(added) == len(entries) {
 		return err
 	}
 	repeats := new(repeatedReceipts)

@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -22,6 +25,10 @@ type statements struct {
 	}
 	dialect  *dialect
 	prepared sync.Map // query to *sql.Stmt
+	// gathered is nil unless a transaction has called [tx.gather].
+	gathered *pgx.Batch
+	// translated holds the text of each query that has been gathered.
+	translated map[string]string
 }
 
 // runner runs queries, in a transaction or outside one.
@@ -34,7 +41,7 @@ type runner struct {
 // statements are short, and watching a context would cost two goroutines each.
 func (r runner) prepare(query string) (context.Context, *sql.Stmt, error) {
 	ctx := r.ctx
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), r.sendGathered()); err != nil {
 		return nil, nil, err
 	}
 	if !r.dialect.shared {
@@ -68,12 +75,18 @@ func (r runner) exec(query string, args ...any) (int64, error) {
 
 // run is exec for callers that need no count.
 func (r runner) run(query string, args ...any) error {
+	if r.gathered != nil {
+		return r.runGathered(query, args)
+	}
 	_, err := r.exec(query, args...)
 	return err
 }
 
 // script runs statements that have no arguments and are not worth keeping.
 func (r runner) script(text string) error {
+	if err := r.sendGathered(); err != nil {
+		return err
+	}
 	_, err := r.on.ExecContext(r.ctx, r.dialect.translate(text))
 	return r.dialect.explain(err)
 }

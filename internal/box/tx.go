@@ -52,6 +52,8 @@ func (s *Store) writeOn(ctx context.Context, writers chan *writer, work func(*tx
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	w = latestUsed(w, writers)
+	defer func() { w.used = time.Now() }()
 	t, err := s.begin(ctx, w)
 	if err != nil {
 		return err
@@ -110,6 +112,23 @@ func (t *tx) exclude(name string) error {
 type writer struct {
 	conn       *sql.Conn
 	statements *statements
+	used       time.Time
+}
+
+// latestUsed exchanges w for the idle writer that was used last. A quiet node
+// then needs only one or two connections, whose statements are ready.
+func latestUsed(w *writer, idle chan *writer) *writer {
+	for range len(idle) {
+		select {
+		case other := <-idle:
+			if other.used.After(w.used) {
+				w, other = other, w
+			}
+			idle <- other
+		default:
+		}
+	}
+	return w
 }
 
 func newWriters(n int) chan *writer {

@@ -139,6 +139,12 @@ func postgresRequests(client net.Conn) iter.Seq2[[]byte, string] {
 		var data []byte
 		var statement string
 		for request, err := requests.ReceiveStartupMessage(); err == nil; request, err = requests.Receive() {
+			if _, binds := request.(*pgproto3.Bind); binds && statement != "" { // several are sent together
+				if !yield(data, statement) {
+					return
+				}
+				data = nil
+			}
 			data = must(request.Encode(data))
 			switch r := request.(type) {
 			case *pgproto3.CancelRequest:
@@ -146,7 +152,7 @@ func postgresRequests(client net.Conn) iter.Seq2[[]byte, string] {
 			case *pgproto3.Parse:
 				prepared[r.Name] = r.Query
 			case *pgproto3.Bind:
-				statement += prepared[r.PreparedStatement]
+				statement = prepared[r.PreparedStatement]
 				continue // it runs only with what follows
 			case *pgproto3.Describe, *pgproto3.Execute:
 				continue
