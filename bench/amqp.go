@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"strconv"
 	"strings"
@@ -50,7 +49,6 @@ func (b *bench) amqpReceive() {
 					time.Sleep(20 * time.Millisecond)
 				}
 				e.stop()
-				log.Printf("%s: %v of CPU", s, e.process.ProcessState.UserTime()+e.process.ProcessState.SystemTime())
 			})
 			a.onePass().run() // takes any that had arrived and were not begun
 			a.expect(counts{Queued: w.count})
@@ -76,7 +74,6 @@ func (b *bench) amqpSend() {
 			defer a.removeStore()
 			a.queue(w)
 			u := a.onePass().run()
-			log.Printf("%s: %v of CPU", s, u.cpu)
 			a.expect(counts{Delivered: w.count})
 			expect("messages in the queue", q.Ready(), w.count)
 			return u

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,32 +40,45 @@ func (r *RabbitMQ) NewQueue(arguments map[string]any) *Queue {
 	q := &Queue{Address: "/queues/" + rand.Text()}
 	q.session, q.connection = r.Session()
 	settled := amqp.SenderSettleModeSettled.Ptr()
-	// This comes first so that its credit reaches the broker before any request does.
+	// This comes first, as its credit must reach the broker before any request does.
 	q.answers = must(q.session.NewReceiver(ctx, management, &amqp.ReceiverOptions{
 		Name: management, TargetAddress: management, Properties: paired, RequestedSenderSettleMode: settled, Credit: 100,
 	}))
 	q.requests = must(q.session.NewSender(ctx, management, &amqp.SenderOptions{
 		Name: management, SourceAddress: management, Properties: paired, SettlementMode: settled,
 	}))
-	q.manage("PUT", map[string]any{"durable": true, "arguments": arguments})
+	_, err := q.ask("PUT", map[string]any{"durable": true, "arguments": arguments})
+	if err != nil && strings.Contains(err.Error(), "insufficient credit") { // the client gives it in the background
+		q.connection.Close()
+		return r.NewQueue(arguments)
+	}
+	must(0, err)
 	q.sender = must(q.session.NewSender(ctx, q.Address, nil))
 	return q
 }
 
-func (q *Queue) manage(method string, body any) map[string]any {
+func (q *Queue) manage(method string, body any) map[string]any { return must(q.ask(method, body)) }
+
+func (q *Queue) ask(method string, body any) (map[string]any, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	must(0, q.requests.Send(ctx, &amqp.Message{
+	err := q.requests.Send(ctx, &amqp.Message{
 		Properties: &amqp.MessageProperties{MessageID: rand.Text(), To: &q.Address, Subject: &method, ReplyTo: new("$me")}, Value: body,
-	}, nil))
-	answer := must(q.answers.Receive(ctx, nil))
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := q.answers.Receive(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
 	described, ok := answer.Value.(map[string]any)
 	if !ok {
-		panic(fmt.Sprint(method, " ", q.Address, ": ", answer.Value))
+		return nil, fmt.Errorf("%s %s: %v", method, q.Address, answer.Value)
 	}
-	return described
+	return described, nil
 }
 
 // Close deletes the queue.
@@ -108,7 +122,7 @@ func (q *Queue) Take() []*amqp.Message {
 	receiver := must(q.session.NewReceiver(ctx, q.Address, &amqp.ReceiverOptions{Credit: -1}))
 	defer receiver.Close(ctx)
 	// Credit for more than that would bring messages after the link has closed.
-	const window, step = 512, 128
+	const window, step = 2048, 256 // as Postroom has it
 	credited := 0
 	for i := range messages {
 		if goal := min(i+window, len(messages)); i%step == 0 && goal > credited {

@@ -109,7 +109,7 @@ func (b *Broker) Traits() adapter.Traits {
 type ReceiveConfig struct {
 	Broker     `yaml:",inline"`
 	Properties *[]string `yaml:"properties,omitempty" doc:"The properties that senders may set. Default: all that a schema or promote declares."`
-	Prefetch   int       `yaml:"prefetch,omitempty" doc:"How many messages are taken at a time. Default: 512."`
+	Prefetch   int       `yaml:"prefetch,omitempty" doc:"How many messages are taken at a time. Default: 2048."`
 	Ordered    bool      `yaml:"ordered,omitempty" doc:"Publish messages in the queue's order: one at a time, on one node."`
 
 	// Carried is exported so that a change to the schemas restarts the location.
@@ -134,7 +134,7 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	case c.Prefetch > 10_000:
 		problems.Errorf("prefetch", "prefetch may be 10000 at most")
 	}
-	c.Prefetch = cmp.Or(c.Prefetch, 512)
+	c.Prefetch = cmp.Or(c.Prefetch, 2048)
 	return problems
 }
 

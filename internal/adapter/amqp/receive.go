@@ -1,6 +1,7 @@
 package amqp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const (
 	provenAfter = time.Second
 	// farewell bounds the wait for the broker to confirm that a link is closed.
 	farewell = 2 * time.Second
+	// longestBurst bounds the acceptances in one write, so that the broker has credit again soon.
+	longestBurst = 256
 )
 
 type receiver struct {
@@ -54,7 +57,7 @@ func (r *receiver) Receive(ctx context.Context, sink adapter.Sink) error {
 		if ctx.Err() != nil {
 			return nil
 		}
-		if r.report(err); v.accepted.Load() {
+		if r.report(err); v.accepted {
 			wait = firstWait
 		}
 		if !pause(ctx, wait) {
@@ -104,9 +107,17 @@ type visit struct {
 	sink     adapter.Sink
 	untilDry bool
 	link     *amqp.Receiver
-	accepted atomic.Bool
-	// unpaid counts the accepted messages whose credit has not been given again.
-	unpaid atomic.Int32
+	socket   *throttledSocket
+	// stored holds the messages that are yet to be accepted.
+	stored   chan arrival
+	accepted bool
+}
+
+// arrival is a message in progress.
+type arrival struct {
+	message *amqp.Message
+	item    *adapter.Item
+	size    int
 }
 
 // run takes messages until something ends it, and says what. The broker takes back all that was not accepted.
@@ -124,18 +135,22 @@ func (v *visit) run(ctx context.Context) error {
 	defer connection.close()
 	defer time.AfterFunc(provenAfter, func() { v.report(nil) }).Stop()
 	ctx, end := context.WithCancelCause(ctx)
-	var working sync.WaitGroup
+	v.socket, v.stored = connection.socket, make(chan arrival, v.config.Prefetch)
+	var working, accepting sync.WaitGroup
+	accepting.Go(func() { v.acceptAll(ctx) })
 	if v.untilDry {
 		working.Go(func() {
 			for pause(ctx, dryAfter/20) {
-				if connection.socket.quietFor() >= dryAfter {
+				if v.socket.quietFor() >= dryAfter {
 					end(errDry)
 				}
 			}
 		})
 	}
-	end(v.take(ctx, end, connection.socket, &working))
+	end(v.take(ctx, end, &working))
 	working.Wait()
+	close(v.stored)
+	accepting.Wait()
 
 	// The broker's answer shows that it has read every acceptance. Without one, it may offer some again.
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
@@ -144,8 +159,21 @@ func (v *visit) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// take stores each message on a goroutine of its own, so that many share a commit.
-func (v *visit) take(ctx context.Context, end context.CancelCauseFunc, socket *throttledSocket, working *sync.WaitGroup) error {
+// take stores messages side by side, so that many share a commit. It keeps its
+// goroutines, as growing the stack of a new one costs more than reading a small message.
+func (v *visit) take(ctx context.Context, end context.CancelCauseFunc, working *sync.WaitGroup) error {
+	idle := make(chan arrival)
+	defer close(idle)
+	work := func(a arrival) {
+		for more := true; more; a, more = <-idle {
+			if err := v.store(ctx, a.item); err != nil {
+				v.socket.release(a.size)
+				end(err)
+			} else {
+				v.stored <- a
+			}
+		}
+	}
 	window := v.config.Prefetch
 	if v.singly > 0 {
 		window = 1
@@ -160,15 +188,13 @@ func (v *visit) take(ctx context.Context, end context.CancelCauseFunc, socket *t
 			err, window = v.link.IssueCredit(uint32(v.config.Prefetch-window)), v.config.Prefetch
 		}
 		item := v.itemOf(m)
-		release, step := socket.hold(int(item.Size)), int32(window+3)/4
-		working.Go(func() {
-			defer release()
-			if err := v.store(ctx, item); err != nil {
-				end(err)
-			} else {
-				v.accept(ctx, m, step)
-			}
-		})
+		a := arrival{m, item, int(item.Size)}
+		v.socket.hold(a.size)
+		select {
+		case idle <- a:
+		default:
+			working.Go(func() { work(a) })
+		}
 	}
 	if !isFaultOfMessage(err) {
 		return fmt.Errorf("receiving: %w", brief(err))
@@ -200,15 +226,27 @@ func (v *visit) store(ctx context.Context, item *adapter.Item) error {
 	}
 }
 
-// accept lets go of a stored message, even while the location stops. Credit is
-// given again in steps, to spare frames. If the link has failed, take finds out why.
-func (v *visit) accept(ctx context.Context, m *amqp.Message, step int32) {
-	if v.link.AcceptMessage(context.WithoutCancel(ctx), m) != nil {
-		return
-	}
-	v.accepted.Store(true)
-	v.report(nil)
-	if v.unpaid.Add(1) >= step && ctx.Err() == nil {
-		_ = v.link.IssueCredit(uint32(v.unpaid.Swap(0))) // it fails only during a drain
+// acceptAll lets go of stored messages, even while the location stops, and gives their credit again.
+// Those that share a commit share a write too. If the link has failed, take finds out why.
+func (v *visit) acceptAll(ctx context.Context) {
+	for first := range v.stored {
+		burst := []arrival{first}
+		for len(v.stored) > 0 && len(burst) < longestBurst {
+			burst = append(burst, <-v.stored)
+		}
+		err := v.socket.writeTogether(func() (err error) {
+			for _, a := range burst {
+				err = cmp.Or(err, v.link.AcceptMessage(context.WithoutCancel(ctx), a.message))
+				v.socket.release(a.size)
+			}
+			return err
+		})
+		if err != nil {
+			continue
+		}
+		v.accepted = true
+		if v.report(nil); ctx.Err() == nil {
+			_ = v.link.IssueCredit(uint32(len(burst))) // it fails only during a drain
+		}
 	}
 }

@@ -1,6 +1,8 @@
 package amqp
 
 import (
+	"bufio"
+	"cmp"
 	"net"
 	"sync"
 	"time"
@@ -13,6 +15,13 @@ const maxHeld = 32 << 20
 // as it counts messages and is given before their sizes are known.
 type throttledSocket struct {
 	net.Conn
+	// The client reads and writes a frame or so at a time.
+	in  *bufio.Reader
+	out struct {
+		sync.Mutex
+		*bufio.Writer
+		gathering bool
+	}
 
 	mu       sync.Mutex
 	released *sync.Cond
@@ -23,7 +32,8 @@ type throttledSocket struct {
 }
 
 func newThrottledSocket(conn net.Conn) *throttledSocket {
-	s := &throttledSocket{Conn: conn, active: time.Now()}
+	s := &throttledSocket{Conn: conn, in: bufio.NewReaderSize(conn, 64<<10), active: time.Now()}
+	s.out.Writer = bufio.NewWriterSize(conn, 16<<10)
 	s.released = sync.NewCond(&s.mu)
 	return s
 }
@@ -38,7 +48,7 @@ func (s *throttledSocket) SetReadDeadline(deadline time.Time) error {
 
 func (s *throttledSocket) Read(p []byte) (int, error) {
 	s.awaitRoom()
-	n, err := s.Conn.Read(p)
+	n, err := s.in.Read(p)
 	if n > heartbeatSize {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -64,11 +74,34 @@ func (s *throttledSocket) awaitRoom() {
 	}
 }
 
-// hold counts a message until release is called.
-func (s *throttledSocket) hold(size int) (release func()) {
-	s.add(1, size)
-	return func() { s.add(-1, -size) }
+func (s *throttledSocket) Write(p []byte) (int, error) {
+	s.out.Lock()
+	defer s.out.Unlock()
+	if s.out.gathering {
+		return s.out.Write(p)
+	}
+	return s.Conn.Write(p)
 }
+
+// writeTogether holds back what is written until work ends, so work must not wait for the broker.
+func (s *throttledSocket) writeTogether(work func() error) error {
+	s.out.Lock()
+	s.out.gathering = true
+	s.out.Unlock()
+	err := work()
+	s.out.Lock()
+	defer s.out.Unlock()
+	s.out.gathering = false
+	unwritten := s.out.Flush()
+	if unwritten != nil { // the client takes those frames for sent
+		s.Close()
+	}
+	return cmp.Or(err, unwritten)
+}
+
+// hold counts a message until release is called.
+func (s *throttledSocket) hold(size int)    { s.add(1, size) }
+func (s *throttledSocket) release(size int) { s.add(-1, -size) }
 
 func (s *throttledSocket) add(messages, bytes int) {
 	s.mu.Lock()
