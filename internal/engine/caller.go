@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -13,9 +14,14 @@ import (
 )
 
 // awaiter lets the sender of an accepted request wait for its reply, until abort at the latest.
-func (e *Engine) awaiter(abort context.Context, l *config.Location, request message.ID) adapter.Awaiter {
-	call := box.Call{Location: l.ID(), Request: request.Message(1)}
+func (e *Engine) awaiter(abort context.Context, l *config.Location, request adapter.Answer) adapter.Awaiter {
+	call := box.Call{Location: l.ID(), Request: request.Interchange.Message(1)}
 	return func(ctx context.Context, respond func(*adapter.Response) error) error {
+		if request.Repeat {
+			if err := e.checkNotTerminated(abort, call.Request); err != nil {
+				return err
+			}
+		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(abort, cancel)()
@@ -25,6 +31,8 @@ func (e *Engine) awaiter(abort context.Context, l *config.Location, request mess
 			return adapter.ErrOverloaded
 		case errors.Is(err, box.ErrReplyRemoved):
 			return message.Failf(message.ReplyRemoved, "%v", err)
+		case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+			return cmp.Or(e.checkNotTerminated(abort, call.Request), err)
 		case err != nil:
 			return err
 		case reply == nil:
@@ -48,6 +56,22 @@ func (e *Engine) awaiter(abort context.Context, l *config.Location, request mess
 		}
 		return err
 	}
+}
+
+// checkNotTerminated fails if an operator has given up the delivery that was to bring a request's first reply.
+func (e *Engine) checkNotTerminated(ctx context.Context, request message.ID) error {
+	ctx, cancel := context.WithTimeout(ctx, tick)
+	defer cancel()
+	entry, _ := e.store.Get(ctx, request) // the wait for the reply reports a store that is away
+	if entry == nil {
+		return nil
+	}
+	for _, d := range entry.Deliveries {
+		if port := e.plan.Load().ports[d.Port]; d.Side == box.SendSide && d.State == box.Terminated && d.Resends == 0 && port != nil && port.Replies != nil {
+			return message.Failf(message.SendFailed, "an operator has terminated request %s at send port %q, so no reply will come", request, d.Port)
+		}
+	}
+	return nil
 }
 
 // respond runs the location's reply pipeline, which a fault skips.

@@ -105,7 +105,7 @@ func (e *Engine) receive(ctx context.Context, p *plan, l *config.Location, item 
 		e.recordReceipt(ctx, l, item.Source, answer)
 	}
 	if answer.Verdict == adapter.Accepted && !item.Deadline.IsZero() && l.Answer != nil {
-		answer.Await = e.awaiter(ctx, l, answer.Interchange)
+		answer.Await = e.awaiter(ctx, l, answer)
 	}
 	return answer, err
 }

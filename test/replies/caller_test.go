@@ -186,6 +186,16 @@ func TestACallerWaitsOnlyForAttemptsThatAreDueInTime(t *testing.T) {
 	}
 }
 
+func TestACallerIsToldThatItsRequestWasTerminated(t *testing.T) {
+	s := newSite(t, relay("reply_timeout: 10ms", "", "state: stopped}\n  copy: {filter: exists BTS.ReceivePortName, state: stopped, discard: {}"), echo)
+	n := s.start()
+	n.ask("x", "Idempotency-Key: k").is(t, 504)
+	holds(t, s.postroom("terminate", "--port", "copy", "--state", "queued", "--yes"), "Terminated 1")
+	n.ask("x", "Idempotency-Key: k").is(t, 504)
+	s.postroom("terminate", "--port", "pricing", "--state", "queued", "--yes")
+	testkit.Eventually(t, "the caller is told", func() bool { return n.ask("x", "Idempotency-Key: k").status == 502 })
+}
+
 func TestAFailureGivesWayToTheReplyThatAResumeBrings(t *testing.T) {
 	var calls atomic.Int32
 	s := newSite(t, relay("", "", "retry: {count: 0}"), func(w http.ResponseWriter, _ *http.Request, _ string) {
