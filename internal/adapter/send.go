@@ -44,6 +44,8 @@ type Outbound struct {
 	// was delivered. A retry or a resume does not add to it.
 	Resends    int
 	Properties message.Properties
+	// Varies is set for a batch, whose Properties are its first document's. It reports whether the others may differ in one.
+	Varies func(message.Name) bool
 	// MediaType is that of the body, such as application/json, if the pipeline has said.
 	MediaType string
 	// Size is the length of the body, or -1 if it is not known.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/box"
@@ -107,6 +108,7 @@ func (a *attempt) prepareBatch(c *call, packed *packedBatch) (err error) {
 	c.outbound = []adapter.Outbound{{
 		ID: a.claim.Batch, Resends: packed.first.Resends, Size: c.prepared.Size(), MediaType: packed.content.MediaType,
 		Properties: &outboundProperties{message: first, transport: c.transport, attempts: packed.first.Attempts, charset: packed.content.Charset},
+		Varies:     func(name message.Name) bool { return !slices.Contains(a.settings.BatchBy, name) },
 		Open:       a.opener(func() io.Reader { return c.prepared.Reader() }),
 	}}
 	return nil

@@ -80,7 +80,7 @@ func ReplyArrival(port *config.SendPort, request *message.Message, reply *adapte
 }
 
 func passesToReply(name message.Name) bool {
-	return !message.IsSystem(name.Namespace()) ||
+	return !message.IsSystem(name.Namespace()) || name.Namespace() == message.AMQPNamespace && name != message.AMQPContentType.Name ||
 		name == message.Operation.Name || name == message.FileReceivedFileName.Name || name == message.SFTPReceivedFileName.Name
 }
 

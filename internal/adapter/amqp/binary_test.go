@@ -2,6 +2,8 @@ package amqp_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -24,7 +26,8 @@ func application(t *testing.T, hostPort, configuration string) (postroom func(ar
 	t.Setenv("PASSWORD", testkit.RabbitMQPassword)
 	folder := testkit.Folder(t, map[string]string{
 		"p.xsd":         propertySchema,
-		"postroom.yaml": "schemas: [p.xsd]\n" + strings.ReplaceAll(configuration, "{BUS", `{url: "amqp://postroom:${PASSWORD}@`+hostPort+`"`),
+		"d.xsd":         testkit.Schema("", testkit.Root("a", "", "", "")+testkit.Root("All", "/All", "", "")),
+		"postroom.yaml": "schemas: [p.xsd, d.xsd]\n" + strings.ReplaceAll(configuration, "{BUS", `{url: "amqp://postroom:${PASSWORD}@`+hostPort+`"`),
 	})
 	return func(args ...string) string {
 		output, err := testkit.Command(t, folder, args...).CombinedOutput()
@@ -100,6 +103,48 @@ send: {out: {filter: BTS.ReceivePortName == "in", amqp: {BUS, address: %s}}}
 	postroom("run", "--until-idle")
 	if got := out.Take(); len(got) != 1 || string(got[0].GetData()) != "<b/>" {
 		t.Errorf("after a resume, got %+v", got)
+	}
+}
+
+func TestABatchCarriesOnlyWhatItsDocumentsShare(t *testing.T) {
+	in, out := newFixture(t, nil), newFixture(t, nil)
+	postroom := application(t, in.broker.Address, fmt.Sprintf(`
+receive: {in: {locations: {bus: {amqp: {BUS, address: %s}}}}}
+send: {out: {filter: exists City, state: stopped, batch: {count: 2, by: [City]}, pipeline: {envelopes: [All]}, amqp: {BUS, address: %s}}}
+`, in.Address, out.Address))
+	for count := range 2 {
+		in.Put(&client.Message{Data: [][]byte{[]byte("<a/>")}, ApplicationProperties: map[string]any{"City": "Bern", "Count": int64(count)}})
+	}
+	postroom("run", "--until-idle")
+	postroom("port", "start", "out")
+	output := postroom("run", "--until-idle")
+	if got := out.Take(); len(got) != 1 || got[0].ApplicationProperties["City"] != "Bern" || got[0].ApplicationProperties["Count"] != nil {
+		t.Errorf("got %+v after:\n%s", got, output)
+	}
+}
+
+func TestAReplyKeepsItsRequestsFieldsAndHops(t *testing.T) {
+	in, out := newFixture(t, nil), newFixture(t, nil)
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<a>reply</a>") }))
+	defer service.Close()
+	postroom := application(t, in.broker.Address, fmt.Sprintf(`
+receive: {in: {locations: {bus: {amqp: {BUS, address: %s}}}}}
+send:
+  ask: {filter: AMQP.Subject == "ask", http: {url: %s, reply: true}}
+  out: {filter: BTS.SPName == "ask", amqp: {BUS, address: %s, correlation_id: "%%AMQP.MessageId%%"}}
+`, in.Address, service.URL, out.Address))
+	in.Put(&client.Message{
+		Data: [][]byte{[]byte("<a/>")}, Properties: &client.MessageProperties{MessageID: "7", Subject: new("ask")},
+		ApplicationProperties: map[string]any{"PostroomHops": int64(4)},
+	})
+	output := postroom("run", "--until-idle")
+	got := out.Take()
+	if len(got) != 1 {
+		t.Fatalf("%d messages arrived after:\n%s", len(got), output)
+	}
+	if diff := cmp.Diff([]any{"<a>reply</a>", "7", int64(5)},
+		[]any{string(got[0].GetData()), got[0].Properties.CorrelationID, got[0].ApplicationProperties["PostroomHops"]}); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

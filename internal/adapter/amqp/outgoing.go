@@ -48,7 +48,7 @@ func (s *sender) messageOf(m *adapter.Outbound, body *bytes.Buffer, limit int64)
 		out.Properties.CorrelationID = *id
 	}
 	for _, c := range s.config.Carried {
-		if p, found := m.Properties.Lookup(c.Name); found {
+		if p, found := m.Properties.Lookup(c.Name); found && (m.Varies == nil || !m.Varies(c.Name)) {
 			out.ApplicationProperties[c.Key] = valueOf(p)
 		}
 	}
