@@ -58,11 +58,11 @@ func keyOf(s string) (k sortKey) {
 
 // Compare is String.Compare in a culture, and gives -1, 0 or 1.
 func Compare(a, b string, ignoreCase bool, c *Culture) (int, error) {
-	if a == b {
-		return 0, nil
-	}
 	if c.sortsByItsOwnRules {
 		return 0, c.lacks("ordering text")
+	}
+	if a == b {
+		return 0, nil
 	}
 	if order, known := compareKeys(keyOf(a), keyOf(b), ignoreCase); known {
 		return order, nil

@@ -42,6 +42,7 @@ type variable struct {
 	place    place
 	slot     int
 	constant *value
+	sample   evaluator // see sampleOfFixed
 	readonly bool
 	static   bool
 }
@@ -61,6 +62,7 @@ type compiler struct {
 	result  *dataType
 	scopes  []map[string]*variable
 	nesting int
+	writes  map[string]int // see countWrites
 
 	loop      *jumps    // of the innermost loop
 	breakable *jumps    // of the innermost loop or switch
@@ -118,7 +120,7 @@ func (s *Script) compileMethod(m *member) {
 	if d.body == nil {
 		refuse(d.at, "the method %s has no body", d.name)
 	}
-	c := &compiler{script: s, f: m.function, result: m.result, scopes: []map[string]*variable{{}}}
+	c := &compiler{script: s, f: m.function, result: m.result, scopes: []map[string]*variable{{}}, writes: countWrites(d)}
 	for i, p := range m.parameters {
 		if v := c.declare(d.at, d.parameters[i].name, p.typ); p.modifier != "" {
 			v.place = byReference
@@ -135,7 +137,7 @@ func (s *Script) compileMethod(m *member) {
 // compileFields sets constants, then static fields, then the others, each in the order written.
 func (s *Script) compileFields(declarations []*declaration) {
 	s.initialize = &function{}
-	c := &compiler{script: s, f: s.initialize}
+	c := &compiler{script: s, f: s.initialize, writes: countWrites(declarations...)}
 	rank := func(d *declaration) int {
 		return slices.Index([]bool{d.modifiers["const"], d.modifiers["static"], true}, true)
 	}
@@ -152,7 +154,9 @@ func (s *Script) compileFields(declarations []*declaration) {
 			if d.modifiers["const"] {
 				v.constant = c.constantOf(n, typ)
 			} else if s.fieldCount++; n.parts[0] != nil {
-				steps = append(steps, line{n.at, discard(v.store(c.initializer(n.parts[0], typ).eval))})
+				initial := c.initializer(n.parts[0], typ)
+				v.sample = sampleOfFixed(initial, c.writes[n.text])
+				steps = append(steps, line{n.at, discard(v.store(initial.eval))})
 			}
 			s.fields[n.text] = v
 		}
@@ -212,7 +216,7 @@ func (v *variable) load() expression {
 	if v.constant != nil {
 		return constant(v.typ, *v.constant)
 	}
-	slot, e := v.slot, expression{typ: v.typ, variable: v}
+	slot, e := v.slot, expression{typ: v.typ, variable: v, sample: v.sample}
 	switch v.place {
 	case inFrame:
 		e.eval = func(r *Run) value { return r.locals[slot] }

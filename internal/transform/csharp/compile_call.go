@@ -62,7 +62,8 @@ func (c *compiler) callMember(at position, t *dataType, name string, receiver *e
 	}
 	m, args := c.chooseOverload(at, shown, t.lookUp(name, receiver == nil, false), args)
 	for i, p := range m.parameters {
-		if v := args[i].constant; p.check != nil && v != nil {
+		if p.check != nil {
+			v, _ := c.evaluateNow(at, args[i].sampled().eval)
 			if err := p.check(v.s); err != nil {
 				refuse(at, "%v", err)
 			}

@@ -115,7 +115,11 @@ func (c *compiler) variables(n *node) statement {
 		default:
 			initial = constant(resolveVariableType(n.typ, c.script.usings), value{})
 		}
-		slot, eval := c.declare(part.at, part.text, initial.typ).slot, initial.eval
+		v := c.declare(part.at, part.text, initial.typ)
+		if part.parts[0] != nil {
+			v.sample = sampleOfFixed(initial, c.writes[part.text]-1)
+		}
+		slot, eval := v.slot, initial.eval
 		lines = append(lines, line{part.at, func(r *Run) flow {
 			r.locals[slot] = eval(r)
 			return flowOn

@@ -17,7 +17,11 @@ func defineConvert() {
 	sources := slices.Concat(numberTypes, []*dataType{charType, boolType, stringType, dateTimeType, objectType})
 	for name, to := range targets {
 		for _, from := range sources {
-			convertType.define(table{"static T To" + name + "(K, IFormatProvider=)": func(r *Run, a []value) value {
+			signature := "static T To" + name + "(K, IFormatProvider=)"
+			if from == objectType && to == stringType {
+				signature = "rehearsed " + signature
+			}
+			convertType.define(table{signature: func(r *Run, a []value) value {
 				return r.changeType(a[0], from, to, a[1])
 			}}, to, from)
 		}

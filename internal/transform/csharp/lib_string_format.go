@@ -17,13 +17,13 @@ func defineFormat() {
 	stringType.define(table{
 		"rehearsed static string Format(IFormatProvider=, string, params object[])": format,
 		"rehearsed static string Format(IFormatProvider=, string, string[])":        format,
-		"static string Concat(params object[])":                                     concat,
+		"rehearsed static string Concat(params object[])":                           concat,
 		"static string Concat(string[])":                                            concat,
 		"static string Join(string, params string[])":                               join,
 		"static string Join(string, T)":                                             join,
 		"static string Join(string, K)":                                             join,
 		"static string Join(string, int[])":                                         join,
-		"static string Join(string, params object[])": func(r *Run, a []value) value {
+		"rehearsed static string Join(string, params object[])": func(r *Run, a []value) value {
 			if items := r.itemsOf(a[1]); len(items) > 0 && items[0].p == nil {
 				return stringValue("") // a documented oddity of .NET Framework
 			}

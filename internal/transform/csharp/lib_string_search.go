@@ -23,12 +23,12 @@ func defineStringSearch() {
 		"bool Equals(string, StringComparison=4)":                equals,
 		"static bool Equals(string, string, StringComparison=4)": equals,
 		"bool Equals(object)":                                    func(r *Run, a []value) value { return boolValue(r.equals(stringType.box(a[0]), a[1])) },
-		"int CompareTo(string)":                                  func(r *Run, a []value) value { return intValue(r.compareStrings(a[0], a[1], currentCulture, value{})) },
+		"rehearsed int CompareTo(string)":                        func(r *Run, a []value) value { return intValue(r.compareStrings(a[0], a[1], currentCulture, value{})) },
 		"static int CompareOrdinal(string, string)":              func(r *Run, a []value) value { return intValue(r.compareStrings(a[0], a[1], ordinal, value{})) },
-		"static int Compare(string, string, StringComparison)": func(r *Run, a []value) value {
+		"rehearsed static int Compare(string, string, StringComparison)": func(r *Run, a []value) value {
 			return intValue(r.compareStrings(a[0], a[1], r.option(a[2], stringComparison), value{}))
 		},
-		"static int Compare(string, string, bool=, CultureInfo=)": func(r *Run, a []value) value {
+		"rehearsed static int Compare(string, string, bool=, CultureInfo=)": func(r *Run, a []value) value {
 			return intValue(r.compareStrings(a[0], a[1], currentCulture+a[2].int(), a[3]))
 		},
 		"bool Contains(string)": func(r *Run, a []value) value { return boolValue(strings.Contains(a[0].s, r.notNull(a[1]))) },

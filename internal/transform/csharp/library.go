@@ -26,7 +26,7 @@ type parameter struct {
 	typ      *dataType
 	modifier string             // ref, out or nothing
 	slot     int                // among the arguments
-	check    func(string) error // refuses a constant argument at load
+	check    func(string) error // refuses an argument that is known at load
 }
 
 // native runs a member of the library. An instance member's receiver is a[0], and is not null.

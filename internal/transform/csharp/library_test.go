@@ -54,7 +54,8 @@ func use(random *rand.Rand, owner *dataType, name string, m *member) string {
 			values = []string{"0", "1", "5", "127"}
 		}
 		variable := fmt.Sprintf("v%d", len(code))
-		code += fmt.Sprintf("%s %s = (%[1]s)(%[3]s); ", t, variable, values[random.IntN(len(values))])
+		// It is set apart from its declaration, so that its value is not known at load.
+		code += fmt.Sprintf("%s %s; %[2]s = (%[1]s)(%[3]s); ", t, variable, values[random.IntN(len(values))])
 		return variable
 	}
 	for _, p := range m.parameters {

@@ -52,3 +52,34 @@ func (e expression) sampled() expression {
 	}
 	return constant(e.typ, value{})
 }
+
+// sampleOfFixed lets rehearsals see the format or culture in a variable that keeps its first value.
+func sampleOfFixed(initial expression, laterWrites int) evaluator {
+	if t := initial.typ; laterWrites > 0 || t != stringType && t != cultureType && t != providerType {
+		return nil
+	}
+	return initial.sampled().eval
+}
+
+// countWrites counts, by name, the places in these methods that may set a string or a culture.
+func countWrites(methods ...*declaration) map[string]int {
+	writes := map[string]int{}
+	for _, d := range methods {
+		isWriting := false
+		for i, t := range d.body {
+			switch {
+			case t.kind == nameToken && isWriting:
+				writes[t.text]++
+				isWriting = false
+			case t.kind == symbolToken && (t.text == "ref" || t.text == "out"):
+				isWriting = true
+			case t.kind == symbolToken && (t.text == "=" || t.text == "+="):
+				for i > 0 && d.body[i].kind != nameToken { // past the bracket of (name) = x
+					i--
+				}
+				writes[d.body[i].text]++
+			}
+		}
+	}
+	return writes
+}
