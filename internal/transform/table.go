@@ -84,6 +84,7 @@ func (f Function) read(args int) (map[string]string, error) {
 	}
 	results, rows := map[string]string{}, csv.NewReader(bytes.NewReader(data))
 	rows.Comma, rows.FieldsPerRecord = separator[0], -1
+	lines := bytes.Split(data, []byte("\n"))
 	for {
 		row, err := rows.Read()
 		switch {
@@ -100,6 +101,11 @@ func (f Function) read(args int) (map[string]string, error) {
 		if len(row) != args+1 {
 			return nil, fmt.Errorf("%s:%d: the row has %s, and needs %d: one for each argument, and the result; if %q does not part them, set `separator`",
 				f.Table, line, wording.Count(len(row), "column", "columns"), args+1, separator[0])
+		}
+		for i, cell := range row {
+			if line, column := rows.FieldPos(i); strings.HasPrefix(cell, " ") && lines[line-1][column-1] != '"' {
+				return nil, fmt.Errorf("%s:%d: %s starts with a space; remove that, or put the value in quotes if it is meant", f.Table, line, wording.Quote(cell))
+			}
 		}
 		key := strings.Join(append(row[:args:args], ""), endOfArgument)
 		if other, repeated := results[key]; repeated && other != row[args] {

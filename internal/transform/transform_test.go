@@ -144,11 +144,24 @@ func TestTables(t *testing.T) {
 		{"7,é,one\n7,é,two\n", nil, "t.csv:2: an earlier row"},
 		{"7,é,one\n8,é\n", nil, "t.csv:2: the row has 2 columns"},
 		{"", nil, "has no rows"},
+		{"8,é,one\n7, é, two\n", new("other"), `t.csv:2: " é" starts with a space`},
+		{"8,\"a\r\nb\",\" c\"\n7,é,\" right\"", nil, " right"},
 	} {
 		inFolder(t, map[string]string{"map.xslt": stylesheet("", "x:F(a, 'é')"), "t.csv": c.table})
 		got := outcome(t, Options{Functions: map[string]Function{"urn:x#F": {Table: "t.csv", Default: c.fallback}}}, "<a>7</a>")
 		if got != c.want && (!strings.Contains(got, "map.xslt") || !strings.Contains(got, c.want)) {
 			t.Errorf("%q: got %q, want %q", c.table, got, c.want)
+		}
+	}
+}
+
+func TestAMapThatIsCutShort(t *testing.T) {
+	for text, want := range map[string]string{"": "the file is empty", "<a>": "the file ends before <a> from line 1 is closed; complete it, or restore it"} {
+		for _, file := range []string{"map.xslt", "map.btm"} {
+			inFolder(t, map[string]string{file: text})
+			if _, _, err := Load(file, Options{}); err == nil || !strings.HasSuffix(err.Error(), ": "+want) {
+				t.Errorf("%s with %q: got %v, want %q", file, text, err, want)
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
@@ -38,6 +39,19 @@ func (e *Error) Error() string {
 		where += ", " + e.Path
 	}
 	return where + ": " + e.Message
+}
+
+// OfOwnFile is Message for a file that the user keeps, such as a map, which nobody could send again.
+func (e *Error) OfOwnFile() string {
+	switch e.Fault {
+	case Empty:
+		return "the file is empty"
+	case Truncated:
+		what, _, _ := strings.Cut(strings.Replace(e.Message, "the input", "the file", 1), ";")
+		return what + "; complete it, or restore it"
+	default:
+		return e.Message
+	}
 }
 
 func (s *Scanner) failf(i int, fault Fault, format string, args ...any) int {

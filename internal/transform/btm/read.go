@@ -66,6 +66,9 @@ func readFile(path string) (*mapFile, error) {
 
 func parse(input io.Reader) (*mapFile, error) {
 	root, err := xmlscan.ReadTree(input)
+	if bad, ok := errors.AsType[*xmlscan.Error](err); ok {
+		bad.Message = bad.OfOwnFile()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -75,10 +75,7 @@ func (f *files) parse(file string, options xpath.ReadOptions) (*xpath.Document, 
 	defer s.Close()
 	doc, err := new(xpath.Builder).Read(s, 0, options)
 	if bad, ok := errors.AsType[*xmlscan.Error](err); ok {
-		if bad.Fault == xmlscan.Empty {
-			bad.Message = "the file is empty"
-		}
-		return nil, &Error{Place{file, bad.Line}, errors.New(bad.Message)}
+		return nil, &Error{Place{file, bad.Line}, errors.New(bad.OfOwnFile())}
 	} else if err != nil {
 		return nil, err
 	}
