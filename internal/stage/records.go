@@ -13,8 +13,8 @@ import (
 //	envelopeStart  offset of its envelopeEnd  kind
 //	envelopeEnd    number of documents        values
 //	document       length of the body         body, excerpt, kind, values, failure
-//	draft          length of the draft        the same, where the body is made from a draft
 //	source         zero                       the same, where the source is the body
+//	drafts         number of documents        kind, and the draft of each
 //
 // The offset lets a reader fetch an envelope's values, trailers included,
 // before the documents that inherit them. The length and the word are filled
@@ -23,8 +23,8 @@ const (
 	envelopeStartRecord byte = iota
 	envelopeEndRecord
 	documentRecord
-	draftRecord
 	sourceRecord
+	draftsRecord
 
 	wordSize   = 8
 	wordOffset = wordSize + 1
@@ -54,6 +54,7 @@ func (v Values) All() iter.Seq2[int, []byte] {
 }
 
 func (s *Spool) beginRecord(tag byte) {
+	s.endDrafts()
 	s.recordStart, s.excerpt.inUse = s.records.Size(), false
 	s.record = append(s.record[:0], make([]byte, headerSize)...)
 	s.record[wordSize] = tag

@@ -37,6 +37,9 @@ func (s *Spool) Envelopes() iter.Seq2[Envelope, error] {
 			case tag == envelopeEndRecord:
 				r.closeEnvelope()
 				continue
+			case tag == draftsRecord:
+				r.current.Sequence += int(word)
+				continue
 			default:
 				r.current.Sequence++
 				continue
@@ -58,7 +61,10 @@ type Replay struct {
 	window      []byte
 	windowStart int64
 	excerpts    excerptReader
-	expanded    []byte
+	// drafts are those that remain of a record in the window.
+	drafts    recordReader
+	draftKind *Kind
+	expanded  []byte
 
 	inherited        message.Message // what the next document is given
 	current          message.Message
@@ -81,6 +87,10 @@ func (s *Spool) Replay() *Replay {
 // Next returns the next document as Messages would yield it, or nil after the last.
 func (r *Replay) Next() (m *message.Message, err error) {
 	for m == nil && err == nil {
+		if len(r.drafts.rest) > 0 {
+			r.expanded = r.draftKind.Expand(r.expanded[:0], r.drafts.bytes())
+			return r.message(r.draftKind, slices.Clip(r.expanded), r.current.Context[:0]), nil
+		}
 		tag, word, rest, readErr := r.nextRecord()
 		switch {
 		case readErr == io.EOF: //nolint:errorlint // only nextRecord's own report of the end counts
@@ -91,6 +101,9 @@ func (r *Replay) Next() (m *message.Message, err error) {
 			_, err = r.openEnvelope(word, rest)
 		case tag == envelopeEndRecord:
 			r.closeEnvelope()
+		case tag == draftsRecord:
+			r.drafts.rest = rest
+			r.draftKind = r.kind(&r.drafts)
 		default:
 			m, err = r.document(tag, rest[:word:word], recordReader{rest[word:]})
 		}
@@ -125,15 +138,8 @@ func (r *Replay) document(tag byte, body []byte, record recordReader) (m *messag
 			return nil, err
 		}
 	}
-	kind, m := r.kind(&record), &r.current
-	if tag == draftRecord {
-		r.expanded = kind.Expand(r.expanded[:0], body)
-		body = slices.Clip(r.expanded)
-	}
-	*m = message.Message{
-		Interchange: r.inherited.Interchange, Envelope: r.inherited.Envelope, Type: kind.Type, Sequence: m.Sequence + 1, Body: body,
-		Context: append(append(record.values(m.Context[:0], kind, &r.inherited), kind.Context...), part.context...),
-	}
+	kind := r.kind(&record)
+	m = r.message(kind, body, record.values(r.current.Context[:0], kind, &r.inherited))
 	if tag == sourceRecord && part.source.Stored != nil {
 		m.Body, m.Stream = nil, part.source.Section()
 	}
@@ -141,9 +147,18 @@ func (r *Replay) document(tag byte, body []byte, record recordReader) (m *messag
 		m.Failure = new(record.failure())
 		m.Failure.Stage = cmp.Or(m.Failure.Stage, message.DisassembleStage)
 		m.Sequence = m.Failure.Sequence // the good documents before it may not have been kept
+		m.Last = m.Sequence == r.spool.counts.Found
 	}
-	m.Last = m.Sequence == r.spool.counts.Found
 	return m, nil
+}
+
+func (r *Replay) message(kind *Kind, body []byte, values message.Context) *message.Message {
+	m, sequence := &r.current, r.current.Sequence+1
+	*m = message.Message{}
+	m.Interchange, m.Envelope, m.Type, m.Body = r.inherited.Interchange, r.inherited.Envelope, kind.Type, body
+	m.Sequence, m.Last = sequence, sequence == r.spool.counts.Found
+	m.Context = append(append(values, kind.Context...), r.parts[0].context...)
+	return m
 }
 
 func (r *Replay) openEnvelope(endOffset int64, start []byte) (Envelope, error) {

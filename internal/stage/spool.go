@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 	"slices"
@@ -25,7 +26,7 @@ type Kind struct {
 	Properties []message.Definition
 	// Context holds further properties that every document of the kind has.
 	Context message.Context
-	// Expand appends the body of a document that AddDraft added. Each call ends before the next starts.
+	// Expand appends the body of a document that AddDraft added.
 	Expand func(body, draft []byte) []byte
 }
 
@@ -53,7 +54,14 @@ type Spool struct {
 	record      []byte
 	recordStart int64
 	excerpt     excerpt
+	// drafts counts those in record. draftsErr is why earlier ones could not be written.
+	drafts    int64
+	draftKind *Kind
+	draftsErr error
 }
+
+// gatheredSize is about the most of a record that is put together before it is passed on.
+const gatheredSize = 32 << 10
 
 // part is the records of one source.
 type part struct {
@@ -81,7 +89,9 @@ func (s *Spool) Fill(source Source, read func() error) error {
 	if source.Entry != "" {
 		s.Note(message.EntryName.With(source.Entry))
 	}
-	if err := read(); err != nil {
+	err := read()
+	s.endDrafts()
+	if err = cmp.Or(err, s.draftsErr); err != nil {
 		clear(s.good)
 		copy(s.good, good)
 		s.counts, s.parts, s.open = counts, s.parts[:len(s.parts)-1], nil
@@ -150,14 +160,27 @@ func (s *Spool) Add(kind *Kind, body []byte, values Values, failure *message.Fai
 	return s.End(kind, values, failure)
 }
 
-// AddDraft adds a good document in a form that is smaller than its body, which
-// the kind's Expand makes only when it is read back.
+// AddDraft adds a good document that has no values, in a form that is smaller
+// than its body. The kind's Expand makes the body only when it is read back.
 func (s *Spool) AddDraft(kind *Kind, draft []byte) error {
-	s.beginRecord(draftRecord)
-	if _, err := s.Write(draft); err != nil {
-		return err
+	s.countGood(kind)
+	if s.in.FailuresOnly {
+		return nil
 	}
-	return s.End(kind, nil, nil)
+	if s.drafts == 0 || kind != s.draftKind || len(s.record) >= gatheredSize {
+		s.beginRecord(draftsRecord)
+		s.appendKind(kind)
+		s.draftKind = kind
+	}
+	s.record, s.drafts = appendText(s.record, draft), s.drafts+1
+	return s.draftsErr
+}
+
+// endDrafts ends the current record if it holds drafts, to which more might have been added.
+func (s *Spool) endDrafts() {
+	if s.drafts > 0 {
+		s.draftsErr, s.drafts = cmp.Or(s.draftsErr, s.endRecord(s.drafts)), 0
+	}
 }
 
 // AddSource adds the current source as one document, which is read only when it is wanted.
@@ -176,7 +199,7 @@ func (s *Spool) Write(data []byte) (int, error) {
 	if s.in.FailuresOnly {
 		return len(data), nil
 	}
-	if len(s.record)+len(data) < 32<<10 {
+	if len(s.record)+len(data) < gatheredSize {
 		s.record = append(s.record, data...)
 		return len(data), nil
 	}
@@ -197,11 +220,11 @@ func (s *Spool) Excerpt(offset int64) io.Writer {
 
 // End completes the document that Begin started. It numbers the failure, if there is one.
 func (s *Spool) End(kind *Kind, values Values, failure *message.Failure) error {
-	if s.counts.Found++; failure != nil {
-		s.counts.Failed++
+	if failure == nil {
+		s.countGood(kind)
+	} else {
+		s.counts.Found, s.counts.Failed = s.counts.Found+1, s.counts.Failed+1
 		failure.Sequence = s.counts.Found
-	} else if number := s.number(kind); number > 0 {
-		s.good[number-1]++
 	}
 	if failure == nil && s.in.FailuresOnly {
 		return nil
@@ -214,6 +237,13 @@ func (s *Spool) End(kind *Kind, values Values, failure *message.Failure) error {
 		s.record = appendFailure(s.record, failure)
 	}
 	return s.endRecord(bodySize)
+}
+
+func (s *Spool) countGood(kind *Kind) {
+	s.counts.Found++
+	if number := s.number(kind); number > 0 {
+		s.good[number-1]++
+	}
 }
 
 // number lists a kind, or returns 0 if there are too many.

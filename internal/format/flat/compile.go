@@ -59,9 +59,8 @@ func compileAll(t *catalog.Type, outer delimiters) (*layout, []catalog.Problem) 
 		findRivals(c.layout.root, nil, append(firstTagged(c.layout.root), endOfDocument))
 		for _, n := range c.layout.root.fields() {
 			n.isOrdinary, n.isCopied = isOrdinary(n), isCopied(n)
-			copy(n.shortOpen[:], n.open)
-			copy(n.shortClose[:], n.close)
 		}
+		c.layout.markups.number(c.layout.root)
 	}
 	return c.layout, c.problems
 }
@@ -102,7 +101,9 @@ func isRecord(t *xsd.Type) bool {
 }
 
 func (c *compiler) newNode(name xmlscan.Name, parent *node, declared source) *node {
-	c.nodes++
+	if c.nodes++; c.nodes > maxNodes {
+		c.fail(source{c.layout.File, c.layout.Line}, "the schema has more than %d records and fields once its types are written out, which is the limit", maxNodes)
+	}
 	n := &node{name: name, parent: parent, declared: declared, schemaOptions: &c.layout.schemaOptions, path: "/" + name.Local()}
 	if parent != nil {
 		n.path, n.positional = parent.path+n.path, parent.positional
@@ -127,8 +128,7 @@ func (c *compiler) element(p *xsd.Particle, parent *node) *node {
 		c.fail(n.declared, "the record %s contains itself, which a flat file cannot; remove the recursion", e.Name.Local())
 	case e.Type.Simple != nil:
 		c.fail(n.declared, "%s has both attributes and text, and the text has no place among the fields; make it a field element", e.Name.Local())
-	case c.nodes > maxNodes:
-		c.fail(source{c.layout.File, c.layout.Line}, "the schema has more than %d records and fields once its types are written out, which is the limit", maxNodes)
+	case c.nodes > maxNodes: // newNode has said so
 	default:
 		c.open = append(c.open, e.Type)
 		c.record(n, c.info("recordInfo", e.File.Path, p.Source, e.Source))

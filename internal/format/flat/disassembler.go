@@ -37,7 +37,8 @@ type disassembler struct {
 	row *node
 	// tableSeparator is "" unless they hold nothing else, and a spreadsheet could have saved them.
 	tableSeparator string
-	drafting       *drafting
+	// largestDraft bounds those that are spooled. A larger document is expanded at once, to be held to its limit.
+	largestDraft int
 }
 
 // section is a header, document or trailer, with what reading it needs.
@@ -82,7 +83,11 @@ func (s *ReadSettings) NewDisassembler(setup stage.Setup, reading stage.Reading)
 		return nil, fmt.Errorf("trailer: %w", err)
 	}
 	d.describeEnvelope()
-	d.drafting = newDrafting(d.document, int(d.limits.DocumentSize))
+	if d.document.inspector == nil {
+		kind := *d.document.kind
+		kind.Expand = d.document.markups.expand
+		d.document.kind, d.largestDraft = &kind, min(d.document.markups.largestDraft(int(d.limits.DocumentSize)), d.windowSize)
+	}
 	switch {
 	case d.trailer == nil:
 	case d.trailer.root.isTagged():
@@ -163,9 +168,7 @@ func (d *disassembler) describeEnvelope() {
 // Disassemble implements stage.Disassembler.
 func (d *disassembler) Disassemble(_ context.Context, in stage.Input, into *stage.Spool) error {
 	p := &pass{disassembler: d, spool: into, isAlone: in.Alone != nil}
-	if p.renderer.parser = &p.parser; d.drafting != nil {
-		p.drafter = d.drafting.newDrafter()
-	}
+	p.renderer.parser = &p.parser
 	if err := p.open(in); err != nil {
 		return err
 	}

@@ -3,92 +3,132 @@ package flat
 import (
 	"encoding/binary"
 	"slices"
-
-	"github.com/postroom-io/postroom/internal/stage"
 )
 
-// A row's XML is about three times its text, and the spool's file costs more than
-// the parser. So where nothing inspects the XML, the spool is given a draft: the
-// number of items, the items, and the text. It is rendered when it is read back.
+// A draft is a document's XML with numbers in place of its tags. That is about a third
+// of the size, and so it is what the spool keeps, whose file would cost more than the parser.
 //
-// The number and each item take one word. From its lowest bit, an item has its
-// from, its to, its traits and its node's number. A document too large for that is rendered at once.
+// It is a list of pieces. Each is a head, and then a value that stands within some markup.
+// The head has the markup's number above the value's length. If that is longValue, the length follows.
 const (
-	wordSize    = 4
-	offsetBits  = 10
-	traitsShift = 2 * offsetBits
-	numberShift = traitsShift + 4
-	offsetMask  = 1<<offsetBits - 1
-	traitsMask  = 1<<(numberShift-traitsShift) - 1
-	mostNodes   = 1 << (8*wordSize - numberShift)
+	headSize   = 3
+	lengthBits = 5
+	longValue  = 1<<lengthBits - 1
+	// With four markups for each node at most, their numbers fit.
+	_ = uint(1<<(8*headSize-lengthBits) - 4*maxNodes)
 )
 
-// drafting is what the drafts of one section share.
-type drafting struct {
-	kind  *stage.Kind
-	nodes []*node
-	// mostItems keeps a draft's XML within the limit of a document.
-	mostItems int
+// shortText is text that is copied in one step, together with whatever follows it.
+// Copies of a fixed size take a fraction of the time of others.
+type shortText = [32]byte
+
+const shortSize = len(shortText{})
+
+// copyShort goes by halves, for which the compiler calls nothing.
+func copyShort(dst, src *shortText) {
+	*(*[16]byte)(dst[:]), *(*[16]byte)(dst[16:]) = [16]byte(src[:]), [16]byte(src[16:])
 }
 
-// newDrafting numbers a section's nodes, or returns nil if it can have no drafts.
-func newDrafting(s *section, documentSize int) *drafting {
-	const longestEscape, longestDate = len("&quot;"), 64
-	d := &drafting{kind: s.kind, nodes: []*node{s.root}}
-	longestItem := 0
-	for i := 0; i < len(d.nodes); i++ {
-		n := d.nodes[i]
-		n.number, d.nodes, longestItem = uint32(i), append(d.nodes, n.members()...), max(longestItem, len(n.open)+len(n.close)+longestDate)
+// markup is what stands around a value.
+type markup struct {
+	before, after           []byte
+	shortBefore, shortAfter shortText
+}
+
+// markups are those of one layout.
+type markups []markup
+
+// A node's markups, counted from its first.
+const (
+	// wholeField stands around a value, and recordStartTag has none.
+	wholeField, recordStartTag = 0, 0
+	emptyField, recordEndTag   = 1, 1
+	// A record that has attributes has its start tag in these two parts.
+	beforeAttributes, afterAttributes = 2, 3
+)
+
+// number lists the markups of a field or record, and of all within it.
+func (ms *markups) number(n *node) {
+	n.markup = uint32(len(*ms))
+	if n.kind == fieldNode {
+		ms.add(n.open, n.close)
+		ms.add(n.empty, nil)
+		return
 	}
-	if s.inspector != nil || len(d.nodes) > mostNodes {
-		return nil
+	ms.add(n.open, nil)
+	ms.add(n.close, nil)
+	ms.add(n.open[:len(n.open)-1], nil)
+	ms.add(n.open[len(n.open)-1:], nil)
+	for _, member := range n.members() {
+		n.hasAttributes = n.hasAttributes || member.attribute
+		ms.number(member)
 	}
-	d.mostItems = (documentSize - longestEscape*offsetMask) / longestItem
-	return d
 }
 
-// drafter makes the drafts of one input, and later their XML.
-type drafter struct {
-	*drafting
-	kind     stage.Kind
-	draft    []byte
-	expander renderer
+func (ms *markups) add(before, after []byte) {
+	m := markup{before: before, after: after}
+	copy(m.shortBefore[:], before)
+	copy(m.shortAfter[:], after)
+	*ms = append(*ms, m)
 }
 
-func (d *drafting) newDrafter() *drafter {
-	made := &drafter{drafting: d, kind: *d.kind, expander: renderer{parser: new(parser)}}
-	made.kind.Expand = made.expand
-	return made
-}
-
-// take drafts the document that has just been parsed, unless it is too large or has a bad value.
-func (d *drafter) take(r *renderer, start, end int) bool {
-	if end-start > offsetMask || len(r.items) > d.mostItems {
-		return false
+// largestDraft is a size up to which no draft's XML exceeds a limit.
+func (ms markups) largestDraft(limit int) int {
+	longest := headSize
+	for _, m := range ms {
+		longest = max(longest, len(m.before)+len(m.after))
 	}
-	textAt := wordSize * (1 + len(r.items))
-	draft := append(slices.Grow(d.draft[:0], textAt)[:textAt], r.text[start:end]...)
-	binary.LittleEndian.PutUint32(draft, uint32(len(r.items)))
-	r.badValue = nil
-	for i := range r.items {
-		it := &r.items[i]
-		if it.canBeBad() {
-			r.valueOf(it)
+	return limit / longest
+}
+
+func appendHead(draft []byte, markup uint32, length int) []byte {
+	head := markup<<lengthBits | uint32(length)
+	return append(draft, byte(head), byte(head>>8), byte(head>>16))
+}
+
+func appendPiece(draft []byte, markup uint32, value []byte) []byte {
+	if draft = appendHead(draft, markup, min(len(value), longValue)); len(value) >= longValue {
+		draft = binary.AppendUvarint(draft, uint64(len(value)))
+	}
+	return append(draft, value...)
+}
+
+// expand appends a draft's XML.
+func (ms markups) expand(xml, draft []byte) []byte {
+	for len(draft) >= headSize {
+		if xml, draft = ms.expandShort(xml, draft); len(draft) < headSize {
+			break
 		}
-		offsets := uint32(int(it.from)-start) | uint32(int(it.to)-start)<<offsetBits
-		binary.LittleEndian.PutUint32(draft[wordSize*(1+i):], offsets|uint32(it.traits)<<traitsShift|it.node.number<<numberShift)
+		m, length := ms.head(draft)
+		if draft = draft[headSize:]; length == longValue {
+			long, size := binary.Uvarint(draft)
+			length, draft = int(long), draft[size:]
+		}
+		xml = slices.Grow(xml, len(m.before)+length+len(m.after)+3*shortSize)
+		xml, draft = append(append(append(xml, m.before...), draft[:length]...), m.after...), draft[length:]
 	}
-	d.draft = draft
-	return r.badValue == nil
+	return xml
 }
 
-func (d *drafter) expand(xml, draft []byte) []byte {
-	r, count := &d.expander, int(binary.LittleEndian.Uint32(draft))
-	items := slices.Grow(r.items[:0], count)[:count]
-	for i := range items {
-		word := binary.LittleEndian.Uint32(draft[wordSize*(1+i):])
-		items[i] = item{d.nodes[word>>numberShift], int32(word & offsetMask), int32(word >> offsetBits & offsetMask), uint8(word >> traitsShift & traitsMask)}
+func (ms markups) head(draft []byte) (_ *markup, length int) {
+	head := uint32(binary.LittleEndian.Uint16(draft)) | uint32(draft[2])<<16
+	return &ms[head>>lengthBits], int(head & longValue)
+}
+
+// expandShort goes as far as all is short, and both slices have room beyond.
+func (ms markups) expandShort(xml, draft []byte) (longer, rest []byte) {
+	from, to := 0, len(xml)
+	for from < len(draft) && from+headSize+shortSize <= cap(draft) && to+3*shortSize <= cap(xml) {
+		piece, room := (*[headSize + shortSize]byte)(draft[from:cap(draft)]), (*[3 * shortSize]byte)(xml[to:cap(xml)])
+		m, length := ms.head(piece[:])
+		before, after := len(m.before), len(m.after)
+		if length == longValue || before > shortSize || after > shortSize {
+			break
+		}
+		copyShort((*shortText)(room[:]), &m.shortBefore)
+		copyShort((*shortText)(room[before:]), (*shortText)(piece[headSize:]))
+		copyShort((*shortText)(room[before+length:]), &m.shortAfter)
+		from, to = from+headSize+length, to+before+length+after
 	}
-	r.items, r.text = items, draft[wordSize*(1+count):]
-	return r.render(xml)
+	return xml[:to], draft[from:]
 }

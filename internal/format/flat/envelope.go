@@ -55,9 +55,13 @@ func (p *pass) readEnvelopePart(s *section, role string) error {
 		return err
 	}
 	var failure *message.Failure
-	if !fits {
+	if fits {
+		p.renderer.render()
+		failure = p.inspect(s)
+	} else {
 		failure = p.failure(s.root, p.start)
-	} else if failure = p.inspect(s); failure == nil {
+	}
+	if failure == nil {
 		p.start = p.pos
 		return nil
 	}

@@ -3,7 +3,7 @@
 //
 // A schema compiles to a tree of nodes. The parser walks that tree over a window
 // of the input and lists the items that it finds, which the renderer turns into
-// XML. The writer walks the same tree over a document.
+// a draft of their XML. The writer walks the same tree over a document.
 package flat
 
 import (
@@ -19,6 +19,7 @@ import (
 type layout struct {
 	*catalog.Type
 	root    *node
+	markups markups
 	charset charset
 	// namesCharset is set if the schema has a code page.
 	namesCharset bool
@@ -61,8 +62,6 @@ const (
 type node struct {
 	kind     nodeKind
 	min, max int
-	// number is its index in a drafting.
-	number   uint32
 	children []*node
 	// parent is the record that it is in, or nil for the root.
 	parent *node
@@ -74,6 +73,8 @@ type node struct {
 	declared  source
 	// open, close and empty are its markup. An attribute has no empty.
 	open, close, empty []byte
+	// markup is the number of the first that it has in a draft.
+	markup uint32
 
 	// positional is set on such a record, and on all within it.
 	positional bool
@@ -102,6 +103,7 @@ type recordFormat struct {
 	// width is the most positions that one occurrence takes, and is also set on a field.
 	width                         int
 	preservesEmpty, dropsTrailing bool
+	hasAttributes                 bool
 }
 
 type fieldFormat struct {
@@ -118,9 +120,8 @@ type fieldFormat struct {
 	hasOnlyLineStops bool
 	// isOrdinary is set if it stands once, has no rival, and is positional or parted from its siblings by one byte.
 	isOrdinary bool
-	// isCopied is set if appendCopy can make its XML, with the short forms of its tags.
-	isCopied              bool
-	shortOpen, shortClose shortText
+	// isCopied is set if copyFields can draft it.
+	isCopied bool
 }
 
 func (n *node) isGroup() bool { return n.kind == sequenceNode || n.kind == choiceNode }

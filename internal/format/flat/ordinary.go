@@ -112,37 +112,34 @@ func plainPrefix(text []byte) (n int) {
 	return n
 }
 
-// shortText is text that is copied in one step, together with whatever follows it.
-type shortText = [32]byte
-
-// isCopied reports whether a plain value needs nothing but its padding removed from its end, and short tags.
+// isCopied reports whether a plain value needs nothing but its padding removed from its end.
 func isCopied(n *node) bool {
-	return !n.attribute && n.dateFormat == "" && !n.suppressesEmpty && n.pad == " " && !n.rightJustified && max(len(n.empty), len(n.close)) <= len(shortText{})
+	return !n.attribute && n.dateFormat == "" && !n.suppressesEmpty && n.pad == " " && !n.rightJustified
 }
 
-// appendCopy appends the element of such a field. Copies of a fixed size take a fraction of the time of others.
-func (n *node) appendCopy(xml, value []byte) []byte {
-	const size = len(shortText{})
-	for len(value) >= 8 && value[len(value)-1] == ' ' {
-		value = value[:len(value)-bits.LeadingZeros64(binary.LittleEndian.Uint64(value[len(value)-8:])^ones*' ')/8]
+// copyFields drafts as many of the first items as are such values and short, and returns their number.
+func copyFields(draft, text []byte, items []item) (_ []byte, count int) {
+	at := len(draft)
+	for ; count < len(items); count++ {
+		it := &items[count]
+		from, to := int(it.from), int(it.to)
+		if !it.node.isCopied || it.traits&notPlain != 0 || from+shortSize > cap(text) || at+headSize+shortSize > cap(draft) {
+			break
+		}
+		for to > from && text[to-1] == ' ' {
+			if to--; to-from >= 8 {
+				to -= bits.LeadingZeros64(binary.LittleEndian.Uint64(text[to-8:])^ones*' ') / 8
+			}
+		}
+		markup, piece := it.node.markup+wholeField, (*[headSize + shortSize]byte)(draft[at:cap(draft)])
+		if to-from >= longValue {
+			break
+		} else if to == from {
+			markup = it.node.markup + emptyField
+		}
+		appendHead(piece[:0], markup, to-from)
+		copyShort((*shortText)(piece[headSize:]), (*shortText)(text[from:cap(text)]))
+		at += headSize + to - from
 	}
-	for len(value) > 0 && value[len(value)-1] == ' ' {
-		value = value[:len(value)-1]
-	}
-	if len(value) == 0 {
-		return append(xml, n.empty...)
-	}
-	if len(value) > size || cap(value) < size || cap(xml)-len(xml) < 3*size {
-		return append(append(append(xml, n.open...), value...), n.close...)
-	}
-	room, valueAt := xml[len(xml):len(xml)+3*size], len(n.open)
-	copyShort(room, n.shortOpen[:])
-	copyShort(room[valueAt:], value[:size])
-	copyShort(room[valueAt+len(value):], n.shortClose[:])
-	return xml[:len(xml)+valueAt+len(value)+len(n.close)]
-}
-
-// copyShort copies a shortText by halves, for which the compiler calls nothing.
-func copyShort(dst, src []byte) {
-	*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = [16]byte(src), [16]byte(src[16:])
+	return draft[:at], count
 }

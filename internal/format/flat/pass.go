@@ -16,8 +16,6 @@ type pass struct {
 	parser
 	renderer renderer
 	spool    *stage.Spool
-	// drafter is nil where each document's XML is needed at once.
-	drafter *drafter
 	// isAlone is set for a document that was suspended alone, and so has no header or trailer.
 	isAlone bool
 	// start is where the current section starts in the window.
@@ -100,9 +98,9 @@ func (p *pass) tooLarge() *message.Failure {
 	return p.locate(failure, p.document.root, p.start, p.start)
 }
 
-// inspect makes XML of the section that has just been parsed, and finds its values.
+// inspect makes XML of the section that has just been rendered, and finds its values.
 func (p *pass) inspect(s *section) (failure *message.Failure) {
-	p.renderer.xml = p.renderer.render(p.renderer.xml[:0])
+	p.renderer.expand(s.markups)
 	if p.values = p.values[:0]; s.inspector != nil {
 		_, p.values, failure = s.inspector.Inspect(p.renderer.xml, p.values)
 	}
@@ -239,7 +237,8 @@ func (p *pass) isAtBoundary() bool {
 // accept spools a document that fits its layout, though its values may be at fault.
 func (p *pass) accept(end int, failure *message.Failure) error {
 	d := p.document
-	isDraft := failure == nil && p.drafter != nil && p.drafter.take(&p.renderer, p.start, end)
+	p.renderer.render()
+	isDraft := failure == nil && p.renderer.badValue == nil && len(p.renderer.draft) <= p.largestDraft
 	if !isDraft {
 		if failure = cmp.Or(failure, p.inspect(d)); len(p.renderer.xml) > int(p.limits.DocumentSize) {
 			return p.tooLarge()
@@ -253,7 +252,7 @@ func (p *pass) accept(end int, failure *message.Failure) error {
 		return p.suspend(end, failure)
 	}
 	if p.start = end; isDraft {
-		return p.spool.AddDraft(&p.drafter.kind, p.drafter.draft)
+		return p.spool.AddDraft(d.kind, p.renderer.draft)
 	}
 	return p.spool.Add(d.kind, p.renderer.xml, p.values, nil)
 }

@@ -132,7 +132,7 @@ func FuzzParser(f *testing.F) {
 		reading := stage.Reading{Recoverable: true}
 		usual, slow = append(usual, newReader(f, reading, schemas...)), append(slow, newReader(f, reading, schemas...))
 		d := slow[len(slow)-1]
-		d.windowSize, d.drafting = 1, nil
+		d.windowSize, d.largestDraft = 1, 0
 		for _, each := range []*disassembler{d, usual[len(usual)-1]} { // these judge a file by its first window
 			each.row, each.document.hasReturns = nil, true
 		}

@@ -12,53 +12,66 @@ import (
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
-// renderer turns a parser's items into XML.
+// renderer turns a parser's items into a draft of their XML.
 type renderer struct {
 	*parser
-	xml []byte
+	draft, xml []byte
 	// open holds the records that have started, outermost first.
 	open []openRecord
 	// badValue is the first value that XML cannot hold. Such a value is left out.
-	badValue                   *message.Failure
-	unescaped, date, attribute []byte
+	badValue                            *message.Failure
+	unescaped, date, escaped, attribute []byte
 }
 
-type openRecord struct {
-	// start and tagEnd are the offsets of its start tag's < and >.
-	start, tagEnd int
-}
+// openRecord has the offsets in the draft of a record's start, of the end of its attributes, and of its content if it has none of those.
+type openRecord struct{ start, tagEnd, content int }
 
-func (r *renderer) render(xml []byte) []byte {
-	const manyItems = 1 << 14
-	if len(r.items) > manyItems { // growing step by step would take several times the memory
-		xml = slices.Grow(xml, r.leastSize()*17/16)
+func (r *renderer) render() {
+	draft, items := r.draft[:0], r.items
+	if len(items) > manyItems {
+		draft = slices.Grow(draft, headSize*len(items)+int(items[len(items)-1].to-items[0].from))
 	}
 	r.open, r.badValue = r.open[:0], nil
-	for i := range r.items {
-		it := &r.items[i]
-		n := it.node
-		if n.kind == recordNode {
-			xml = r.renderRecord(xml, it)
-			continue
+	for i := 0; i < len(items); i++ {
+		if items[i].node.isCopied {
+			var count int
+			draft, count = copyFields(draft, r.text, items[i:])
+			i += count // the end of a record is always left
 		}
-		value := r.text[it.from:it.to]
-		if n.isCopied && it.traits&notPlain == 0 {
-			xml = n.appendCopy(xml, value)
-			continue
-		}
-		switch value = r.valueOf(it); {
-		case len(value) == 0 && n.suppressesEmpty:
-		case n.attribute:
-			xml = r.renderAttribute(xml, n, value)
-		case len(value) == 0:
-			xml = append(xml, n.empty...)
-		case it.traits&notPlain != 0:
-			xml = append(xmlscan.AppendText(append(xml, n.open...), string(value)), n.close...)
-		default:
-			xml = append(append(append(xml, n.open...), value...), n.close...)
+		if it := &items[i]; it.node.kind == recordNode {
+			draft = r.renderRecord(draft, it)
+		} else {
+			draft = r.renderField(draft, it)
 		}
 	}
-	return xml
+	r.draft = draft
+}
+
+// With manyItems, a buffer that grew step by step would take several times the memory.
+const manyItems = 1 << 14
+
+// expand makes the XML of the draft.
+func (r *renderer) expand(ms markups) {
+	if r.xml = r.xml[:0]; len(r.items) > manyItems {
+		r.xml = slices.Grow(r.xml, r.leastSize()*17/16)
+	}
+	r.xml = ms.expand(r.xml, r.draft)
+}
+
+func (r *renderer) renderField(draft []byte, it *item) []byte {
+	n, value := it.node, r.valueOf(it)
+	switch {
+	case len(value) == 0 && n.suppressesEmpty:
+		return draft
+	case n.attribute:
+		return r.renderAttribute(draft, n, value)
+	case len(value) == 0:
+		return appendHead(draft, n.markup+emptyField, 0)
+	case it.traits&notPlain != 0:
+		r.escaped = xmlscan.AppendText(r.escaped[:0], string(value))
+		value = r.escaped
+	}
+	return appendPiece(draft, n.markup+wholeField, value)
 }
 
 // valueOf returns a field's value, and notes one that is bad.
@@ -67,33 +80,37 @@ func (r *renderer) valueOf(it *item) []byte {
 	if it.traits&hasEscapes != 0 {
 		value = r.unescape(it)
 	}
-	if value = it.node.trim(value); it.canBeBad() {
+	if value = it.node.trim(value); it.traits&notPlain != 0 || it.node.dateFormat != "" {
 		return r.convert(it, value)
 	}
 	return value
 }
 
-func (it *item) canBeBad() bool { return it.traits&notPlain != 0 || it.node.dateFormat != "" }
-
-func (r *renderer) renderRecord(xml []byte, it *item) []byte {
-	n := it.node
-	if it.traits != endsRecord {
-		r.open = append(r.open, openRecord{len(xml), len(xml) + len(n.open) - 1})
-		return append(xml, n.open...)
+func (r *renderer) renderRecord(draft []byte, it *item) []byte {
+	n, start := it.node, len(draft)
+	switch {
+	case it.traits == endsRecord:
+	case n.hasAttributes:
+		r.open = append(r.open, openRecord{start, start + headSize, start + 2*headSize})
+		return appendHead(appendHead(draft, n.markup+beforeAttributes, 0), n.markup+afterAttributes, 0)
+	default:
+		r.open = append(r.open, openRecord{start: start, content: start + headSize})
+		return appendHead(draft, n.markup+recordStartTag, 0)
 	}
-	start := r.open[len(r.open)-1].start
-	if r.open = r.open[:len(r.open)-1]; n.suppressesEmpty && n.parent != nil && len(xml) == start+len(n.open) {
-		return xml[:start]
+	record := r.open[len(r.open)-1]
+	if r.open = r.open[:len(r.open)-1]; n.suppressesEmpty && n.parent != nil && len(draft) == record.content {
+		return draft[:record.start]
 	}
-	return append(xml, n.close...)
+	return appendHead(draft, n.markup+recordEndTag, 0)
 }
 
-func (r *renderer) renderAttribute(xml []byte, n *node, value []byte) []byte {
-	r.attribute = append(xmlscan.AppendAttrValue(append(r.attribute[:0], n.open...), string(value)), n.close...)
+func (r *renderer) renderAttribute(draft []byte, n *node, value []byte) []byte {
+	r.escaped = xmlscan.AppendAttrValue(r.escaped[:0], string(value))
+	r.attribute = appendPiece(r.attribute[:0], n.markup+wholeField, r.escaped)
 	record := &r.open[len(r.open)-1]
-	xml = slices.Insert(xml, record.tagEnd, r.attribute...)
+	draft = slices.Insert(draft, record.tagEnd, r.attribute...)
 	record.tagEnd += len(r.attribute)
-	return xml
+	return draft
 }
 
 func (r *renderer) unescape(it *item) []byte {
