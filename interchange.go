@@ -22,6 +22,7 @@ func (i *Interchange) Close() error { return i.processed.Close() }
 func (i *Interchange) Documents(ctx context.Context) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
 		var found message.Context
+		var bodies copier
 		for m, err := range i.processed.Documents.Messages() {
 			if err == nil {
 				err = ctx.Err()
@@ -36,13 +37,30 @@ func (i *Interchange) Documents(ctx context.Context) iter.Seq2[Document, error] 
 			found = m.AppendContent(found[:0])
 			body := m.Body
 			if !i.reusesBody {
-				body = bytes.Clone(body)
+				body = bodies.clone(body)
 			}
 			if !yield(Document{Sequence: m.Sequence, Type: m.Type, Body: body, Properties: newProperties(found)}, err) {
 				return
 			}
 		}
 	}
+}
+
+// copier copies small bodies into blocks, since allocating each costs a tenth
+// of a split. A body that is kept holds on to no more than one block.
+type copier struct{ block []byte }
+
+func (c *copier) clone(body []byte) []byte {
+	const blockSize = 4 << 10
+	if len(body) == 0 || len(body) > blockSize/4 {
+		return bytes.Clone(body)
+	}
+	if len(body) > len(c.block) {
+		c.block = make([]byte, blockSize)
+	}
+	size := copy(c.block, body)
+	body, c.block = c.block[:size:size], c.block[size:]
+	return body
 }
 
 // Envelopes yields the envelopes in the order in which they start, empty ones too. An error is the last thing yielded.

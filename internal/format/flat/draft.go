@@ -26,13 +26,20 @@ const shortSize = len(shortText{})
 
 // copyShort goes by halves, for which the compiler calls nothing.
 func copyShort(dst, src *shortText) {
-	*(*[16]byte)(dst[:]), *(*[16]byte)(dst[16:]) = [16]byte(src[:]), [16]byte(src[16:])
+	*(*[16]byte)(dst[:]) = [16]byte(src[:])
+	*(*[16]byte)(dst[16:]) = [16]byte(src[16:])
+}
+
+// shortAt returns the shortText at an offset, which may reach into a slice's spare capacity.
+func shortAt(text []byte, at int) *shortText {
+	return (*shortText)(text[at : at+shortSize : at+shortSize])
 }
 
 // markup is what stands around a value.
 type markup struct {
 	before, after           []byte
 	shortBefore, shortAfter shortText
+	isShort                 bool
 }
 
 // markups are those of one layout.
@@ -66,7 +73,7 @@ func (ms *markups) number(n *node) {
 }
 
 func (ms *markups) add(before, after []byte) {
-	m := markup{before: before, after: after}
+	m := markup{before: before, after: after, isShort: max(len(before), len(after)) < shortSize}
 	copy(m.shortBefore[:], before)
 	copy(m.shortAfter[:], after)
 	*ms = append(*ms, m)
@@ -117,18 +124,19 @@ func (ms markups) head(draft []byte) (_ *markup, length int) {
 
 // expandShort goes as far as all is short, and both slices have room beyond.
 func (ms markups) expandShort(xml, draft []byte) (longer, rest []byte) {
+	const pieceSize, roomSize = headSize + shortSize, 3 * shortSize
 	from, to := 0, len(xml)
-	for from < len(draft) && from+headSize+shortSize <= cap(draft) && to+3*shortSize <= cap(xml) {
-		piece, room := (*[headSize + shortSize]byte)(draft[from:cap(draft)]), (*[3 * shortSize]byte)(xml[to:cap(xml)])
-		m, length := ms.head(piece[:])
-		before, after := len(m.before), len(m.after)
-		if length == longValue || before > shortSize || after > shortSize {
+	for end := min(len(draft), cap(draft)-pieceSize); from < end && to+roomSize <= cap(xml); {
+		piece, room := draft[from:from+pieceSize:from+pieceSize], xml[to:to+roomSize:to+roomSize]
+		m, length := ms.head(piece)
+		if length == longValue || !m.isShort {
 			break
 		}
-		copyShort((*shortText)(room[:]), &m.shortBefore)
-		copyShort((*shortText)(room[before:]), (*shortText)(piece[headSize:]))
-		copyShort((*shortText)(room[before+length:]), &m.shortAfter)
-		from, to = from+headSize+length, to+before+length+after
+		before := len(m.before) & (shortSize - 1) // which tells the compiler that it is in range
+		copyShort(shortAt(room, 0), &m.shortBefore)
+		copyShort(shortAt(room, before), shortAt(piece, headSize))
+		copyShort(shortAt(room, before+length), &m.shortAfter)
+		from, to = from+headSize+length, to+before+length+len(m.after)
 	}
 	return xml[:to], draft[from:]
 }

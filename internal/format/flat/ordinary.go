@@ -119,27 +119,36 @@ func isCopied(n *node) bool {
 
 // copyFields drafts as many of the first items as are such values and short, and returns their number.
 func copyFields(draft, text []byte, items []item) (_ []byte, count int) {
+	const pieceSize = headSize + shortSize
 	at := len(draft)
 	for ; count < len(items); count++ {
 		it := &items[count]
-		from, to := int(it.from), int(it.to)
-		if !it.node.isCopied || it.traits&notPlain != 0 || from+shortSize > cap(text) || at+headSize+shortSize > cap(draft) {
+		from, length := int(it.from), int(it.to-it.from)
+		if !it.node.isCopied || it.traits&notPlain != 0 || from+shortSize > cap(text) || at+pieceSize > cap(draft) {
 			break
 		}
-		for to > from && text[to-1] == ' ' {
-			if to--; to-from >= 8 {
-				to -= bits.LeadingZeros64(binary.LittleEndian.Uint64(text[to-8:])^ones*' ') / 8
-			}
+		if length > 0 && text[it.to-1] == ' ' {
+			length = unpaddedLength(text[from:it.to])
 		}
-		markup, piece := it.node.markup+wholeField, (*[headSize + shortSize]byte)(draft[at:cap(draft)])
-		if to-from >= longValue {
+		markup, piece := it.node.markup+wholeField, draft[at:at+pieceSize:at+pieceSize]
+		if length >= longValue {
 			break
-		} else if to == from {
+		} else if length == 0 {
 			markup = it.node.markup + emptyField
 		}
-		appendHead(piece[:0], markup, to-from)
-		copyShort((*shortText)(piece[headSize:]), (*shortText)(text[from:cap(text)]))
-		at += headSize + to - from
+		appendHead(piece[:0], markup, length)
+		copyShort(shortAt(piece, headSize), shortAt(text, from))
+		at += headSize + length
 	}
 	return draft[:at], count
+}
+
+func unpaddedLength(value []byte) int {
+	end := len(value)
+	for end > 0 && value[end-1] == ' ' {
+		if end--; end >= 8 {
+			end -= bits.LeadingZeros64(binary.LittleEndian.Uint64(value[end-8:])^ones*' ') / 8
+		}
+	}
+	return end
 }

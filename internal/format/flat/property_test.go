@@ -128,7 +128,7 @@ func TestReadingUndoesWriting(t *testing.T) {
 func FuzzParser(f *testing.F) {
 	var usual, slow []*disassembler
 	add := func(input string, schemas ...string) {
-		f.Add(uint8(len(usual)), strings.Repeat(input+"\r\n", 3))
+		f.Add(uint8(len(usual)), strings.Repeat(input+"\r\n", 12))
 		reading := stage.Reading{Recoverable: true}
 		usual, slow = append(usual, newReader(f, reading, schemas...)), append(slow, newReader(f, reading, schemas...))
 		d := slow[len(slow)-1]
