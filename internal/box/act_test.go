@@ -215,3 +215,30 @@ func TestResendGoesAgainAndRecordsEachDestination(t *testing.T) {
 		f.equal("destinations left", f.rowCount("sent"), 0)
 	})
 }
+
+func TestDocumentsThatAreResumedTogetherShareARow(t *testing.T) {
+	onBoth(t, func(f *fixture) {
+		all := bodies("m", 20)
+		in := intake(len(all))
+		p := f.Begin(f.ctx, in)
+		for i, body := range all {
+			bad := order(in, i+1, body)
+			bad.Failure = refused
+			f.must(p.Add(bad, nil))
+		}
+		_, err := p.Commit()
+		f.must(err)
+		f.changed(len(all))(f.Resume(f.ctx, Query{}, operator))
+		c, err := f.ClaimResumed(f.ctx, len(all))
+		f.must(err)
+		for i, d := range f.deliveries(c) {
+			in.Found, in.Replaces = 1, &d.Stored
+			again := f.Begin(f.ctx, in)
+			f.must(again.Add(order(in, i+1, all[i]), out))
+			c.Mark(d, Republish(again))
+		}
+		f.must(c.Settle(f.ctx))
+		f.equal("rows, republished and queued", f.rowCount("delivery"), 2)
+		f.equal("delivered", f.delivered("out"), all)
+	})
+}

@@ -232,9 +232,17 @@ func (c *Claim) checkLease(t *tx) error {
 func (c *Claim) outcomes(t *tx) []row {
 	after := make([]row, 0, len(c.rows))
 	for i := range c.rows {
+		first := len(after)
 		for _, m := range c.marks[i] {
-			if !m.members.empty() {
-				after = append(after, m.apply(c.rows[i].only(m.members), c.node.name, t.clock))
+			if m.members.empty() {
+				continue
+			}
+			// Resumed documents each have a publication of their own, yet end alike.
+			next := m.apply(c.rows[i].only(m.members), c.node.name, t.clock)
+			if n := len(after); n > first && after[n-1].only(next.members) == next {
+				after[n-1].members = after[n-1].members.or(next.members)
+			} else {
+				after = append(after, next)
 			}
 		}
 		if rest := c.rows[i].only(c.unmarked(i)); !rest.members.empty() {

@@ -160,7 +160,7 @@ func (d *dispatch) checkUnique(ctx context.Context) (*box.Uniqueness, error) {
 		Key: d.intake.Port + "\x00" + identity.Key, For: identity.For,
 		Override: resumed != nil && resumed.Failure != nil && resumed.Failure.Code == message.Duplicate,
 		Refusal: func(first box.KeyHolder) *message.Failure {
-			failure := message.Failf(message.Duplicate, "an interchange with %s was published at %s, as %s; terminate this one, or resume it to publish it all the same",
+			failure := message.Failf(message.Duplicate, "an interchange with %s was published at %s, as %s; resume this one only if it is to be published all the same",
 				identity.Described, first.Published.In(d.receiver.App.Zone).Format(time.RFC3339), first.Interchange)
 			failure.Stage = message.CheckStage
 			return failure
