@@ -25,6 +25,9 @@ func SetFromFile(path string) error {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
+		if strings.ContainsAny(line, "\x00\ufffd") { // which also matches bytes that are not UTF-8
+			return fmt.Errorf("%s:%d: this line is not UTF-8 text; save the file as UTF-8", path, i+1)
+		}
 		parts := assignment.FindStringSubmatch(line)
 		if parts == nil { // the line is not shown, as it may be a secret
 			return fmt.Errorf("%s:%d: expected NAME=value, on one line", path, i+1)

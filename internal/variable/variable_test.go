@@ -49,6 +49,7 @@ func TestSetFromFile(t *testing.T) {
 		"V=a\nV=b":           "b",
 		"V=a # why":          ":1: V: what follows the #",
 		"V=\"a\nb\"":         ":1: V: the value starts with a quote",
+		"V=hunter2\xfc\r\n":  ":1: this line is not UTF-8",
 		"\nhunter2":          ":2: expected NAME=value",
 	} {
 		t.Setenv("V", "from the shell")
