@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func newEndpoint(server, folder, names string) endpoint {
 	e := endpoint{server: server, folder: path.Clean(folder), names: names}
 	if server == "" {
 		e.local, _ = os.Stat(folder)
+		if runtime.GOOS == "windows" { // for folders that are yet to be made
+			e.folder = strings.ToLower(strings.TrimSuffix(filepath.Clean(folder), `\`))
+		}
 	}
 	return e
 }

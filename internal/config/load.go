@@ -24,6 +24,7 @@ import (
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/variable"
+	"github.com/postroom-io/postroom/internal/winpath"
 )
 
 // Load reads a configuration file, which may name those parts, its schemas and its maps. It creates
@@ -180,6 +181,9 @@ func (l *loader) path(k key, written string) string {
 	if runtime.GOOS != "windows" && regexp.MustCompile(`^([A-Za-z]:[/\\]|\\)`).MatchString(written) {
 		l.add(l.line(k), k[:1], false, written+" is a Windows path; give a path on this system")
 		return ""
+	} else if err := winpath.CheckRoot(written); err != nil {
+		l.add(l.line(k), k[:1], false, err.Error())
+		return ""
 	}
-	return l.setup.Path(strings.ReplaceAll(written, `\`, "/"))
+	return l.setup.Path(filepath.FromSlash(strings.ReplaceAll(written, `\`, "/")))
 }

@@ -2,6 +2,7 @@
 package winpath
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,6 +16,15 @@ func Join(folder, written string) string {
 		return name
 	}
 	return filepath.Join(folder, name)
+}
+
+// CheckRoot refuses \in and D:in on Windows, where they depend on the current
+// drive or folder, and would quietly be taken as relative.
+func CheckRoot(path string) error {
+	if !filepath.IsAbs(path) && (filepath.VolumeName(path) != "" || path != "" && os.IsPathSeparator(path[0])) {
+		return fmt.Errorf(`%s is neither a full path nor a relative one; start it as in D:\folder or \\server\share`, path)
+	}
+	return nil
 }
 
 // Listings remembers the folders that it has read. It is not safe for concurrent use.

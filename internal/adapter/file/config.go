@@ -10,6 +10,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
+	"github.com/postroom-io/postroom/internal/winpath"
 	"github.com/postroom-io/postroom/internal/quantity"
 )
 
@@ -59,11 +60,17 @@ func (*SendConfig) Transport() string { return transport }
 // Address implements adapter.Config.
 func (c *SendConfig) Address() string { return filepath.Join(c.Folder, c.Name) }
 
-// resolve refuses a Windows path on other systems, where it would quietly
-// become one oddly named folder.
+// resolve refuses the paths that would quietly become an odd folder within the application's.
 func resolve(path string, setup adapter.Setup, problems *adapter.Problems) string {
 	if runtime.GOOS != "windows" && (strings.Contains(path, `\`) || strings.Index(path, ":/") == 1) {
 		problems.Errorf("folder", "%s is a Windows path; give a path on this system, with forward slashes", path)
+	} else if err := winpath.CheckRoot(path); err != nil {
+		problems.Errorf("folder", "%v", err)
 	}
-	return setup.Path(path)
+	path = setup.Path(path)
+	// Windows drops the dots and spaces that end a path, but not once a file's name follows.
+	if full, err := filepath.Abs(path); err == nil && path != "" && runtime.GOOS == "windows" {
+		return full
+	}
+	return path
 }
