@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -38,16 +37,15 @@ func (d disk) List() ([]string, error) {
 	return dir.Readdirnames(0)
 }
 
-func (d disk) open(name string, flag int) (*os.File, error) {
-	return os.OpenFile(d.Path(name), flag, 0o666)
+func (d disk) open(name string, flag int) (file *os.File, err error) {
+	err = patiently(func() error { file, err = os.OpenFile(d.Path(name), flag, 0o666); return err })
+	return file, err
 }
 
 func (d disk) Sync() error { return durable.SyncFolder(d.path) }
 
-func (d disk) Stat(name string) (fs.FileInfo, error) { return os.Lstat(d.Path(name)) }
-
 func (d disk) Read(name string, offset, length int64) (folder.Content, error) {
-	file, err := os.OpenFile(d.Path(name), os.O_RDONLY|plainFile, 0)
+	file, err := openToRead(d.Path(name))
 	if err != nil {
 		return nil, err
 	}
@@ -85,10 +83,10 @@ func (d disk) Append(ctx context.Context, name string) (folder.File, error) {
 	}
 }
 
-func (d disk) Truncate(name string, size int64) error { return os.Truncate(d.Path(name), size) }
+func (d disk) Truncate(name string, size int64) error {
+	return patiently(func() error { return os.Truncate(d.Path(name), size) })
+}
 
 func (d disk) Link(existing, name string) error { return os.Link(d.Path(existing), d.Path(name)) }
-
-func (d disk) Remove(name string) error { return os.Remove(d.Path(name)) }
 
 func (disk) Close() error { return nil }

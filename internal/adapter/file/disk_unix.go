@@ -4,6 +4,7 @@ package file
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +14,15 @@ import (
 
 // plainFile keeps an open from following a link or waiting on a pipe.
 const plainFile = unix.O_NOFOLLOW | unix.O_NONBLOCK
+
+// patiently has nothing to wait for, since no program can hold a file against others here.
+func patiently(action func() error) error { return action() }
+
+func openToRead(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|plainFile, 0) }
+
+func (d disk) Stat(name string) (fs.FileInfo, error) { return os.Lstat(d.Path(name)) }
+
+func (d disk) Remove(name string) error { return os.Remove(d.Path(name)) }
 
 func (d disk) Rename(from, to string) error { return os.Rename(d.Path(from), d.Path(to)) }
 

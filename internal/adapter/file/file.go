@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -32,7 +33,10 @@ func (c *SendConfig) NewSender(env adapter.Env) (adapter.Sender, error) {
 func (c *ReceiveConfig) NewReceiver(env adapter.Env) (adapter.Receiver, error) {
 	files := newDisk(c.Folder, c.application, env)
 	_ = files.Reach() // a failure is reported by the first listing
-	return receiver{&folder.Receiver{FS: files, Settings: c.ReceiveSettings, Env: env, LeaveReadOnly: true, Describe: describe}}, nil
+	return receiver{&folder.Receiver{
+		FS: files, Settings: c.ReceiveSettings, Env: env, Describe: describe,
+		LeaveReadOnly: true, AskingBarsWriters: runtime.GOOS == "windows",
+	}}, nil
 }
 
 type receiver struct{ *folder.Receiver }

@@ -90,10 +90,12 @@ func TestPollingAloneFindsFilesAndARemovedFolder(t *testing.T) {
 	store := &at.Store{}
 	at.Run(t, pollOnly(r), store.Sink)
 	for round := 1; round <= 2; round++ {
-		check(t, os.MkdirAll(dir, 0o777))
-		at.Write(t, dir, "a.xml", "<a/>")
+		// Windows refuses or delays the removal of a folder while it is being looked at.
+		testkit.Eventually(t, "the drop", func() bool {
+			return os.MkdirAll(dir, 0o777) == nil && os.WriteFile(filepath.Join(dir, "a.xml"), []byte("<a/>"), 0o644) == nil
+		})
 		testkit.Eventually(t, "the file", func() bool { return len(store.Received()) == round })
-		check(t, os.RemoveAll(dir))
+		testkit.Eventually(t, "the removal", func() bool { return os.RemoveAll(dir) == nil })
 	}
 }
 
@@ -111,6 +113,14 @@ func (share) Writers(string) folder.Writers { return folder.WritersUnknown }
 
 func (share) Age(fs.FileInfo) time.Duration { return 0 }
 
+// many is a tenth with -short, which is for Wine: there each call on a file goes through one slow server.
+func many(n int) int {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}
+
 func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 	t.Parallel()
 	const text = "\ufeff<?xml version='1.0'?><!--c--><!DOCTYPE a><a b='é'>中&amp;<![CDATA[😀]]><c/></a>"
@@ -118,6 +128,9 @@ func TestAFileCutAtAnyByteIsLeftUntilItIsWhole(t *testing.T) {
 	check(t, err)
 	const gbk = "<?xml version='1.0' encoding='GBK'?><a>\xd6\xd0</a>"
 	for whole, passThrough := range map[string]bool{text: false, text[3:]: true, utf16: false, gbk: true} {
+		if testing.Short() && whole != gbk {
+			continue
+		}
 		r, dir := newReceiver(t, folder.ReceiveSettings{Poll: brief, Patience: never})
 		store := &at.Store{PassThrough: passThrough}
 		path := func(cut int) string { return filepath.Join(dir, fmt.Sprint(cut, ".xml")) }
@@ -292,8 +305,10 @@ func TestLinksAndFoldersAreLeft(t *testing.T) {
 	r, dir := newReceiver(t, folder.ReceiveSettings{})
 	elsewhere := t.TempDir()
 	at.Write(t, elsewhere, "private.xml", "<private/>")
-	if err := os.Symlink(filepath.Join(elsewhere, "private.xml"), filepath.Join(dir, "link.xml")); err != nil {
-		t.Skip(err)
+	link := filepath.Join(dir, "link.xml")
+	made := os.Symlink(filepath.Join(elsewhere, "private.xml"), link)
+	if _, err := os.Lstat(link); err != nil { // Wine reports success, and makes none
+		t.Skip(made, err)
 	}
 	check(t, os.Mkdir(filepath.Join(dir, "folder.xml"), 0o777))
 	store := &at.Store{}
@@ -311,7 +326,7 @@ func TestNodesSharingAFolderPublishEachFileOnce(t *testing.T) {
 		at.Run(t, r, store.Sink)
 	}
 	var want []string
-	for i := range 300 {
+	for i := range many(300) {
 		want = append(want, fmt.Sprintf("<a n='%d'/>", i))
 		at.Write(t, dir, fmt.Sprint(i, ".xml"), want[i])
 	}

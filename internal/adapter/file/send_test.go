@@ -108,16 +108,16 @@ func TestALargeBatchRepeatedInAnotherOrderLeavesOneCopy(t *testing.T) {
 	t.Parallel()
 	for name, mode := range map[string]folder.Mode{"%Region%.xml": folder.CreateNew, "all.txt": folder.Append} {
 		sender, dir := newSender(t, name, mode)
-		batch := messages(150)
+		batch := messages(many(150))
 		sender.Send(t.Context(), batch, false)
 		want := at.Files(t, dir)
 		maps.DeleteFunc(want, func(name, _ string) bool { return name[0] == '.' })
-		if size := len(strings.Join(slices.Collect(maps.Values(want)), "")); size != 150*1024 {
+		if size := len(strings.Join(slices.Collect(maps.Values(want)), "")); size != len(batch)*1024 {
 			t.Fatalf("%d bytes were written", size)
 		}
 		slices.Reverse(batch)
-		deliver(t, sender, false, batch[:70]...)
-		deliver(t, sender, false, batch[70:]...)
+		deliver(t, sender, false, batch[:many(70)]...)
+		deliver(t, sender, false, batch[many(70):]...)
 		at.FolderHolds(t, dir, want)
 	}
 }

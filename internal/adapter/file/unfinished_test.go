@@ -33,7 +33,7 @@ func TestWellFormedXMLWaitsForItsWriter(t *testing.T) {
 	for _, opensLate := range []bool{false, true} {
 		r, dir := newReceiver(t, folder.ReceiveSettings{Patience: brief})
 		at.Write(t, dir, "a.xml", "<a/>")
-		if r.FS.Writers("a.xml") == folder.WritersUnknown || opensLate && runtime.GOOS == "windows" {
+		if r.FS.Writers("a.xml") == folder.WritersUnknown {
 			t.Skip("writers cannot be seen in this folder")
 		}
 		var writer *os.File
@@ -157,7 +157,7 @@ func TestTwoStoresOnOneFolderShareTheFilesOut(t *testing.T) {
 		r.Env.StoreID = fmt.Sprint(i)
 		stops = append(stops, at.Run(t, r, store.Sink))
 	}
-	const count = 200
+	count := many(200)
 	for i := range count {
 		at.Write(t, dir, fmt.Sprint(i, ".xml"), "<a/>")
 	}

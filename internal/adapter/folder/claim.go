@@ -66,7 +66,7 @@ func (w *watch) claim(c *candidate, original string, head []byte) error {
 		return adapter.ErrChanged
 	case err != nil:
 		return w.explain(c, "cannot examine it", err)
-	case !sameFile(c.seen, now):
+	case !sameFile(c.seen, now), w.AskingBarsWriters && w.askWriters(c) == OpenForWriting:
 		return adapter.ErrChanged
 	}
 	before := c.name

@@ -33,6 +33,9 @@ type Receiver struct {
 	// LeaveReadOnly is for folders in which a file that nobody may write is
 	// one that is meant to stay.
 	LeaveReadOnly bool
+	// AskingBarsWriters is set where FS.Writers makes the open of a writer fail,
+	// if the two coincide. It is then not asked about a file that looks unfinished.
+	AskingBarsWriters bool
 	// Describe returns the transport's properties for a file.
 	Describe func(path string, info fs.FileInfo) message.Context
 }

@@ -86,18 +86,19 @@ func (w *watch) offer(ctx context.Context, c *candidate, original string, mayGro
 	}
 	if size <= headLength {
 		item.Body = bytes.NewReader(head)
+		_ = release() // Windows lets nobody replace a file that is open
 	}
 	item.MayGrow = mayGrow
 	item.Confirm = func() error {
-		_ = release() // Windows will not rename a file that is open
+		_ = release() // some servers will not rename a file that is open
 		return w.claim(c, original, head)
 	}
 	return w.sink(ctx, item)
 }
 
-// explain tells a file that was changed or taken away from a real fault.
+// explain tells a file that was changed, taken away or is being written from a real fault.
 func (w *watch) explain(c *candidate, what string, cause error) error {
-	if now, err := w.FS.Stat(c.name); errors.Is(err, fs.ErrNotExist) || err == nil && !sameFile(c.seen, now) {
+	if now, err := w.FS.Stat(c.name); errors.Is(err, fs.ErrNotExist) || err == nil && (!sameFile(c.seen, now) || w.askWriters(c) == OpenForWriting) {
 		return adapter.ErrChanged
 	}
 	return fmt.Errorf("%s: %w", what, cause)

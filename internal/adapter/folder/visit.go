@@ -42,6 +42,7 @@ type candidate struct {
 	wasted     time.Duration   // the length of the last reading that came too early
 	stored     *adapter.Answer // set once only the deletion remains
 	rejected   bool            // refused as it is now, and not stored
+	hadWriter  bool            // open for writing when that was last asked
 	announced  bool            // the log has said that it is waited for
 	trouble    error
 	failures   int
@@ -114,7 +115,10 @@ func (w *watch) advance(ctx context.Context, c *candidate, renamed bool) (step, 
 		return step{wait: poll, hopeless: true}, errors.New("it is read-only; make it writable to have it received and deleted")
 	}
 
-	writers, still := w.FS.Writers(c.name), time.Since(c.since)
+	writers, still := WritersUnknown, time.Since(c.since)
+	if !w.AskingBarsWriters || c.hadWriter || !w.mayGrow(c, still) {
+		writers = w.askWriters(c)
+	}
 	obstacle := w.obstacle(c, writers)
 	mayGrow := w.mayGrow(c, still)
 	// Waiting out twice the last wasted reading keeps a growing file from
@@ -133,6 +137,12 @@ func (w *watch) advance(ctx context.Context, c *candidate, renamed bool) (step, 
 		w.Env.Log.Info("waiting for a file that may still be being written", "file", w.FS.Path(c.name), "patience", w.Settings.Patience)
 	}
 	return later, nil
+}
+
+func (w *watch) askWriters(c *candidate) Writers {
+	writers := w.FS.Writers(c.name)
+	c.hadWriter = writers == OpenForWriting
+	return writers
 }
 
 // obstacle says why a file may not be taken, however whole it looks. It marks
