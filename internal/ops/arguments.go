@@ -12,8 +12,8 @@ import (
 
 // shellWord and shellQuoting undo wording.ShellWord.
 var (
-	shellWord    = regexp.MustCompile(`(?:'[^']*'|\\'|[^ '])+`)
-	shellQuoting = regexp.MustCompile(`'([^']*)'|\\(')`)
+	shellWord    = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\\'|[^ '])+`)
+	shellQuoting = regexp.MustCompile(`'([^']*)'|\\(')|"([^"]*)"`)
 )
 
 // ParseArguments is the inverse of Query.String, for the target of an audit
@@ -22,7 +22,7 @@ func ParseArguments(text string) (q Query, flags []string) {
 	values, pending := url.Values{}, ""
 	for _, word := range shellWord.FindAllString(text, -1) {
 		name, isFlag := strings.CutPrefix(word, "--")
-		switch word = shellQuoting.ReplaceAllString(word, "$1$2"); {
+		switch word = shellQuoting.ReplaceAllString(word, "$1$2$3"); {
 		case pending != "":
 			values.Set(pending, word)
 			pending = ""

@@ -4,6 +4,7 @@ package wording
 
 import (
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -52,6 +53,10 @@ func ShellWord(text string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=+@"
 	if text != "" && strings.Trim(filepath.ToSlash(text), plain) == "" {
 		return text
+	}
+	// cmd.exe knows only double quotes. Within them, it or PowerShell would still read these.
+	if runtime.GOOS == "windows" && !strings.ContainsAny(text, "\"“”„$`%!") && !strings.HasSuffix(text, `\`) {
+		return `"` + text + `"`
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
