@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,13 +59,14 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.PersistentFlags().Func("env-file", "set environment variables from this `file` of NAME=value lines (repeat for each)", variable.SetFromFile)
+	addEnvFileFlag(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	addGroup(root, "Set up an application:", newInitCommand(), newImportCommand(), newCheckCommand(), newTestCommand(), newConfigSchemaCommand())
-	addGroup(root, "Work on files, with no store:", newSplitCommand(), newMapCommand(), newPackCommand(), newValidateCommand())
-	addGroup(root, "Run the engine:", newRunCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
+	addGroup(root, "Work on files, with no store:",
+		withWildcards(newSplitCommand()), withWildcards(newMapCommand()), withWildcards(newPackCommand()), withWildcards(newValidateCommand()))
+	addGroup(root, "Run the engine:", withWildcards(newRunCommand(nil)), newServiceCommand(), newStatusCommand(), newPortCommand(), newTokenCommand())
 	addGroup(root, "Find and repair messages:",
 		newMessagesCommand(), newShowCommand(), newInterchangeCommand(), newResumeCommand(), newResendCommand(), newTerminateCommand(), newAuditCommand())
 	addGroup(root, "Look after the store:", newBackupCommand(), newStoreCommand())
@@ -71,6 +74,23 @@ func newRootCommand() *cobra.Command {
 	addCompletions(root)
 	return root
 }
+
+func addEnvFileFlag(cmd *cobra.Command) {
+	cmd.PersistentFlags().Var(new(envFiles), "env-file", "set environment variables from this `file` of NAME=value lines (repeat for each)")
+}
+
+// envFiles is the value of --env-file: the absolute paths of the files that have been read.
+type envFiles []string
+
+func (e *envFiles) Set(path string) error {
+	absolute, err := filepath.Abs(path)
+	*e = append(*e, absolute)
+	return cmp.Or(err, variable.SetFromFile(path))
+}
+
+func (e *envFiles) String() string { return strings.Join(*e, ", ") }
+
+func (*envFiles) Type() string { return "file" }
 
 // addGroup lists commands under a title in the help.
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -25,10 +25,12 @@ import (
 type runOptions struct {
 	config, location, console, node, logLevel string
 	untilIdle, json                           bool
+	// serviceStarted is set in a Windows service, and called once the store and the console are open.
+	serviceStarted func()
 }
 
-func newRunCommand() *cobra.Command {
-	var o runOptions
+func newRunCommand(serviceStarted func()) *cobra.Command {
+	o := runOptions{serviceStarted: serviceStarted}
 	cmd := &cobra.Command{
 		Use:   "run [FILE...]",
 		Short: "Run the engine: receive, route and send",
@@ -59,7 +61,7 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 		signal.Notify(hangUps, syscall.SIGHUP)
 		defer signal.Stop(hangUps)
 	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := o.untilStopped(cmd.Context())
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once, which loses nothing
 
@@ -122,7 +124,18 @@ func (o *runOptions) run(cmd *cobra.Command, paths []string) (err error) {
 	watching.Go(func() { watcher.Run(ctx) })
 	defer watching.Wait()
 	defer stop()
+	if o.serviceStarted != nil {
+		o.serviceStarted()
+	}
 	return e.Run(ctx, named)
+}
+
+// untilStopped heeds no signal in a service, which Windows may also send SIGTERM when a user logs off.
+func (o *runOptions) untilStopped(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.serviceStarted != nil {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 }
 
 func (o *runOptions) logger(stderr io.Writer) (*slog.Logger, error) {
