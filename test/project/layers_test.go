@@ -38,7 +38,7 @@ var only = map[string][]string{
 	"filter":   {"wording", "datatype", "message"},
 	"box":      {"durable", "wording", "datatype", "message"},
 	"pipeline": {"spool", "wording", "message", "stage"},
-	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "datatype", "message", "soap"},
+	"adapter":  {"spool", "durable", "quantity", "variable", "wording", "winpath", "datatype", "message", "soap"},
 }
 
 // knowsXML is the one transport that may read and write XML, as its messages are WCF-SQL's.
