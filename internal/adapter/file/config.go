@@ -10,8 +10,8 @@ import (
 
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/adapter/folder"
-	"github.com/postroom-io/postroom/internal/winpath"
 	"github.com/postroom-io/postroom/internal/quantity"
+	"github.com/postroom-io/postroom/internal/winpath"
 )
 
 const transport = "FILE"
