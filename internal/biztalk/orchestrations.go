@@ -70,7 +70,7 @@ func (s *standIn) describeMap(name string) string {
 }
 
 func (s *standIn) withoutSource() *flow {
-	s.outcome.Notes = append(s.outcome.Notes, "its .odx is in none of the folders given, or in several, so only its bound ports are known")
+	s.outcome.Notes = append(s.outcome.Notes, "its .odx is in none of the folders given, is in several, or cannot be read, so only its bound ports are known")
 	isReceivePort := func(p portName) bool { return p.element == "ReceivePort" }
 	if !slices.ContainsFunc(s.logical, func(name string) bool { return slices.ContainsFunc(s.bound[name], isReceivePort) }) {
 		s.held.alternatives = []alternative{unknownAlternative}
