@@ -115,4 +115,3 @@ func (w windows) count(pattern string) int {
 	files, _ := filepath.Glob(filepath.Join(w.drive, pattern))
 	return len(files)
 }
-

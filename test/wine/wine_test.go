@@ -54,7 +54,7 @@ send: {out: {filter: exists BTS.ReceivePortName, file: {folder: out, name: a.txt
 	})
 	within("Windows paths, a suspension and a resumption", func(w windows) {
 		const config = `store: 'C:\Büro\Store #1'
-receive: {in: {locations: {drop: {file: {folder: '\\nas\drop\'}}}}}
+receive: {in: {locations: {drop: {file: {folder: '\\nas\drop\'}, pipeline: {pass_through: true}}}}}
 send: {out: {filter: BTS.ReceivePortName == "%s", file: {folder: '%s', name: '%%SourceFileName%%'}}}`
 		configure := func(port, folder string) {
 			testkit.WriteFile(w, w.drive, "Büro/postroom.yaml", asNotepadSaves(fmt.Sprintf(config, port, folder)))
