@@ -2,10 +2,12 @@ package smtp
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"io"
-	netmail "net/mail"
 	"net/textproto"
+	"path"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -44,7 +46,7 @@ func (s *sender) compose(m *adapter.Outbound) (*mail.Msg, error) {
 	} else if own, found := m.Properties.Lookup(message.Subject.Name); found {
 		subject = own.Value
 	}
-	composed.Subject(oneLine(subject))
+	composed.Subject(encodeLookalike(oneLine(subject)))
 	// Mail programs show a repeat once, so two ports and a resend must not look like one.
 	_, domain, _ := strings.Cut(c.from.Address, "@")
 	composed.SetMessageIDWithValue(fmt.Sprintf("%s.%x.%d@%s", m.ID, xxhash.Sum64String(s.port), m.Resends, domain))
@@ -71,7 +73,7 @@ func (s *sender) compose(m *adapter.Outbound) (*mail.Msg, error) {
 	text, _ := c.text.Expand(m, now, asItIs)
 	name, _ := c.name.Expand(m, now, asItIs)
 	composed.SetBodyString(mail.TypeTextPlain, text)
-	composed.SetAttachments([]*mail.File{{Name: oneLine(name), ContentType: mail.ContentType(m.MediaType), Header: textproto.MIMEHeader{}, Writer: writeBody}})
+	composed.SetAttachments([]*mail.File{{Name: attachmentName(name), ContentType: mail.ContentType(m.MediaType), Header: textproto.MIMEHeader{}, Writer: writeBody}})
 	return composed, nil
 }
 
@@ -82,22 +84,34 @@ func oneLine(text string) string {
 	return wording.Start(strings.Join(words, " "), longestHeader)
 }
 
+// encodeLookalike encodes text that mail programs would take to be encoded already. The library encodes only what is not ASCII.
+func encodeLookalike(text string) string {
+	if !strings.Contains(text, "=?") || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return text
+	}
+	const perWord = 36 // leaves room on a line for the header's name
+	var words []string
+	for piece := range slices.Chunk([]byte(text), perWord) {
+		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString(piece)+"?=")
+	}
+	return strings.Join(words, " ")
+}
+
+// attachmentName fits a file system, and one line of a mail once it is encoded. A long one keeps its extension.
+func attachmentName(name string) string {
+	const longestStem, longestExtension = 200, 20 // in bytes
+	extension := oneLine(path.Ext(name))
+	if name = oneLine(name); len(extension) > longestExtension {
+		extension = ""
+	}
+	stem := strings.TrimSuffix(name, extension)
+	return strings.ToValidUTF8(stem[:min(len(stem), longestStem)], "") + extension
+}
+
 // knownCharset passes a label on only if it is one, since a sender may have chosen it.
 func knownCharset(label string) string {
 	if _, err := ianaindex.MIME.Encoding(label); err != nil {
 		return "UTF-8"
 	}
 	return label
-}
-
-func addresses(templates []*adapter.Template, m *adapter.Outbound, now time.Time) (all []*netmail.Address, _ error) {
-	for _, template := range templates {
-		text, complete := template.Expand(m, now, asItIs)
-		address, err := netmail.ParseAddress(text)
-		if !complete || err != nil {
-			return nil, fmt.Errorf("the recipient %s is not one mail address; correct the port's to and cc, or the value that they name", wording.Quote(text))
-		}
-		all = append(all, address)
-	}
-	return all, nil
 }

@@ -25,7 +25,7 @@ const (
 type Config struct {
 	Host       string            `yaml:"host" doc:"The mail server's name or address."`
 	Port       int               `yaml:"port,omitempty" doc:"Default: 587, or 465 with encryption: tls, or 25 with none."`
-	Encryption string            `yaml:"encryption,omitempty" enum:"starttls,tls,none" doc:"How the connection is encrypted. Default: starttls, which the server must then offer."`
+	Encryption string            `yaml:"encryption,omitempty" enum:"starttls,tls,none" doc:"How the connection is encrypted. Default: tls on port 465, and else starttls, which the server must then offer."`
 	TLS        adapter.ClientTLS `yaml:"tls,omitempty" doc:"The authorities to trust, and a client certificate."`
 	Username   string            `yaml:"username,omitempty" doc:"The account to sign in to."`
 	Password   adapter.Secret    `yaml:"password,omitempty" doc:"A secret: ${NAME} or file:PATH."`
@@ -40,13 +40,16 @@ type Config struct {
 	Text    string   `yaml:"text,omitempty" doc:"The text of a mail that has an attachment, with references."`
 
 	from                *mail.Address
-	to, cc              []*adapter.Template
+	to, cc              []recipient
 	subject, name, text *adapter.Template
 }
 
 // Prepare implements adapter.Config.
 func (c *Config) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
+	if c.Port == 465 { // a server there would wait in silence for TLS
+		c.Encryption = cmp.Or(c.Encryption, implicitTLS)
+	}
 	c.Encryption = cmp.Or(c.Encryption, startTLS)
 	c.Port = cmp.Or(c.Port, map[string]int{startTLS: 587, implicitTLS: 465, unencrypted: 25}[c.Encryption])
 	c.Timeout = cmp.Or(c.Timeout, quantity.Duration(time.Minute))
@@ -75,27 +78,18 @@ func (c *Config) prepareMail(setup adapter.Setup, problems *adapter.Problems) {
 		}
 		return parsed
 	}
-	recipients := func(key string, list []string) (templates []*adapter.Template) {
+	recipients := func(key string, list []string) (all []recipient) {
 		for _, text := range list {
-			t := template(key, text)
-			if _, err := mail.ParseAddress(text); t == nil || t.Literal() != text || err == nil {
-				templates = append(templates, t)
-				continue
-			}
-			// One variable may name several people. Outlook and BizTalk part them with semicolons.
-			addresses, err := mail.ParseAddressList(strings.ReplaceAll(text, ";", ","))
-			if err != nil {
-				problems.Errorf(key, "%q is not an address; list them as in [a@example.com, b@example.com]", text)
-			}
-			for _, address := range addresses {
-				templates = append(templates, template(key, address.String()))
+			parsed, err := parseRecipients(text, setup)
+			if all = append(all, parsed...); err != nil {
+				problems.Errorf(key, "%v", err)
 			}
 		}
-		return templates
+		return all
 	}
 	var err error
 	if c.from, err = mail.ParseAddress(c.From); err != nil {
-		problems.Errorf("from", "from must be one address, as in orders@example.com or Orders <orders@example.com>")
+		problems.Errorf("from", "from must be one address, as in orders@example.com or Orders <orders@example.com>, with a name that has a comma in double quotes")
 	}
 	if c.to, c.cc = recipients("to", c.To), recipients("cc", c.CC); len(c.To) == 0 {
 		problems.Errorf("to", "to is missing; list the recipients")

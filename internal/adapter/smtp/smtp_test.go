@@ -92,6 +92,34 @@ func TestValuesStayText(t *testing.T) {
 	}
 }
 
+func TestOrdinaryTextSurvivesInEveryHeader(t *testing.T) {
+	server := testkit.StartMail(t, testkit.MailOptions{})
+	config := plain(server)
+	config.CC, config.Subject, config.Attach, config.Name = []string{"%Region% <b@example.com>"}, "%Region%", true, "%Region%.xml"
+	for i, c := range []struct{ value, subject, cc, name string }{
+		{"Smith, John", "Smith, John", `"Smith, John" <b@example.com>`, "Smith, John.xml"},
+		{"Müller\r\nBcc: c@example.com", "Müller Bcc: c@example.com", `"Müller Bcc: c@example.com" <b@example.com>`, "Müller Bcc_ c@example.com.xml"},
+		{`"Bob" <c@example.com>;`, `"Bob" <c@example.com>;`, `"\"Bob\" <c@example.com>;" <b@example.com>`, "_Bob_ _c@example.com_;.xml"},
+		{"Is =?utf-8?q?this?= a subject that needs two words?", "Is =?utf-8?q?this?= a subject that needs two words?", "", ""},
+		{strings.Repeat("語", 300), strings.Repeat("語", 200), "", strings.Repeat("語", 66) + ".xml"},
+	} {
+		at.Expect(t, send(t, config, at.Message("<a/>", at.Region.With(c.value))), adapter.Done)
+		mail := server.Mails()[i]
+		if !slices.Equal(mail.Recipients, []string{"a@example.com", "b@example.com"}) || strings.TrimSpace(mail.Headers["Subject"]) != c.subject ||
+			c.cc != "" && mail.Headers["Cc"] != c.cc || c.name != "" && mail.Parts[1].Name != c.name {
+			t.Errorf("%q went to %s as %q, with %q", c.value, mail.Recipients, mail.Headers, mail.Parts[1].Name)
+		}
+	}
+}
+
+func TestPort465MeansTLS(t *testing.T) {
+	config := plain(&testkit.MailServer{Host: "mail", Port: 465})
+	config.Encryption = ""
+	if at.Prepare(t, config); config.Encryption != "tls" {
+		t.Errorf("the encryption is %s", config.Encryption)
+	}
+}
+
 func TestAMailGoesToAllItsRecipientsOrToNone(t *testing.T) {
 	server := testkit.StartMail(t, testkit.MailOptions{})
 	config := plain(server)
@@ -131,6 +159,7 @@ func TestSettingsThatAreRefused(t *testing.T) {
 		"host":       func(c *smtp.Config) { c.Host = "mail:25" },
 		"from":       func(c *smtp.Config) { c.From = "" },
 		"to":         func(c *smtp.Config) { c.To = []string{"a@example.com; b"} },
+		"cc":         func(c *smtp.Config) { c.CC = []string{"%Region%; Bob <b@example.com>"} },
 		"subject":    func(c *smtp.Config) { c.Subject = "%Missing%" },
 		"attach":     func(c *smtp.Config) { c.Text = "hello" },
 		"username":   func(c *smtp.Config) { c.Username = "ann" },
