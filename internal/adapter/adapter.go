@@ -49,6 +49,8 @@ type Setup struct {
 	Definition func(name string) (message.Definition, error)
 	// Declared lists the user's own properties: those of schemas and of promote.
 	Declared func() []message.Definition
+	// PathFault, if set, says why a path from a root can select nothing by the schemas, or returns "".
+	PathFault func(path string) string
 }
 
 // Path resolves a path from the configuration. An empty path stays empty.

@@ -46,6 +46,16 @@ func ParseTemplate(text string, setup Setup) (*Template, error) {
 	return t, nil
 }
 
+// FindReference returns the first macro or property that text names, for a warning where it would not be filled in.
+func FindReference(text string, setup Setup) string {
+	for _, written := range regexp.MustCompile(`%[^%\s]+%`).FindAllString(text, -1) {
+		if _, err := ParseTemplate(written, setup); err == nil {
+			return written
+		}
+	}
+	return ""
+}
+
 func (t *Template) reference(text string, setup Setup) (templatePart, error) {
 	name := strings.Trim(text, "%")
 	lower := strings.ToLower(name)

@@ -45,6 +45,23 @@ func resolve(t *Type, path Path) declaration {
 	return found
 }
 
+// PathFault says why a path selects nothing in any type that has its root. It is
+// empty if the path may select something, or if no schema has that root.
+func (c *Catalog) PathFault(text string) (fault string) {
+	path, err := ParsePath(text)
+	if err != nil || path[0].Local == "" {
+		return ""
+	}
+	for _, t := range c.types {
+		if path[0].Matches(t.Root.Space(), t.Root.Local()) {
+			if fault = resolve(t, path).fault; fault == "" {
+				break
+			}
+		}
+	}
+	return fault
+}
+
 func (d *declaration) selectChild(step Step, schema *xsd.Schema) {
 	parent, open := d.element, false
 	d.element = nil

@@ -26,6 +26,8 @@ type decoder struct {
 	merged  map[*ast.MappingNode][]*ast.MappingValueNode
 	// inTransport is set within the section of one.
 	inTransport bool
+	// outer holds the fields of the struct around the one that is being filled.
+	outer []field
 }
 
 func newDecoder(r *report, parts Parts, root ast.Node) *decoder {
@@ -110,11 +112,13 @@ func (d *decoder) decode(node ast.Node, into reflect.Value, k key, f field) {
 
 // decodeStruct also fills a Choice that stands by itself, as in a list of decoders.
 func (d *decoder) decodeStruct(node ast.Node, into reflect.Value, k key) {
-	fields := d.parts.fieldsOf(into.Type())
+	fields, outer := d.parts.fieldsOf(into.Type()), d.outer
+	d.outer = fields
+	defer func() { d.outer = outer }()
 	set := func(name string, at, value ast.Node) {
 		i := slices.IndexFunc(fields, func(f field) bool { return f.name == name })
 		if i < 0 {
-			d.faultf(at, k, "unknown key %q; %s", name, wording.Suggest(name, namesOf(fields)))
+			d.faultf(at, k, "unknown key %q; %s", name, d.adviceOnKey(name, node, fields, outer))
 			return
 		}
 		d.lines[k.child(name).id()] = lineOf(at)
@@ -132,6 +136,21 @@ func (d *decoder) decodeStruct(node ast.Node, into reflect.Value, k key) {
 			set(nameOf(entry), entry.Key, entry.Value)
 		}
 	}
+}
+
+// adviceOnKey knows a key that has strayed into a transport's section, or out of it, from one that is misspelled.
+func (d *decoder) adviceOnKey(name string, node ast.Node, fields, outer []field) string {
+	if d.inTransport && slices.Contains(namesOf(outer), name) {
+		return "it belongs one level further out"
+	}
+	mapping, _ := node.(*ast.MappingNode)
+	for _, f := range fields {
+		given := slices.ContainsFunc(d.merged[mapping], func(entry *ast.MappingValueNode) bool { return nameOf(entry) == f.name })
+		if given && f.typ.Implements(reflect.TypeFor[adapter.Config]()) && slices.Contains(namesOf(d.parts.fieldsOf(f.typ.Elem())), name) {
+			return "it belongs under " + f.name
+		}
+	}
+	return wording.Suggest(name, namesOf(fields))
 }
 
 func (d *decoder) decodeField(node ast.Node, into reflect.Value, f field, k key) {

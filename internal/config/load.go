@@ -47,7 +47,8 @@ func Load(path string, parts Parts) (*App, error) {
 	l.app.text = l.source.lines
 	l.setup = adapter.Setup{
 		Dir: dir, Property: l.app.property, Definition: l.app.definition,
-		Declared: func() []message.Definition { return l.app.Scope.Declared() }, // there is no scope yet
+		Declared:  func() []message.Definition { return l.app.Scope.Declared() }, // there is no scope yet
+		PathFault: func(path string) string { return l.app.Catalog.PathFault(path) },
 	}
 	l.resolve()
 	slices.SortStableFunc(l.problems, func(a, b Problem) int { return a.Line - b.Line })
@@ -91,6 +92,7 @@ func (l *loader) resolve() {
 	if l.problems.Err() == nil {
 		l.checkSources()
 		l.checkLoops()
+		l.checkCallersAreAnswered()
 		l.checkOverwriting()
 		l.checkFilterTypes()
 	}

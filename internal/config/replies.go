@@ -96,6 +96,14 @@ func (l *loader) resolveReplies(k key, port *SendPort) {
 	port.Replies = location
 }
 
+func (l *loader) checkCallersAreAnswered() {
+	for _, location := range l.enabledLocations() {
+		if location.Traits.Replies && len(l.app.ReplyLocations()) == 0 {
+			l.warnf(location.key(), "its callers wait for a reply, but no send port publishes one; give the transport of the port that takes their requests reply: true")
+		}
+	}
+}
+
 // refuseUnused reports a setting for replies that is given where there are none.
 func (l *loader) refuseUnused(k key, setting any, transport adapter.Config, why string) {
 	if transport != nil && !reflect.ValueOf(setting).IsZero() && !l.garbled(k[:2]) {

@@ -35,6 +35,8 @@ func (b *Broker) prepare(setup adapter.Setup, problems *adapter.Problems) {
 	b.TLS.Prepare(setup, problems)
 	if b.Node == "" {
 		problems.Errorf("address", "give the queue's address, such as /queues/orders on RabbitMQ, or orders on Service Bus and ActiveMQ")
+	} else if reference := adapter.FindReference(b.Node, setup); reference != "" {
+		problems.Warnf("address", "%s is not filled in within an address; give each address a port of its own", reference)
 	}
 	u, err := b.parseURL()
 	if _, unset := errors.AsType[variable.UnsetError](err); unset {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,6 +117,8 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	}
 	if c.pattern, err = parsePath(c.Path, setup); err != nil {
 		problems.Errorf("path", "%v", err)
+	} else if match := regexp.MustCompile(`/(:(\w+)|%(\w{3,})%)`).FindStringSubmatch(c.Path); match != nil {
+		problems.Warnf("path", "%s is matched as it is written; for a variable, write {%s}", match[1], match[2]+match[3])
 	}
 	c.prepareMethods(&problems)
 	c.prepareReplies(&problems)

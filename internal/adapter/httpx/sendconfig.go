@@ -77,6 +77,9 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 }
 
 func (c *SendConfig) prepareURL(setup adapter.Setup, problems *adapter.Problems) {
+	if match := regexp.MustCompile(`[^$]\{([\w.]+)\}`).FindStringSubmatch(c.URL); match != nil {
+		problems.Warnf("url", "{%s} is sent as it is written; for a property's value, write %%%[1]s%%", match[1])
+	}
 	var err error
 	if c.url, err = parseURLTemplate(c.URL, setup); err != nil {
 		problems.Errorf("url", "%v", err)

@@ -94,7 +94,9 @@ func (d *Database) prepare(setup adapter.Setup, problems *adapter.Problems) *dia
 // Prepare implements adapter.Config.
 func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
-	c.prepare(setup, &problems)
+	if dialect := c.prepare(setup, &problems); dialect != nil {
+		c.checkQuery(dialect, &problems)
+	}
 	c.Poll = cmp.Or(c.Poll, quantity.Duration(30*time.Second))
 	if strings.TrimSpace(c.Query) == "" {
 		problems.Errorf("query", "give the query that returns the waiting rows and marks them as taken")
@@ -103,6 +105,21 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 		problems.Errorf("name", "give a name for the rows, which is WCF-SQL's InboundId, or xml_root if the query returns XML")
 	}
 	return problems
+}
+
+func (c *ReceiveConfig) checkQuery(d *dialect, problems *adapter.Problems) {
+	for _, s := range d.split(c.Query) {
+		// On SQL Server, a query's own transaction nests within the poll's.
+		if words := d.syntax.words(s.text); !d.syntax.batches && len(words) > 0 && words[0] == "commit" {
+			problems.Errorf("query", "the query commits before its rows are stored, so a crash would lose them; remove BEGIN and COMMIT, since each poll is a transaction")
+		}
+	}
+	mayWrite := func(word string) bool {
+		return slices.Contains([]string{"update", "delete", "insert", "merge", "exec", "execute", "call", "("}, word)
+	}
+	if words := d.syntax.words(c.Query); c.WhileFound && slices.Contains(words, "select") && !slices.ContainsFunc(words, mayWrite) {
+		problems.Warnf("while_found", "the query marks no rows, so while_found would publish the same ones again without pause; have it update or delete them")
+	}
 }
 
 // Prepare implements adapter.Config.
@@ -127,13 +144,17 @@ func (c *SendConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	case c.Statement != "":
 		c.parameters = newParameterSet(c.Parameters, setup, &problems)
 		if dialect != nil {
-			c.checkStatement(dialect, &problems)
+			c.checkStatement(dialect, setup, &problems)
 		}
 	}
 	return problems
 }
 
-func (c *SendConfig) checkStatement(d *dialect, problems *adapter.Problems) {
+func (c *SendConfig) checkStatement(d *dialect, setup adapter.Setup, problems *adapter.Problems) {
+	matchesPatterns := slices.ContainsFunc(d.syntax.words(c.Statement), func(word string) bool { return word == "like" || word == "ilike" })
+	if reference := adapter.FindReference(c.Statement, setup); reference != "" && !matchesPatterns {
+		problems.Warnf("statement", "%s is not filled in within a statement; write :name, and say under parameters where it comes from", reference)
+	}
 	statements, used := d.splitNamed(c.Statement), map[string]bool{}
 	if len(statements) == 0 {
 		problems.Errorf("statement", "the statement is empty")

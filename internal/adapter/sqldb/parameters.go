@@ -49,6 +49,9 @@ func newParameterSet(given map[string]Parameter, setup adapter.Setup, problems *
 			} else {
 				paths, set.byPath = append(paths, path), append(set.byPath, i)
 			}
+			if setup.PathFault != nil && setup.PathFault(p.From) != "" {
+				problems.Warnf("parameters."+name, "parameter %s would always be NULL: %s", name, setup.PathFault(p.From))
+			}
 		default:
 			property, err := setup.Property(p.From)
 			if p.property = &property; err != nil {

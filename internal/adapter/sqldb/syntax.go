@@ -74,6 +74,16 @@ func (s syntax) tokens(script string) iter.Seq2[string, bool] {
 	}
 }
 
+// words lists a script's tokens in lower case, less space and comments.
+func (s syntax) words(script string) (words []string) {
+	for token, isCode := range s.tokens(script) {
+		if isCode {
+			words = append(words, strings.ToLower(token))
+		}
+	}
+	return words
+}
+
 func (s syntax) blankLength(text string) int {
 	dashes := strings.HasPrefix(text, "--")
 	if s.hashComments { // where 1--1 is a subtraction
