@@ -84,24 +84,21 @@ func (t *tx) keepReceipts(group []*submission) error {
 	}
 	// In the order of the table, each of its pages is visited once.
 	slices.SortStableFunc(entries, func(a, b entry) int { return bytes.Compare(a.digest[:], b.digest[:]) })
-	const width = 9
-	values := make([]any, 0, width*len(entries))
-	for _, s := range entries {
-		var failure, kept any
+	rows := make([]receiptRow, len(entries))
+	for i, s := range entries {
+		rows[i] = receiptRow{digest: s.digest, Committed: &s.result}
 		if !s.intake.Pinned {
-			kept = int64(t.clock)
+			rows[i].kept = (*int64)(&t.clock)
 		}
-		r := &s.result
-		if r.Failure != nil {
-			failure, _ = json.Marshal(r.Failure) // plain data cannot fail
+		if s.result.Failure != nil {
+			rows[i].failure, _ = json.Marshal(s.result.Failure) // plain data cannot fail
 		}
-		values = append(values, s.digest, key(r.Interchange), r.Found, r.Published, r.Suspended, r.Routed, []byte(r.Digest), failure, kept)
 	}
 	added := make(map[key]bool, len(entries))
-	err := inBatches(values, width, func(rows int, args []any) error {
-		var digest key
+	var digest key
+	err := t.insertReceipts(rows, func(source string, args []any) error {
 		return t.query("INSERT INTO receipt (digest, interchange, found, published, suspended, routed, content, failure, kept)"+
-			valuesClause(rows, width)+"ON CONFLICT DO NOTHING RETURNING digest", args...).each(func() { added[digest] = true }, &digest)
+			source+"ON CONFLICT DO NOTHING RETURNING digest", args...).each(func() { added[digest] = true }, &digest)
 	})
 	if err != nil || len(added) == len(entries) {
 		return err
@@ -116,4 +113,34 @@ func (t *tx) keepReceipts(group []*submission) error {
 		}
 	}
 	return repeats
+}
+
+type receiptRow struct {
+	digest key
+	*Committed
+	failure []byte
+	kept    *int64
+}
+
+// insertReceipts gives insert the rows as SQL and its arguments. PostgreSQL gets
+// one array for each column, and so takes a whole group in one round trip.
+func (t *tx) insertReceipts(rows []receiptRow, insert func(source string, args []any) error) error {
+	if !t.dialect.shared {
+		const width = 9
+		values := make([]any, 0, width*len(rows))
+		for _, r := range rows {
+			values = append(values, r.digest, key(r.Interchange), r.Found, r.Published, r.Suspended, r.Routed, []byte(r.Digest), r.failure, r.kept)
+		}
+		return inBatches(values, width, func(rows int, args []any) error { return insert(valuesClause(rows, width), args) })
+	}
+	var digests, interchanges, contents, failures [][]byte
+	var found, published, suspended, routed []int
+	var kept []*int64
+	for i, r := range rows {
+		digests, interchanges = append(digests, rows[i].digest[:]), append(interchanges, r.Interchange[:])
+		found, published, suspended, routed = append(found, r.Found), append(published, r.Published), append(suspended, r.Suspended), append(routed, r.Routed)
+		contents, failures, kept = append(contents, []byte(r.Digest)), append(failures, r.failure), append(kept, r.kept)
+	}
+	return insert(" SELECT * FROM unnest(?::bytea[], ?::bytea[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bigint[], ?::bytea[], ?::bytea[], ?::bigint[]) ",
+		[]any{digests, interchanges, found, published, suspended, routed, contents, failures, kept})
 }
