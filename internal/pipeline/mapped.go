@@ -37,24 +37,43 @@ func (d *mapped) run(ctx context.Context, mapping *Mapping) error {
 			continue
 		}
 		full := next
-		workers.Go(func() { full.run(ctx, mapping) })
+		workers.Go(func() { full.run(ctx, mapping, d.failsAlone) })
 		// Large documents are held only one to a core.
 		ahead := runtime.GOMAXPROCS(0)
 		if len(full.bodies) < 8*groupBytes {
 			ahead *= 2
 		}
 		for running = append(running, full); len(running) >= ahead; running = running[1:] {
-			if err := d.spool(running[0]); err != nil {
+			if err := d.finish(ctx, mapping, running[0]); err != nil {
 				return err
 			}
 		}
 		next = newGroup()
 	}
-	next.run(ctx, mapping) // a small input needs no other goroutine
+	next.run(ctx, mapping, d.failsAlone) // a small input needs no other goroutine
 	for _, g := range append(running, next) {
+		if err := d.finish(ctx, mapping, g); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finish spools a group's results, and maps what its worker has left.
+func (d *mapped) finish(ctx context.Context, mapping *Mapping, g *group) error {
+	for {
 		if err := d.spool(g); err != nil {
 			return err
 		}
+		rest := g.first + len(g.results)
+		if rest == len(g.documents) {
+			break
+		}
+		g.startAt(rest)
+		g.run(ctx, mapping, d.failsAlone)
+	}
+	if clear(g.documents); cap(g.bodies)+g.outputs.Cap() < 32*groupBytes {
+		groups.Put(g)
 	}
 	return nil
 }
@@ -63,24 +82,21 @@ func (d *mapped) spool(g *group) error {
 	if <-g.done; g.err != nil {
 		return g.err
 	}
-	valuesFrom := 0
+	documents, valuesFrom := g.documents[g.first:], 0
 	for i, result := range g.results {
 		if result.failure != nil && !d.failsAlone {
 			if d.before.Counts().Found > 1 {
-				result.failure.Sequence = g.documents[i].Sequence
+				result.failure.Sequence = documents[i].Sequence
 			}
 			return result.failure
 		}
 		if result.kind == nil {
-			result.kind = d.unchangedKind(&g.documents[i])
+			result.kind = d.unchangedKind(&documents[i])
 		}
 		if err := d.results.Add(result.kind, g.outputs.Bytes()[result.from:result.to], g.values[valuesFrom:result.values], result.failure); err != nil {
 			return err
 		}
 		valuesFrom = result.values
-	}
-	if clear(g.documents); cap(g.bodies)+g.outputs.Cap() < 32*groupBytes {
-		groups.Put(g)
 	}
 	return nil
 }

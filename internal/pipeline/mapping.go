@@ -21,6 +21,8 @@ type Mapping struct {
 const (
 	groupBytes     = 128 << 10
 	groupDocuments = 256
+	// groupOutput is how much a group's maps may write before that must be spooled.
+	groupOutput = 16 * groupBytes
 )
 
 // group is documents that one goroutine maps.
@@ -30,8 +32,10 @@ type group struct {
 	bodies  []byte
 	outputs bytes.Buffer
 	values  stage.Values
+	// results are for the documents from first on.
 	results []mapResult
-	// done is closed once results is complete, or err is set.
+	first   int
+	// done is closed once run is over. It may have left documents for another run.
 	done chan struct{}
 	err  error
 }
@@ -47,9 +51,15 @@ var groups = sync.Pool{New: func() any { return new(group) }}
 
 func newGroup() *group {
 	g := groups.Get().(*group)
-	g.outputs.Reset()
-	g.documents, g.bodies, g.values, g.results, g.done, g.err = g.documents[:0], g.bodies[:0], g.values[:0], g.results[:0], make(chan struct{}), nil
+	g.documents, g.bodies = g.documents[:0], g.bodies[:0]
+	g.startAt(0)
 	return g
+}
+
+// startAt drops the results, and readies a run from that document on.
+func (g *group) startAt(first int) {
+	g.outputs.Reset()
+	g.first, g.values, g.results, g.done, g.err = first, g.values[:0], g.results[:0], make(chan struct{}), nil
 }
 
 // add copies what a map needs of a borrowed message.
@@ -64,9 +74,10 @@ func (g *group) isFull() bool {
 	return len(g.bodies) >= groupBytes || len(g.documents) >= groupDocuments
 }
 
-func (g *group) run(ctx context.Context, mapping *Mapping) {
+// run stops at a failure that is not of one document alone, and once it has written groupOutput.
+func (g *group) run(ctx context.Context, mapping *Mapping, failsAlone bool) {
 	defer close(g.done)
-	for i := range g.documents {
+	for i := g.first; i < len(g.documents) && g.outputs.Len() < groupOutput; i++ {
 		var result mapResult
 		if m := &g.documents[i]; m.Failure == nil {
 			err := g.mapOne(ctx, mapping, m, &result)
@@ -77,7 +88,9 @@ func (g *group) run(ctx context.Context, mapping *Mapping) {
 			}
 		}
 		result.values = len(g.values)
-		g.results = append(g.results, result)
+		if g.results = append(g.results, result); result.failure != nil && !failsAlone {
+			return
+		}
 	}
 }
 
@@ -89,17 +102,24 @@ func (g *group) mapOne(ctx context.Context, mapping *Mapping, m *message.Message
 	}
 	start := g.outputs.Len()
 	if _, err := transformer.Transform(ctx, &g.outputs, m, false); err != nil {
-		g.outputs.Truncate(start)
+		g.dropOutput(start)
 		return err
 	}
 	document := withoutDeclaration(g.outputs.Bytes()[start:])
 	kind, values, failure := mapping.Inspector.Inspect(document, g.values)
 	if failure != nil {
-		g.outputs.Truncate(start)
+		g.dropOutput(start)
 		return inOutput(transformer.String(), failure)
 	}
 	g.values, result.kind, result.from, result.to = values, kind, g.outputs.Len()-len(document), g.outputs.Len()
 	return nil
+}
+
+// dropOutput takes back what a failed map has written, and the memory too if it ran away.
+func (g *group) dropOutput(start int) {
+	if g.outputs.Truncate(start); g.outputs.Cap() > 2*groupOutput {
+		g.outputs = *bytes.NewBuffer(bytes.Clone(g.outputs.Bytes()))
+	}
 }
 
 // withoutDeclaration gives XML as a disassembler would publish it.
