@@ -44,3 +44,20 @@ func TestMaps(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAMapsTable(t *testing.T) {
+	folder := testkit.Folder(t, map[string]string{
+		"codes.csv": "SE;Sweden\n",
+		"name.xslt": `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform" xmlns:x="urn:x"><xsl:output method="text"/>
+			<xsl:template match="/"><xsl:value-of select="concat(x:Name(n), ' ', x:Name('XX'))"/></xsl:template></xsl:stylesheet>`,
+	})
+	table := postroom.Table{File: filepath.Join(folder, "codes.csv"), Separator: ";", Default: new("other")}
+	m, err := postroom.LoadMap(filepath.Join(folder, "name.xslt"), postroom.MapOptions{Tables: map[string]postroom.Table{"urn:x#Name": table}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got strings.Builder
+	if err := m.Apply(t.Context(), &got, []byte("<n>SE</n>")); err != nil || got.String() != "Sweden other" {
+		t.Errorf("got %q, %v", &got, err)
+	}
+}
