@@ -222,7 +222,7 @@ func eventDetail(e ops.Event) string {
 		return strings.TrimPrefix("to "+e.Destination+", answered by "+e.Reply.String(), "to , ")
 	case e.Destination != "":
 		return "to " + e.Destination
-	case e.Link != message.ID{}:
+	case e.Link != message.ID{} && (e.Kind == "routed" || e.Kind == "republished"):
 		return "as interchange " + e.Link.String()
 	case e.Error != nil:
 		return failureBrief(e.Error)

@@ -151,6 +151,8 @@ func TestMapsOnSendPorts(t *testing.T) {
 	a.equal(map[string]string{"1.xml": "\xe91", "2.xml": "\xe92"}, a.files("text"))
 	a.equal("1 2 bad", a.orders("other"))
 	a.equal([]any{3, message.MapFailed}, []any{summary.Suspended, summary.Failures[0].Error.Code})
+	_, history, _ := strings.Cut(a.postroom("show", summary.Failures[0].ID.String()), "History")
+	a.equal(3, strings.Count(history, "map-failed: the map"))
 }
 
 func TestAMapIsReloadedWhenItIsSaved(t *testing.T) {
