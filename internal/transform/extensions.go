@@ -67,11 +67,17 @@ type missingError struct{ message string }
 
 func (e missingError) Error() string { return e.message }
 
+// tableError is a fault of a function's table.
+type tableError struct{ error }
+
 func (x *extensions) find(name xmlscan.Name, args int) (none xslt.Extension, _ error) {
 	external := x.externalName(name)
 	if f, given := x.options.Functions[external]; given {
 		call, err := x.bindTable(external, f, args)
-		return xslt.Extension{Call: call}, err
+		if err != nil {
+			return none, tableError{err}
+		}
+		return xslt.Extension{Call: call}, nil
 	}
 	missing := fmt.Sprintf("%s is not in the map, and no assembly can be called; "+
 		"give it a table of results under `functions`, as in {%q: {table: values.csv}}", external, external)
@@ -109,7 +115,7 @@ type scriptRun struct {
 func bindMethod(script *csharp.Script, method *csharp.Method) xpath.Function {
 	return func(env *xpath.Env, args []xpath.Value) (xpath.Value, error) {
 		run := env.State(script, func() any {
-			return &scriptRun{Run: script.NewRun(csharp.Env{Now: env.Now, NewGUID: env.NewGUID, Spend: env.Spend})}
+			return &scriptRun{Run: script.NewRun(csharp.Env{Now: env.Now, NewGUID: env.NewGUID, Spend: env.Spend, Grow: env.Grow})}
 		}).(*scriptRun)
 		run.args = run.args[:0]
 		for i, kind := range method.Params {

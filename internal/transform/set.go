@@ -10,6 +10,7 @@ import (
 
 	"github.com/postroom-io/postroom/internal/message"
 	"github.com/postroom-io/postroom/internal/stage"
+	"github.com/postroom-io/postroom/internal/transform/xpath"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
 
@@ -61,6 +62,9 @@ func (s *Set) For(messageType string) stage.Transformer {
 	return nil
 }
 
+// portsTurn is shared by all ports, since their memory is. They give a map a buffer to write to, which never waits.
+var portsTurn = xpath.NewTurn()
+
 type transformer struct {
 	loaded *Map
 	set    *Set
@@ -80,5 +84,5 @@ func (t *transformer) Transform(ctx context.Context, w io.Writer, m *message.Mes
 		content.MediaType = "text/plain"
 	}
 	received := m.Interchange.ID.Time().In(cmp.Or(t.set.Zone, time.UTC))
-	return content, t.loaded.Run(ctx, w, &Document{Body: m.Body, Received: received, ID: m.ID(), Limits: t.set.Limits, OwnCharset: final})
+	return content, t.loaded.Run(ctx, w, &Document{Body: m.Body, Received: received, ID: m.ID(), Limits: t.set.Limits, OwnCharset: final, turn: portsTurn})
 }

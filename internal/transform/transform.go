@@ -121,6 +121,12 @@ func (m *Map) explain(err error) error {
 	}
 	if m.grid != nil && e.File == filepath.Clean(m.File) {
 		e.Line, e.Place = 0, cmp.Or(m.grid.Origin(e.Line), fmt.Sprintf("line %d of its XSLT", e.Line))
+		// The expression around the call is ours, and means nothing to the map's author.
+		if table, ok := errors.AsType[tableError](err); ok {
+			e.Message = table.Error()
+		} else if missing, ok := errors.AsType[missingError](err); ok {
+			e.Message = missing.Error()
+		}
 	}
 	e.Design = m.Design
 	return &e
@@ -150,6 +156,8 @@ type Document struct {
 	OwnCharset bool
 	// OnMessage is given the text of each xsl:message. It may be nil.
 	OnMessage func(string)
+
+	turn xpath.Turn
 }
 
 // Run writes the mapped document to w, in one call if it is small. After an error, discard what was written.
@@ -162,7 +170,7 @@ func (m *Map) Run(ctx context.Context, w io.Writer, d *Document) error {
 	}
 	err := m.sheet.Transform(ctx, w, &xslt.Input{
 		Body: d.Body, Reader: d.Reader, Size: int(d.Size), File: d.File, KeepSpace: d.KeepSpace, UTF8: !d.OwnCharset,
-		Now: d.Received, Seed: d.ID, Scanner: d.Limits, OnMessage: d.OnMessage,
+		Now: d.Received, Seed: d.ID, Scanner: d.Limits, OnMessage: d.OnMessage, Turn: d.turn,
 	})
 	if err == nil {
 		return nil

@@ -190,8 +190,14 @@ func schema(root string) string {
 
 func TestAGridNamesItsTypesAndFunctoids(t *testing.T) {
 	inFolder(t, map[string]string{"map.btm": grid, "in.xsd": schema("In"), "out.xsd": schema("Out"), "t.csv": "a,b"})
-	if _, _, err := Load("map.btm", Options{}); err == nil || !strings.HasPrefix(err.Error(), "map.btm: functoid 1") || !strings.Contains(err.Error(), "Acme.Config.Read") {
-		t.Errorf("with no table: %v", err)
+	for want, functions := range map[string]map[string]Function{
+		"Acme.Config.Read is not in the map":      nil,
+		"the table for Acme.Config.Read: t.csv:1": {"Acme.Config.Read": {Table: "t.csv", Separator: ";"}},
+	} {
+		_, _, err := Load("map.btm", Options{Functions: functions})
+		if err == nil || !strings.HasPrefix(err.Error(), `map.btm: functoid 1 (Scripting) on page "Page 1": `+want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 	m, read, err := Load("map.btm", Options{Functions: map[string]Function{"Acme.Config.Read": {Table: "t.csv"}}})
 	if err != nil {

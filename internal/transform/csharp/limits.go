@@ -15,6 +15,7 @@ type budget struct {
 	callSteps int
 	stack     int
 	allocated int // bytes since memory was last measured
+	held      int // bytes at that time
 }
 
 func (r *Run) spend(steps int) {
@@ -27,14 +28,19 @@ func (r *Run) settle() {
 	if r.callSteps += r.steps; r.callSteps > maxSteps {
 		r.fail("one call took more than %d million steps: is a loop endless?", maxSteps/1_000_000)
 	}
-	if r.env.Spend != nil {
-		if err := r.env.Spend(r.steps); err != nil {
-			failure := r.script.errorAt(r.at, err.Error())
-			failure.Err = err
-			panic(fatal{failure})
-		}
-	}
+	r.report(r.env.Spend, r.steps)
 	r.steps = 0
+}
+
+func (r *Run) report(to func(int) error, amount int) {
+	if to == nil {
+		return
+	}
+	if err := to(amount); err != nil {
+		failure := r.script.errorAt(r.at, err.Error())
+		failure.Err = err
+		panic(fatal{failure})
+	}
 }
 
 func (r *Run) checkSize(bytes int) {
@@ -49,7 +55,7 @@ func (r *Run) checkCount(items int) { r.checkSize(items * valueSize) }
 func (r *Run) allocate(bytes int) {
 	r.checkSize(bytes)
 	r.spend(bytes / 64)
-	if r.allocated += bytes; r.allocated > maxMemory/4 {
+	if r.allocated += bytes; r.allocated > min(r.held+maxMemory/32, maxMemory/4) {
 		r.measureMemory()
 	}
 }
@@ -75,9 +81,10 @@ func (r *Run) measureMemory() {
 			}
 		}
 	}
-	if r.allocated = 0; total > maxMemory {
+	if r.allocated, r.held = 0, total; total > maxMemory {
 		r.fail("the script holds more than %d MB", maxMemory>>20)
 	}
+	r.report(r.env.Grow, total)
 }
 
 // newString accounts for a string that the library has made.

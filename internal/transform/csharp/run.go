@@ -14,6 +14,8 @@ type Env struct {
 	NewGUID func() [16]byte
 	// Spend, if set, is told of the steps taken, in batches. An error from it ends the run.
 	Spend func(steps int) error
+	// Grow, if set, is told now and then how many bytes the script holds, and may likewise end the run.
+	Grow func(bytes int) error
 }
 
 // Run holds a script's fields for one document. It is not safe for concurrent use.

@@ -52,12 +52,17 @@ type Env struct {
 	Frame int
 	// Host belongs to the language around XPath.
 	Host any
+	// Turn may be nil.
+	Turn Turn
 
 	ctx    context.Context
 	limits Limits
 	fuel   int   // steps until the next check
 	spent  int64 // steps, including all of fuel
 	held   int   // bytes of strings and fragments that may still be in use
+
+	small   int // bytes that the run may take without calling Grow
+	hasTurn bool
 
 	nodes     []Node  // a stack of node-sets; see Mark
 	arguments []Value // a stack of the arguments of extension functions
@@ -81,7 +86,7 @@ func NewEnv(ctx context.Context, limits Limits) *Env {
 func (e *Env) Reset(ctx context.Context, limits Limits) {
 	defaults := DefaultLimits(0)
 	e.ctx, e.limits = ctx, Limits{cmp.Or(limits.Steps, defaults.Steps), cmp.Or(limits.Bytes, defaults.Bytes)}
-	e.Position, e.Size, e.Frame = 1, 1, 0
+	e.Position, e.Size, e.Frame, e.small = 1, 1, 0, e.limits.Bytes/largeShare
 	e.fuel, e.spent, e.held, e.guids, e.documents = 0, 0, 0, 0, 0
 	e.Slots, e.nodes, e.arguments, e.scratch = e.Slots[:0], e.nodes[:0], e.arguments[:0], e.scratch[:0]
 	clear(e.states)
@@ -156,13 +161,16 @@ func (e *Env) Hold(bytes int) {
 
 // CheckRoom fails the run if there is no room for that much memory beside what is held.
 func (e *Env) CheckRoom(bytes int) {
-	if e.held+bytes+len(e.scratch)+len(e.nodes)*nodeSize > e.limits.Bytes {
-		e.failHeld()
+	if bytes += e.held + len(e.scratch) + len(e.nodes)*nodeSize; bytes > e.small {
+		e.makeRoom(bytes)
 	}
 }
 
-func (e *Env) failHeld() {
-	e.Failf("the map's values take more than the limit of %s; look for text or a variable that grows without end", humanize.IBytes(uint64(e.limits.Bytes)))
+func (e *Env) makeRoom(bytes int) {
+	if bytes > e.limits.Bytes {
+		e.Failf("the map's values take more than the limit of %s; look for text or a variable that grows without end", humanize.IBytes(uint64(e.limits.Bytes)))
+	}
+	e.Fail(e.Grow(bytes))
 }
 
 // Mark is a point to which Release returns.

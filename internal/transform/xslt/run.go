@@ -19,6 +19,9 @@ import (
 // that calls itself from within xsl:if takes two levels each time, unless that is a tailCall.
 const maxDepth = 100_000
 
+// A run that nests deeper than this has a stack of several megabytes.
+const smallDepth = 4000
+
 // A run's memory is kept for the next one, unless it was so large that starting afresh costs little beside it.
 const (
 	maxPooledInput = 1 << 20
@@ -43,6 +46,8 @@ type Input struct {
 	// Scanner bounds the input. A zero in Limits means the default for its size.
 	Scanner xmlscan.Limits
 	Limits  xpath.Limits
+	// Turn is that of xpath.Env. It is held while writing, so set it only for a writer that never waits.
+	Turn xpath.Turn
 	// OnMessage is given the text of each xsl:message that does not end the run. It may be nil.
 	OnMessage func(string)
 }
@@ -98,10 +103,17 @@ var errTooDeep = fmt.Errorf("instructions are nested more than the limit of %s d
 
 // enter goes one level deeper, at a cost in steps. The caller lowers depth again.
 func (r *run) enter(steps int) {
-	if r.depth++; r.depth > maxDepth {
-		r.Fail(errTooDeep)
+	if r.depth++; r.depth > smallDepth {
+		r.goDeep()
 	}
 	r.Step(steps + 1)
+}
+
+func (r *run) goDeep() {
+	if r.depth > maxDepth {
+		r.Fail(errTooDeep)
+	}
+	r.Fail(r.Grow(r.MaxBytes()))
 }
 
 // Transform writes the result to w. On failure, a part of it may have been written.
@@ -127,6 +139,7 @@ func (s *Stylesheet) Transform(ctx context.Context, w io.Writer, in *Input) erro
 }
 
 func (r *run) transform(ctx context.Context, doc *xpath.Document, file string) error {
+	defer r.EndTurn()
 	r.root, doc.File, doc.Order = doc.Root(), file, r.NextOrder()
 	err := r.Catch(func() {
 		for _, g := range r.sheet.acting {
@@ -165,7 +178,7 @@ func (r *run) read(in *Input) (doc *xpath.Document, size int, err error) {
 func (r *run) reset(ctx context.Context, w io.Writer, in *Input, size int) {
 	defaults := xpath.DefaultLimits(size)
 	r.Reset(ctx, xpath.Limits{Steps: cmp.Or(in.Limits.Steps, defaults.Steps), Bytes: cmp.Or(in.Limits.Bytes, defaults.Bytes)})
-	r.Now, r.Seed, r.onMessage = in.Now, in.Seed, in.OnMessage
+	r.Now, r.Seed, r.Turn, r.onMessage = in.Now, in.Seed, in.Turn, in.OnMessage
 	r.place, r.depth, r.building, r.arguments, r.out = 0, 0, 0, r.arguments[:0], &r.output
 	r.size, r.tail.template = size, nil
 	clear(r.globals)

@@ -68,6 +68,7 @@ func (s *serializer) count(bytes int) {
 	if s.written += bytes; s.written > s.env.MaxBytes() {
 		s.env.Failf("the output is larger than the limit of %s; look for a loop or recursion that never ends", humanize.IBytes(uint64(s.env.MaxBytes())))
 	}
+	s.env.Fail(s.env.Grow(s.written))
 }
 
 func (s *serializer) flushIfFull() {
