@@ -2,6 +2,8 @@ package main
 
 import (
 	"bufio"
+	"cmp"
+	_ "embed"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -99,13 +101,43 @@ func (b *bench) flatFiles() {
 	split := func(document, input string) command {
 		return command{args: []string{b.postroom, "split", "--schemas", folder, "--flat", document, "--json", input}}
 	}
-	expectSameXML(delimited, "library-csv", "library-csv-reuse", "loop-csv")
-	b.timeEach(fmt.Sprintf("Flat files of %d orders, to XML", count), []namedCommand{
-		{"a loop over `encoding/csv`", programCommand("loop-csv", delimited)},
-		{"the library, delimited", programCommand("library-csv", delimited)},
-		{"the same, with `ReuseBody`", programCommand("library-csv-reuse", delimited)},
-		{"the library, positional", programCommand("library-positional", positional)},
+	loop, library, reusing := programCommand("loop-csv", delimited), programCommand("library-csv", delimited), programCommand("library-csv-reuse", delimited)
+	libraryPositional, univocity := programCommand("library-positional", positional), compileUnivocity(folder)
+	expectSameXML(library, reusing, loop, univocity("Delimited", delimited))
+	expectSameXML(libraryPositional, univocity("Positional", positional))
+	b.timeEach(fmt.Sprintf("A delimited file of %d orders, to XML", count), []namedCommand{
+		{"the library", library},
+		{"the same, with `ReuseBody`", reusing},
+		{"a loop over `encoding/csv`", loop},
+		{"univocity", univocity("Delimited", delimited)},
+	})
+	b.timeEach("The same orders in a positional file", []namedCommand{
+		{"the library", libraryPositional},
+		{"univocity", univocity("Positional", positional)},
+	})
+	b.timeEach("The same files, on the command line", []namedCommand{
 		{"`split --json`, delimited", split("Delimited", delimited)},
 		{"`split --json`, positional", split("Positional", positional)},
+		{"Python's `csv`, which only parses", command{args: []string{"python3", "-c", parseWithPython, delimited}}},
 	})
+}
+
+const parseWithPython = `import csv, sys
+for row in csv.reader(open(sys.argv[1], newline="", encoding="utf-8")): pass`
+
+//go:embed Univocity.java
+var univocitySource []byte
+
+// univocityJar is where Debian's libunivocity-parsers-java puts it. CLASSPATH may name another.
+const univocityJar = "/usr/share/java/univocity-parsers.jar"
+
+// compileUnivocity returns what makes the command for a document type and its file.
+func compileUnivocity(folder string) func(document, input string) command {
+	source := filepath.Join(folder, "Univocity.java")
+	check(os.WriteFile(source, univocitySource, 0o666))
+	classes := folder + string(os.PathListSeparator) + cmp.Or(os.Getenv("CLASSPATH"), univocityJar)
+	command{args: []string{"javac", "-cp", classes, source}}.run()
+	return func(document, input string) command {
+		return command{args: []string{"java", "-cp", classes, "Univocity", document, input, strings.Join(flatColumns, " "), strings.Trim(fmt.Sprint(flatWidths), "[]")}}
+	}
 }

@@ -95,11 +95,12 @@ func (b *bench) jsonFiles() {
 	defer os.RemoveAll(folder)
 	input := filepath.Join(folder, "orders.json")
 	writeJSONWorkload(input, count)
-	expectSameXML(input, "library-json", "loop-json-structs", "loop-json-tokens")
+	library, structs, tokens := programCommand("library-json", input), programCommand("loop-json-structs", input), programCommand("loop-json-tokens", input)
+	expectSameXML(library, structs, tokens)
 	b.timeEach(fmt.Sprintf("A JSON array of %d orders, to XML", count), []namedCommand{
-		{"a loop over `encoding/json`, by token", programCommand("loop-json-tokens", input)},
-		{"a loop over `encoding/json`, into a struct", programCommand("loop-json-structs", input)},
-		{"the library", programCommand("library-json", input)},
+		{"the library", library},
+		{"a loop over `encoding/json`, into a struct", structs},
+		{"a loop over `encoding/json`, by token", tokens},
 		{"`split --json`", command{args: []string{b.postroom, "split", "--schemas", folder, "--from-json", "Order", "--json", input}}},
 	})
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -45,10 +46,10 @@ func splitWithLibrary(options postroom.SplitOptions) program {
 	}
 }
 
-func expectSameXML(input string, names ...string) {
+func expectSameXML(commands ...command) {
 	sums := map[string]bool{}
-	for _, name := range names {
-		sums[string(command{args: append([]string{"sh", "-c", `"$@" | cksum`, "sh"}, programCommand(name, input).args...)}.output())] = true
+	for _, c := range commands {
+		sums[string(command{args: append([]string{"sh", "-c", `"$@" | cksum`, "sh"}, c.args...)}.output())] = true
 	}
 	expect("kinds of XML that the programs write", len(sums), 1)
 }
@@ -58,11 +59,16 @@ type namedCommand struct {
 	command
 }
 
-func (b *bench) timeEach(title string, trials []namedCommand) {
-	heading(title, "Program", "Wall s", "CPU s", "Peak MB")
-	for _, trial := range trials {
-		u := b.best(trial.command)[0]
-		_, peak := b.peakMB(trial.command)
-		row(trial.name, seconds(u.wall), seconds(u.cpu), whole(peak))
+// timeEach also gives each one's CPU time as a multiple of the first's.
+func (b *bench) timeEach(title string, commands []namedCommand) {
+	heading(title, "Program", "Wall s", "CPU s", "Times the first's", "Peak MB")
+	var trials []trial
+	for _, c := range commands {
+		trials = append(trials, c.command)
+	}
+	usages := b.best(trials...)
+	for i, u := range usages {
+		_, peak := b.peakMB(commands[i].command)
+		row(commands[i].name, seconds(u.wall), seconds(u.cpu), fmt.Sprintf("%.2f", u.cpu.Seconds()/usages[0].cpu.Seconds()), whole(peak))
 	}
 }
