@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/quantity"
 	"github.com/postroom-io/postroom/internal/wording"
 	"github.com/postroom-io/postroom/internal/xmlscan"
 )
@@ -25,6 +25,10 @@ const noComments = "JSON has no comments; remove this one"
 
 func tooDeep(limit int) string {
 	return fmt.Sprintf("the JSON is nested more than %s deep; flatten it, or raise limits.depth", wording.Number(limit))
+}
+
+func tooLarge(limit quantity.Size) string {
+	return fmt.Sprintf("this document is larger than the limit of %s; to split an array within it, name that in items, or else raise limits.document_size", limit)
 }
 
 func isTooDeep(err error, limit int) bool {
@@ -62,7 +66,7 @@ func firstLine(text []byte) []byte {
 // explain turns an error of the decoder into a failure, unless reading failed.
 func (in *input) explain(err error) error {
 	if errors.Is(err, errTooLarge) {
-		return in.failAt(max(in.kept, in.cursorOffset), message.LimitExceeded, "%s; to split an array within it, name that in items", xmlscan.TooLarge(int64(in.limits.DocumentSize)))
+		return in.explainSize()
 	}
 	if bad, ok := errors.AsType[*xmlscan.Error](err); ok {
 		code := message.BadEncoding
@@ -81,6 +85,28 @@ func (in *input) explain(err error) error {
 	}
 	code, text := in.describe(syntax, at)
 	return in.failAt(at, code, "%s", text)
+}
+
+// explainSize blames a quote if most of a document that is too large has none.
+func (in *input) explainSize() *message.Failure {
+	start, limit := max(in.kept, in.cursorOffset), in.limits.DocumentSize
+	text := in.slice(start, in.end())
+	if last := bytes.LastIndexByte(text, '"'); last >= 0 && last < len(text)/2 && endsInString(text[:last+1]) {
+		return in.failAt(start+int64(last), message.LimitExceeded, "a string has an unclosed quote, or takes its document beyond %s; close it, or raise limits.document_size", limit)
+	}
+	return in.failAt(start, message.LimitExceeded, "%s", tooLarge(limit))
+}
+
+func endsInString(text []byte) (isInside bool) {
+	for i := 0; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			isInside = !isInside
+		case '\\':
+			i++
+		}
+	}
+	return isInside
 }
 
 // describe names the usual slips, and otherwise gives the decoder's words.
@@ -144,52 +170,6 @@ func (l located) locate(failure *message.Failure, at span) *message.Failure {
 	}
 	failure.Path = wording.Start(string(decoder.StackPointer()), longestPath)
 	return l.place(failure, at)
-}
-
-// relocate moves a failure that was found in the XML to the value that it came from.
-func (w *xmlWriter) relocate(failure *message.Failure, root *member, l located) *message.Failure {
-	m, at := root, span{0, len(l.text)}
-	for _, step := range strings.Split(failure.Path, "/")[min(2, strings.Count(failure.Path, "/")+1):] {
-		local, position, _ := strings.Cut(strings.TrimSuffix(step, "]"), "[")
-		number, _ := strconv.Atoi(position) // 0 where it is the first
-		child, childAt := w.child(m, at, local, max(1, number))
-		if child == nil {
-			break
-		}
-		m, at = child, childAt
-	}
-	for i := range failure.More {
-		failure.More[i] = *w.relocate(&failure.More[i], root, l)
-	}
-	return l.locate(failure, at)
-}
-
-// child finds the value that became the child with that name and number. The member is nil if there is none.
-func (w *xmlWriter) child(parent *member, at span, local string, number int) (*member, span) {
-	t := w.text
-	item := func(m *member, array span) (*member, span) {
-		for found := range t.children(array.from) {
-			if number--; number == 0 {
-				return m, found
-			}
-		}
-		return nil, span{}
-	}
-	if parent.content == nil {
-		return nil, span{}
-	} else if t[at.from] == '[' {
-		return item(w.itemOf(parent), at)
-	}
-	for name, value := range t.children(at.from) {
-		switch m := w.find(parent.content, t.unquote(name), t.isScalar(value.from)); {
-		case m.local != local:
-		case t[value.from] == '[' && m.content != nil && !m.isList():
-			return item(m, value)
-		default:
-			return m, value
-		}
-	}
-	return nil, span{}
 }
 
 // placeInInput takes a failure whose lines count from the start of a document that stands at a place.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -108,7 +107,9 @@ func (in *input) readMore() bool {
 	if len(in.text) == cap(in.text) {
 		in.placeOf(in.kept)
 		in.text, in.base = append(in.text[:0], in.text[in.kept-in.base:]...), in.kept
-		in.text = slices.Grow(in.text, len(in.text))
+		if room := min(len(in.text), int(in.limits.DocumentSize)+2*readSize-len(in.text)); cap(in.text)-len(in.text) < room {
+			in.text = append(make([]byte, 0, len(in.text)+room), in.text...) // slices.Grow would go far beyond the limit
+		}
 	}
 	n := 0
 	for n == 0 && in.stopped == nil {

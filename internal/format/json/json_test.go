@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -94,6 +95,7 @@ func describe(documents []document, err error) string {
 var (
 	order         = ReadSettings{Root: "Order"}
 	batchOfOrders = ReadSettings{Root: "Order", Layout: Layout{Envelope: "Batch"}}
+	person        = ReadSettings{Root: "Person"}
 	plain         = ReadSettings{Root: "R"}
 )
 
@@ -160,6 +162,15 @@ func TestRefusals(t *testing.T) {
 		{order, `{"note":"\u0000"}`, "U+0000"},
 		{order, "{\"note\":\"\uFFFF\"}", "U+FFFF"},
 		{order, "{\n \"lines\":{\"line\":[{\"sku\":\"a\"},\n  {\"sku\":\"toolong\"}]}}", "invalid-document+9: line 3, column 10, /lines/line/1/sku"},
+		{order, `{"total":1,"unit price":2}`, `/unit price: the schema has no member "unit price" in "Order"; remove it`},
+		{order, `{"total":1,"@key":2}`, `the schema has no member "@key" in "Order"`},
+		{order, `{"total":1,"Paid":true}`, `the schema has no member "Paid" in "Order"; did you mean "paid"?`},
+		{order, `{"lines":[{}]}`, `+2: line 1, column 11, /lines/0: "line" lacks the member "sku"; add it`},
+		{order, `{"total":1,"paid":"x is not allowed"}`, `/paid: value "x is not allowed" is not a valid`},
+		{order, `{"key":"a"}`, `is incomplete; expected "value"`},
+		{person, `{"age":1}`, `+9: line 1, column 1: "Person" lacks the member "name"; add it`},
+		{person, `{"age":1,"Name":"a"}`, `"Person" lacks the member "name"; write that for "Name"`},
+		{person, `{"name":"a","age":null}`, `/age: "age" is null, which its schema does not allow`},
 		{batchOfOrders, `{"order":[]}`, `no-body+1: line 1, column 12: the input has no /orders, so correct it or the pipeline's items; did you mean "order"?`},
 		{batchOfOrders, `{"orders":{}}`, "/orders is not an array"},
 		{batchOfOrders, `[]`, "leave items and envelope out"},
@@ -186,6 +197,14 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	for input, want := range map[endless]string{"[": "nested more than", " ": "limits.document_size"} {
 		if got := describe(readInput(d, stage.Input{Source: stage.Source{Stream: input, Size: -1}})); !strings.Contains(got, want) {
 			t.Errorf("%q: %s", input, got)
+		}
+	}
+	for start, want := range map[string]string{
+		`[{"a":"b\"","c":"`: "line 1, column 17: a string has an unclosed quote",
+		`[{"a":"b\"","c":[`: "name that in items",
+	} {
+		if got := describe(readInput(d, stage.Input{Source: stage.Source{Stream: io.MultiReader(strings.NewReader(start), endless(" ")), Size: -1}})); !strings.Contains(got, want) {
+			t.Errorf("%q: %s", start, got)
 		}
 	}
 	swelling := `{"` + strings.Repeat("n", 10_000) + `":[` + strings.Repeat("0,", 100_000) + "0]}"

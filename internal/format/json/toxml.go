@@ -64,7 +64,7 @@ func (w *xmlWriter) failLimit(at, depth int) {
 	if w.fault != nil && w.fault.Code == message.LimitExceeded {
 		return
 	}
-	text := "as XML, " + xmlscan.TooLarge(int64(w.limits.DocumentSize))
+	text := "as XML, " + tooLarge(w.limits.DocumentSize)
 	if depth > w.limits.Depth {
 		text = tooDeep(w.limits.Depth)
 	}
