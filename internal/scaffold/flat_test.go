@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -18,6 +19,10 @@ func TestSurveyTable(t *testing.T) {
 		"Net (€),b\r1,\"x\ny\"\r":                 `65001 ',' 0x0D 0x0A [Net b]`,
 		"\xC8\xEC\xFF;b\n1;2\n":                   "neither UTF-8 nor Western",
 		"Name\nAda\n":                             `65001 ',' 0x0A [Name]`,
+		"a~b\n1~2\n":                              `65001 '~' 0x0A [a b]`,
+		"m^2,b\n1,2\n":                            `65001 ',' 0x0A [m2 b]`,
+		"Full name  \nAda\n":                      `[FullName]`,
+		"Id   Name\n1    Ada\n":                   "fixed widths",
 		"Acme,12\nZenith,3\n":                     "seems to be data",
 		"Orders\na,b\n1,2\n":                      "with no title above it",
 		"Orders,,\na,b,c\n":                       "or is a title",
@@ -44,6 +49,18 @@ func TestAHeadingKeepsItsLineBreak(t *testing.T) {
 		if err != nil || found.columns[0].heading != heading {
 			t.Errorf("%q gives %v, %v", heading, found, err)
 		}
+	}
+}
+
+func TestAMemberIsPromotedUnderAnotherName(t *testing.T) {
+	app, err := InferJSON(strings.NewReader(`[{"unit price":1}]`), ".json", "", []string{"Price=unit price"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.ContainsFunc(app, func(f File) bool {
+		return strings.Contains(string(f.Content), `:Price" xpath=`) && strings.Contains(string(f.Content), "'unit_x0020_price'")
+	}) {
+		t.Errorf("got %s", app)
 	}
 }
 

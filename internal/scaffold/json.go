@@ -34,7 +34,7 @@ const jsonConfigurationHead = upToTransport + `        file: {folder: ./in, mask
 
 // InferJSON is Infer for JSON. items is the path of the documents' array, or
 // empty, and the application takes files with that extension. A promotion is
-// NAME=PATH, or the name of a document's member.
+// MEMBER, NAME=MEMBER or NAME=PATH.
 func InferJSON(sample io.Reader, extension, items string, promotions []string) (App, error) {
 	names, err := json.ParseItems(items)
 	if err != nil {
@@ -43,8 +43,10 @@ func InferJSON(sample io.Reader, extension, items string, promotions []string) (
 	var s jsonSurvey
 	var wishes Wishes
 	for _, text := range promotions {
-		if !strings.Contains(text, "=") {
+		if name, member, isNamed := strings.Cut(text, "="); !isNamed {
 			text = fmt.Sprintf("%[1]s=/%[2]s/%[1]s", json.XMLName(text), itemRoot)
+		} else if !strings.Contains(member, "/") {
+			text = fmt.Sprintf("%s=/%s/%s", name, itemRoot, json.XMLName(member))
 		}
 		promote, err := ParsePromote(text)
 		if err != nil {

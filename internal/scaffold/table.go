@@ -114,7 +114,7 @@ func newRowReader(text io.Reader, separator rune) *csv.Reader {
 // likeliestSeparator is the one that gives the most of the first rows as many columns as the heading has.
 func likeliestSeparator(head []byte) rune {
 	best, bestAgreeing, bestColumns := ',', -1, 0
-	for _, separator := range ",;\t|" {
+	for _, separator := range ",;\t|~^" {
 		rows, agreeing := newRowReader(bytes.NewReader(head), separator), 0
 		heading, _ := rows.Read() // what cannot be read has no columns
 		for range 100 {
@@ -161,6 +161,9 @@ func (t *table) readRows(rows *csv.Reader) error {
 func (t *table) nameColumns(heading []string) error {
 	if !slices.ContainsFunc(heading[min(1, len(heading)-1):], func(text string) bool { return strings.TrimSpace(text) != "" }) {
 		return errors.New("its first row names no columns, or is a title; start the file with the heading row")
+	}
+	if len(heading) == 1 && strings.Contains(strings.TrimSpace(heading[0]), "  ") {
+		return errors.New("its columns seem to have fixed widths, which a sample does not show for sure; write a positional schema by hand, with a pos_length for each")
 	}
 	taken := map[string]bool{}
 	for i, text := range heading {
