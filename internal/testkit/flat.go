@@ -46,7 +46,7 @@ func flatSettings(settings string) (own, info, promotions string) {
 		name, value, _ := strings.Cut(setting, "=")
 		attribute := fmt.Sprintf(` %s="%s"`, name, html.EscapeString(value))
 		switch {
-		case slices.Contains([]string{"minOccurs", "maxOccurs", "type", "default", "targetNamespace"}, name):
+		case slices.Contains([]string{"minOccurs", "maxOccurs", "type", "default", "fixed", "targetNamespace"}, name):
 			own += attribute
 		case name == "promote":
 			property, path, _ := strings.Cut(value, ":")

@@ -255,7 +255,7 @@ func (c *compiler) field(n *node, i info, simple *xsd.SimpleType, constant *xsd.
 	n.simple, n.pad = cmp.Or(simple, new(xsd.SimpleType)), i.special("pad_char", c.schemaDefault("pad_char"))
 	n.rightJustified = i.word("justification", "left", "right") == "right"
 	if constant != nil {
-		n.constant = []byte(constant.Text)
+		n.constant, n.isFixed = []byte(constant.Text), constant.Fixed
 	}
 	if n.isDate() {
 		n.dateFormat = i.text("datetime_format")

@@ -168,7 +168,7 @@ func (d *disassembler) describeEnvelope() {
 // Disassemble implements stage.Disassembler.
 func (d *disassembler) Disassemble(_ context.Context, in stage.Input, into *stage.Spool) error {
 	p := &pass{disassembler: d, spool: into, isAlone: in.Alone != nil}
-	p.renderer.parser = &p.parser
+	p.renderer.parser, p.renderer.isAlone = &p.parser, p.isAlone
 	if err := p.open(in); err != nil {
 		return err
 	}

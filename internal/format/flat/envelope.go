@@ -17,7 +17,8 @@ func (p *pass) readHeader() error {
 	p.start = p.pos
 	if err := p.readEnvelopePart(p.header, "header"); err != nil {
 		if failure, ok := errors.AsType[*message.Failure](err); ok {
-			return cmp.Or(p.checkTitle(rowOf(p.header.layout), p.start), failure)
+			row := rowOf(p.header.layout)
+			return cmp.Or(p.checkTitle(row, p.start), p.explainColumns(failure, row, p.start))
 		}
 		return err
 	}

@@ -2,11 +2,14 @@ package flat
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/postroom-io/postroom/internal/message"
+	"github.com/postroom-io/postroom/internal/wording"
 )
 
 // This file looks at a file's first record for signs that it was saved in another way than the schema expects.
@@ -71,6 +74,28 @@ func (p *parser) checkTitle(row *node, start int) *message.Failure {
 		}
 	}
 	return nil
+}
+
+// explainColumns rewords the failure of a header that fixes the names of the columns, if the file has others.
+func (p *parser) explainColumns(failure *message.Failure, row *node, start int) *message.Failure {
+	if row == nil || row.delimiter == nil || row.positional || failure.Code != message.InvalidEnvelope && failure.Code != message.MalformedFlat {
+		return failure
+	}
+	line := p.restOfLine(start)
+	var names []string
+	for _, n := range row.fields() {
+		if !n.isFixed {
+			return failure
+		}
+		names = append(names, string(n.constant))
+	}
+	wanted := strings.Join(names, row.delimiter.text)
+	if string(line) != wanted && otherSeparator(line, row) == nil && failure.Line == p.placeOf(start).line {
+		const longest = 300
+		failure.Message, failure.More = fmt.Sprintf("the heading row should be %s, but is %s; give the file those columns in that order, or change the schemas",
+			strconv.Quote(wording.Start(wanted, longest)), strconv.Quote(wording.Start(string(line), longest))), nil
+	}
+	return failure
 }
 
 // isHeading looks for the names of half the fields, or for words alone where numbers or dates belong.

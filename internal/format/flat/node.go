@@ -114,6 +114,7 @@ type fieldFormat struct {
 	simple                    *xsd.SimpleType
 	// constant is the schema's default or fixed value.
 	constant []byte
+	isFixed  bool
 	// stops are the delimiters that end it, and classes sorts the bytes that it may meet.
 	stops            delimiters
 	classes          *byteClasses

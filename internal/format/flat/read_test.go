@@ -91,6 +91,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	heading := schema("", record("Head", lines, record("L", commas, fields("A", "fixed=Id"), fields("B", "fixed=Name"), fields("C", "fixed=City"))))
 	typed := line("", commas, fields("A", ""), fields("B", "type=xs:int"))
 	for _, c := range []struct {
 		schemas     []string
@@ -122,6 +123,10 @@ func TestRefusals(t *testing.T) {
 		{[]string{table, head}, "1,a,b\n", `in the header, expected the tag "H"`},
 		{[]string{table, strings.ReplaceAll(table, `"R"`, `"Head"`)}, "sep=,\r\n\r\nId,Name,City\r\n1,a,b\r\n", "at 1:1+5 /Head/L: a title or other text stands above the heading row, which is line 3"},
 		{[]string{table, strings.ReplaceAll(table, `"R"`, `"Head"`)}, "Id,Name\n1,a,b\n", "in the header, the record L ends before City"},
+		{[]string{table, heading}, "Name,Id,City\n1,a,b\n", `at 1:1+4 /Head/L/A[1]: the heading row should be "Id,Name,City", but is "Name,Id,City"`},
+		{[]string{table, heading}, "1,a,b\n", `the heading row should be "Id,Name,City", but is "1,a,b"`},
+		{[]string{table, heading}, "Id,Name\n1,a\n", `the heading row should be "Id,Name,City", but is "Id,Name"`},
+		{[]string{table, heading}, "Id;Name;City\n1;a;b\n", `the separator here is ";"`},
 		{[]string{table, foot}, "1,a,b\n", "truncated-flat-file at 2:1"},
 		{[]string{table, bareFoot}, "1,a,b\n2,c,d\n", "truncated-flat-file"},
 		{[]string{table, foot}, "1,a,b\nT,1\n2,c,d\n", "at 3:1+5 /Foot: text follows the trailer"},
@@ -163,6 +168,10 @@ func TestADocumentAloneIsUTF8WithItsOldWidths(t *testing.T) {
 	in.Alone = &message.Message{Interchange: new(message.Interchange)}
 	if documents, failure := read(t, d, in); failure != nil || len(documents) != 1 || brief(documents[0].body) != "R(L(A=日;B=ab;))" {
 		t.Errorf("got %v, %v", documents, failure)
+	}
+	in.Source = stage.SourceOf([]byte("\x93\xFAab\r\n"))
+	if _, failure := read(t, d, in); failure == nil || !strings.Contains(failure.Message, "whatever the schema's codepage") {
+		t.Errorf("a correction in Shift-JIS gives %v", failure)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 // renderer turns a parser's items into a draft of their XML.
 type renderer struct {
 	*parser
+	// isAlone is set for a document that was suspended alone.
+	isAlone    bool
 	draft, xml []byte
 	// open holds the records that have started, outermost first.
 	open []openRecord
@@ -165,6 +167,8 @@ func (r *renderer) convert(it *item, value []byte) []byte {
 		}
 		c, size := utf8.DecodeRune(rest)
 		switch {
+		case c == utf8.RuneError && size == 1 && r.isAlone:
+			return r.refuse(it, message.BadEncoding, "%s holds the byte 0x%02X, which is not UTF-8; save it as UTF-8, which a document by itself is whatever the schema's codepage", n.label(), rest[0])
 		case c == utf8.RuneError && size == 1:
 			return r.refuse(it, message.BadEncoding, "%s holds the byte 0x%02X, which is not UTF-8; save the file as UTF-8, or give the schema its codepage, such as 1252", n.label(), rest[0])
 		case c == 0:
