@@ -113,6 +113,7 @@ func (b *bench) flatFiles() {
 	})
 	b.timeEach("The same orders in a positional file", []namedCommand{
 		{"the library", libraryPositional},
+		{"the same, with `ReuseBody`", programCommand("library-positional-reuse", positional)},
 		{"univocity", univocity("Positional", positional)},
 	})
 	b.timeEach("The same files, on the command line", []namedCommand{

@@ -99,6 +99,7 @@ func (b *bench) jsonFiles() {
 	expectSameXML(library, structs, tokens)
 	b.timeEach(fmt.Sprintf("A JSON array of %d orders, to XML", count), []namedCommand{
 		{"the library", library},
+		{"the same, with `ReuseBody`", programCommand("library-json-reuse", input)},
 		{"a loop over `encoding/json`, into a struct", structs},
 		{"a loop over `encoding/json`, by token", tokens},
 		{"`split --json`", command{args: []string{b.postroom, "split", "--schemas", folder, "--from-json", "Order", "--json", input}}},

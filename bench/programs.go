@@ -17,13 +17,15 @@ const programVariable = "BENCH_PROGRAM"
 type program func(input *os.File, schemas string, out *bufio.Writer)
 
 var programs = map[string]program{
-	"library-csv":        splitFlat("Delimited"),
-	"library-csv-reuse":  splitWithLibrary(postroom.SplitOptions{Flat: &postroom.Flat{Document: "Delimited"}, ReuseBody: true}),
-	"library-positional": splitFlat("Positional"),
-	"loop-csv":           loopOverCSV,
-	"library-json":       splitWithLibrary(postroom.SplitOptions{JSON: &postroom.JSON{Root: "Order"}}),
-	"loop-json-structs":  loopOverJSONStructs,
-	"loop-json-tokens":   loopOverJSONTokens,
+	"library-csv":              splitFlat("Delimited"),
+	"library-csv-reuse":        splitWithLibrary(postroom.SplitOptions{Flat: &postroom.Flat{Document: "Delimited"}, ReuseBody: true}),
+	"library-positional":       splitFlat("Positional"),
+	"library-positional-reuse": splitWithLibrary(postroom.SplitOptions{Flat: &postroom.Flat{Document: "Positional"}, ReuseBody: true}),
+	"loop-csv":                 loopOverCSV,
+	"library-json":             splitWithLibrary(postroom.SplitOptions{JSON: &postroom.JSON{Root: "Order"}}),
+	"library-json-reuse":       splitWithLibrary(postroom.SplitOptions{JSON: &postroom.JSON{Root: "Order"}, ReuseBody: true}),
+	"loop-json-structs":        loopOverJSONStructs,
+	"loop-json-tokens":         loopOverJSONTokens,
 }
 
 func runProgram(name string) {
