@@ -26,39 +26,56 @@ func (p *parser) ordinaryFields(children []*node, f *frame) int {
 	if f.record.positional {
 		return p.ordinaryPositions(children, f)
 	}
-	text, pos, items := p.text[:min(p.end, p.pos+p.fieldSize)], p.pos, p.items
-	delimiter, needsDelimiter := f.record.delimiter.pattern[0], f.hasChild || f.record.order == prefix
-	count, delimiters := 0, ones*uint64(delimiter)
-	for _, n := range children {
-		from := pos
-		if needsDelimiter {
-			from++
+	text, from, delimiter := p.text[:min(p.end, p.pos+p.fieldSize)], p.pos, f.record.delimiter.pattern[0]
+	if f.hasChild || f.record.order == prefix {
+		if from >= len(text) || text[from] != delimiter {
+			return 0
 		}
-		if !n.isOrdinary || from >= len(text) || needsDelimiter && text[pos] != delimiter {
-			break
+		from++
+	}
+	p.items = slices.Grow(p.items, len(children))
+	found := p.items[len(p.items):][:len(children)]
+	count := cutFields(found, children, text, from, delimiter)
+	// The last field may hold its record's delimiter.
+	if last := count - 1; last >= 0 {
+		if to := int(found[last].to); (text[to] != delimiter || count == len(children)) && !p.isAtStop(children[last].stops, to) {
+			count--
+		}
+	}
+	if count > 0 {
+		p.pos, p.items, f.hasChild = int(found[count-1].to), p.items[:len(p.items)+count], true
+	}
+	return count
+}
+
+// cutFields ends each at the delimiter, or the last at a control character. It calls nothing, so its values stay in registers.
+func cutFields(found []item, children []*node, text []byte, from int, delimiter byte) int {
+	delimiters := ones * uint64(delimiter)
+	for i, n := range children {
+		if !n.isOrdinary || from >= len(text) || text[from] == '"' {
+			return i
 		}
 		to, traits := from, uint8(0)
-		for text[from] != '"' && to+8 <= len(text) {
-			word := binary.LittleEndian.Uint64(text[to:])
-			found := notPlainBytes(word) | zeroBytes(word^delimiters)
-			if found == 0 {
+		for {
+			if to+8 > len(text) {
+				return i
+			}
+			word := binary.LittleEndian.Uint64(text[to : to+8 : to+8])
+			special := notPlainBytes(word) | zeroBytes(word^delimiters)
+			if special == 0 {
 				to += 8
 				continue
 			}
-			if to += bits.TrailingZeros64(found) / 8; text[to] == delimiter || text[to] < ' ' {
+			if to += bits.TrailingZeros64(special) / 8; text[to] == delimiter || text[to] < ' ' {
 				break
 			}
 			to, traits = to+1, notPlain
 		}
-		// The last field may hold its record's delimiter.
-		if text[from] == '"' || to == len(text) || (text[to] != delimiter || count == len(children)-1) && !p.isAtStop(n.stops, to) {
-			break
+		if found[i], from = (item{n, int32(from), int32(to), traits}), to+1; text[to] != delimiter {
+			return i + 1
 		}
-		pos, items, needsDelimiter = to, append(items, item{n, int32(from), int32(to), traits}), true
-		count++
 	}
-	p.pos, p.items, f.hasChild = pos, items, f.hasChild || count > 0
-	return count
+	return len(children)
 }
 
 func (p *parser) ordinaryPositions(children []*node, f *frame) int {
