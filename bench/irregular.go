@@ -78,13 +78,13 @@ var postings = documentType{
 // contacts are an xs:all, in a new order each time.
 var contacts = func() documentType {
 	members := someFields(rand.New(rand.NewPCG(1, 1)), 10)
-	content := fields("xs:string", "Id") + fields("Status", "Status")
+	content := []string{fields("xs:string", "Id"), fields("Status", "Status")}
 	for _, f := range members {
-		content += fields(f.xsdType, f.name)
+		content = append(content, fields(f.xsdType, f.name))
 	}
 	members = append(members, optionalField{name: "Status", value: status}, optionalField{name: "Id", value: digits(1e9)})
 	return documentType{
-		root: "Contact", id: "Id", status: "Status", content: "<xs:all>" + content + "</xs:all>",
+		root: "Contact", id: "Id", status: "Status", content: "<xs:all>" + strings.Join(content, "") + "</xs:all>",
 		write: func(w io.Writer, random *rand.Rand, _ int) {
 			fmt.Fprint(w, "<o:Contact>")
 			for _, i := range random.Perm(len(members)) {
@@ -98,12 +98,12 @@ var contacts = func() documentType {
 // serialized is as .NET writes objects: indented, with every member present.
 var serialized = func() documentType {
 	members := someFields(rand.New(rand.NewPCG(1, 2)), 14)
-	content := fields("xs:string", "Id") + fields("Status", "Status")
+	content := []string{fields("xs:string", "Id"), fields("Status", "Status")}
 	for _, f := range members {
-		content += fmt.Sprintf(`<xs:element name="OriginalConsignment%s" type="%s" nillable="true"/>`, f.name, f.xsdType)
+		content = append(content, fmt.Sprintf(`<xs:element name="OriginalConsignment%s" type="%s" nillable="true"/>`, f.name, f.xsdType))
 	}
 	return documentType{
-		root: "Consignment", id: "Id", status: "Status", content: sequence(content, fields("xs:anyType", "Tag")),
+		root: "Consignment", id: "Id", status: "Status", content: sequence(append(content, fields("xs:anyType", "Tag"))...),
 		write: func(w io.Writer, random *rand.Rand, number int) {
 			fmt.Fprintf(w, `  <Consignment xmlns="urn:bench:doc" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xmlns:xsd="http://www.w3.org/2001/XMLSchema">`+
 				"\r\n    <Id>%d</Id>\r\n    <Status>%s</Status>\r\n", number, status(random))

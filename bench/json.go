@@ -66,15 +66,15 @@ func loopOverJSONTokens(input *os.File, _ string, out *bufio.Writer) {
 
 // writeJSONWorkload writes a schema, and an array of that many orders.
 func writeJSONWorkload(path string, count int) {
-	schema := `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema"><xs:element name="Order"><xs:complexType><xs:sequence>`
+	var columns []string
 	for _, name := range flatColumns {
 		kind := "string"
 		if name == "Id" || name == "Quantity" || name == "Price" {
 			kind = "decimal"
 		}
-		schema += fmt.Sprintf(`<xs:element name="%s" type="xs:%s"/>`, name, kind)
+		columns = append(columns, fields("xs:"+kind, name))
 	}
-	schema += "</xs:sequence></xs:complexType></xs:element></xs:schema>"
+	schema := `<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema">` + record("Order", "", sequence(columns...)) + "</xs:schema>"
 	check(os.WriteFile(filepath.Join(filepath.Dir(path), "Order.xsd"), []byte(schema), 0o666))
 	file, random, separator := must(os.Create(path)), rand.New(rand.NewPCG(1, 1)), "["
 	out := bufio.NewWriter(file)

@@ -42,9 +42,10 @@ func (b *bench) timeReplies(s store, w workload, destination string) (added []ti
 
 func roundTrip(url string, document []byte) time.Duration {
 	start := time.Now()
-	response := must(http.Post(url, "text/xml", bytes.NewReader(document)))
+	response, err := http.Post(url, "text/xml", bytes.NewReader(document))
+	check(err)
+	defer response.Body.Close()
 	reply := must(io.ReadAll(response.Body))
-	check(response.Body.Close())
 	took := time.Since(start)
 	if response.StatusCode != http.StatusOK || !bytes.Equal(bytes.TrimSpace(reply), bytes.TrimSpace(document)) {
 		panic(fmt.Sprintf("%s answered %s: %s", url, response.Status, reply))

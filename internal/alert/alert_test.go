@@ -25,7 +25,7 @@ func TestWhatIsToldAndWhen(t *testing.T) {
 	type notices = []ops.Notice
 	settings, tracked := &config.Alert{After: time.Minute, Every: 10 * time.Minute}, new(tracker)
 	for _, step := range []struct {
-		minute  time.Duration
+		minute  int64
 		notices notices
 		fails   bool
 		want    string
@@ -45,7 +45,7 @@ func TestWhatIsToldAndWhen(t *testing.T) {
 		{50, nil, false, "[] [3 suspended retrying]"},
 		{90, nil, false, ""},
 	} {
-		now, got := time.Unix(0, 0).Add(step.minute*time.Minute), ""
+		now, got := time.Unix(60*step.minute, 0), ""
 		tracked.observe(now, step.notices)
 		if due := tracked.due(now, settings); due != nil {
 			texts := func(notices []ops.Notice) (all []string) {
@@ -94,7 +94,7 @@ func TestARemovedAlertIsNoLongerInTrouble(t *testing.T) {
 // webhook gathers the alerts that it is sent.
 func webhook(t *testing.T) (url string, await func(text string) []webhookBody) {
 	var log testkit.Log
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 			t.Errorf("the Content-Type is %s", r.Header.Get("Content-Type"))

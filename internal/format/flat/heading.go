@@ -65,12 +65,13 @@ func (p *parser) checkTitle(row *node, start int) *message.Failure {
 	const mostLines = 10
 	for at, number := start, 0; row != nil && at < p.end && number < mostLines; number++ {
 		line := p.restOfLine(at)
-		if !isHeading(row, string(line)) {
+		switch {
+		case !isHeading(row, string(line)):
 			at = len(p.text) - len(bytes.TrimLeft(p.text[at+len(line):], "\r\n"))
-		} else if at > start {
+		case at == start:
+			return nil
+		default:
 			return p.locate(message.Failf(message.MalformedFlat, "a title or other text stands above the heading row, which is line %d; remove it", p.placeOf(at).line), row, start, at)
-		} else {
-			break
 		}
 	}
 	return nil

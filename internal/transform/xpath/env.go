@@ -75,14 +75,7 @@ type Env struct {
 	documents   int
 }
 
-// NewEnv returns an environment for one run.
-func NewEnv(ctx context.Context, limits Limits) *Env {
-	e := new(Env)
-	e.Reset(ctx, limits)
-	return e
-}
-
-// Reset starts another run in the same memory.
+// Reset starts a run, in the memory of the last one.
 func (e *Env) Reset(ctx context.Context, limits Limits) {
 	defaults := DefaultLimits(0)
 	e.ctx, e.limits = ctx, Limits{cmp.Or(limits.Steps, defaults.Steps), cmp.Or(limits.Bytes, defaults.Bytes)}

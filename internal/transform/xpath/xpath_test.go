@@ -70,7 +70,7 @@ func evaluate(t *testing.T, doc *Document, source string) (result string, err er
 	if err != nil {
 		return "", err
 	}
-	e, root := NewEnv(t.Context(), Limits{Steps: 1 << 20}), doc.Root()
+	e, root := newEnv(t, Limits{Steps: 1 << 20}), doc.Root()
 	err = e.Catch(func() {
 		v := x.Value(e, root)
 		if result = v.String(); x.String(e, root) != result || x.Boolean(e, root) != v.Boolean() || FormatNumber(x.Number(e, root)) != FormatNumber(v.Number()) {
@@ -196,7 +196,7 @@ func TestPatterns(t *testing.T) {
 			t.Fatal(err)
 		}
 		var matched []Node
-		e := NewEnv(t.Context(), Limits{})
+		e := newEnv(t, Limits{})
 		for n := doc.Root(); n.Exists(); n = n.Next() {
 			if patterns[0].Matches(e, n) {
 				matched = append(matched, n)
@@ -277,7 +277,7 @@ func FuzzExpression(f *testing.F) {
 	f.Fuzz(func(t *testing.T, source string) {
 		_, _ = evaluate(t, doc, source)
 		if patterns, err := CompilePattern(source, testScope{}); err == nil {
-			e := NewEnv(t.Context(), Limits{Steps: 1 << 20})
+			e := newEnv(t, Limits{Steps: 1 << 20})
 			_ = e.Catch(func() {
 				for n := doc.Root(); n.Exists(); n = n.Next() {
 					patterns[0].Matches(e, n)
@@ -285,4 +285,10 @@ func FuzzExpression(f *testing.F) {
 			})
 		}
 	})
+}
+
+func newEnv(t *testing.T, limits Limits) *Env {
+	e := new(Env)
+	e.Reset(t.Context(), limits)
+	return e
 }
