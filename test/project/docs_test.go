@@ -36,7 +36,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			t.Errorf("the README does not list %s", page)
 		}
 	}
-	for _, page := range append(pages, readme) {
+	for _, page := range append(pages, readme, "../../CHANGELOG.md") {
 		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(read(t, page), "")
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(prose, -1) {
 			target := page
