@@ -135,6 +135,8 @@ func (in *input) describe(syntax *jsontext.SyntacticError, at int64) (message.Co
 		words += "; JSON has no NaN or Infinity, spells null, true and false in lower case, and has other text in quotes"
 	case strings.ContainsRune("'‘’“”", r):
 		words = fmt.Sprintf(`JSON's strings stand in straight double quotes; write " for %c`, r)
+	case strings.Contains(words, "at start of string"):
+		words = "a member's name must stand in double quotes; add them"
 	case strings.Contains(words, "expecting ','"):
 		words += "; add the comma that is missing, or mend an unclosed quote before it"
 	default:

@@ -146,6 +146,7 @@ func TestRefusals(t *testing.T) {
 		{order, "[ // c\n]", "JSON has no comments"},
 		{order, "// c\n{}", "JSON has no comments"},
 		{order, `{"total":NaN}`, "no NaN"},
+		{order, "{id:1}", "name must stand in double quotes"},
 		{order, "{'id':1}", "straight double quotes"},
 		{order, `{"id":"C:\data"}`, "write a backslash as"},
 		{order, "{\"id\":\"\xE9t\"}", "bad-encoding+1: line 1, column 8"},
