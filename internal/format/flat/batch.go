@@ -182,7 +182,26 @@ func (b *batch) render(l *layout, count int) ([]byte, error) {
 	if failure != nil {
 		return nil, failure
 	}
-	return text, nil
+	return text, b.validatePart(l, count)
+}
+
+// validatePart checks the values that a header or trailer was just given from outside.
+func (b *batch) validatePart(l *layout, count int) error {
+	for i, s := range b.slots {
+		n, text := s.field, b.values[i]
+		if b.counts(i) {
+			text = strconv.Itoa(count)
+		}
+		if !b.Validate || !l.root.holds(n) || text == "" && (!b.part.invents || n.min == 0 || n.constant != nil) {
+			continue
+		}
+		if err := n.simple.Check(xmldoc.InNodeType(text, n.simple)); err != nil && text == "" {
+			return message.Failf(message.AssemblyFailed, "nothing gives %s a value, and it needs one; promote its property, or give it one with set", n.path)
+		} else if err != nil {
+			return message.Failf(message.AssemblyFailed, "%s cannot hold the value: %v", n.path, err)
+		}
+	}
+	return nil
 }
 
 // begin writes what comes before the documents, unless that must wait for their number.

@@ -68,6 +68,14 @@ func findCharset(label string) (charset, error) {
 
 func (c charset) isUnicode() bool { return strings.HasPrefix(strings.ToUpper(c.name), "UTF-") }
 
+func (c charset) isEBCDIC() bool {
+	if c.encoding == nil {
+		return false
+	}
+	letter, err := c.encoding.NewEncoder().String("A")
+	return err == nil && letter == "\xC1"
+}
+
 // sizer counts the bytes of characters in a character set. It is for one goroutine.
 type sizer struct {
 	charset

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/xsd"
@@ -44,6 +45,7 @@ func (c *compiler) finish(n *node, enclosing delimiters, isLast bool) {
 func (c *compiler) noteDelimiters(n *node) {
 	for _, d := range delimiters(nil).with(n.delimiter).with(n.repeater) {
 		c.layout.hasLines = c.layout.hasLines || slices.Contains([]byte(d.pattern), '\n')
+		c.layout.hasNextLines = c.layout.hasNextLines || strings.Contains(d.pattern, nextLine)
 		c.layout.hasReturns = c.layout.hasReturns || slices.Contains([]byte(d.pattern), '\r')
 	}
 }

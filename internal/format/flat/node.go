@@ -25,8 +25,8 @@ type layout struct {
 	namesCharset bool
 	// unreadable is why the text can be written but not read, or nil.
 	unreadable *catalog.Problem
-	// hasLines and hasReturns are set if a delimiter holds a line break, or a CR alone.
-	hasLines, hasReturns bool
+	// hasLines, hasReturns and hasNextLines are set if a delimiter holds a line break, a CR alone, or nextLine.
+	hasLines, hasReturns, hasNextLines bool
 	schemaOptions
 }
 

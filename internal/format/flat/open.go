@@ -2,6 +2,7 @@ package flat
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -77,17 +78,36 @@ func (p *pass) open(in stage.Input) (err error) {
 	if _, _ = raw.Discard(markSize); markSize == 0 && !p.isAlone { // the mark has been peeked at
 		from = p.sizer.charset
 	}
+	growth := int64(1)
 	if p.source = raw; from.encoding != nil {
+		growth = 3 // the most bytes of UTF-8 that one byte can become
 		p.source = transform.NewReader(bufio.NewReaderSize(raw, 32<<10), xmlscan.NewStrictDecoder(from.encoding, from.name))
 	}
 	room := p.windowSize
 	if in.Source.Size >= 0 {
-		room = int(min(int64(room), in.Source.Size+utf8.UTFMax))
+		room = int(min(int64(room), in.Source.Size*growth+utf8.UTFMax))
 	}
 	p.cursor, p.fieldSize, p.cellBreak = place{line: 1, column: 1}, int(p.limits.FieldSize), p.tableSeparator
 	p.slide(0, room)
 	p.endsInReturns = p.document.hasLines && !p.document.hasReturns && EndsLinesInReturns(p.text)
-	return nil
+	return p.checkNextLines()
+}
+
+// nextLine is what EBCDIC's NL becomes.
+const nextLine = "\u0085"
+
+// checkNextLines refuses a mainframe's lines where the schema expects others, as one last field could take them all.
+func (p *pass) checkNextLines() error {
+	d := p.document
+	if !d.hasLines || d.hasNextLines || !p.sizer.isEBCDIC() || bytes.ContainsAny(p.text, "\r\n") {
+		return nil
+	}
+	at := bytes.Index(p.text, []byte(nextLine))
+	if at < 0 {
+		return nil
+	}
+	return p.locate(message.Failf(message.MalformedFlat,
+		`the lines end in EBCDIC's NL (0x15), but the schema has CR or LF; give it child_delimiter="0x85", which is NL in Unicode`), d.root, at, at+len(nextLine))
 }
 
 // EndsLinesInReturns reports whether the start of a text has lines that end in

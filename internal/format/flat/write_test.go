@@ -82,6 +82,25 @@ func TestHeadersAndTrailers(t *testing.T) {
 	}
 }
 
+func TestValidationCoversTheHeader(t *testing.T) {
+	numbered := schema("", record("Head", lines+" promote=Sender:/Head/H/Sender", record("H", commas+"tag_name=H", fields("Sender", "type=xs:int"))))
+	for sender, want := range map[string]string{
+		"7":    "H,7\r\n\"1\",,\r\nT,1\r\n",
+		"Acme": `/Head/H/Sender cannot hold the value: value "Acme" is not a valid xs:int`,
+		"":     "nothing gives /Head/H/Sender a value",
+	} {
+		got, err := write(newWriter(t, stage.Writing{Validate: true}, table, numbered, foot), document{
+			body: "<R><L><Id>1</Id><Name/><City/></L></R>", properties: from(sender, "").properties,
+		})
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%q gives %q, want %q", sender, got, want)
+		}
+	}
+}
+
 func TestARefusedDocumentLeavesNoTrace(t *testing.T) {
 	var out bytes.Buffer
 	b := newWriter(t, stage.Writing{}, table, head, foot).NewBatch(&out, "")
