@@ -35,11 +35,24 @@ type settings struct {
 	// Location receives the inputs. The default is the first.
 	Location string `yaml:"location"`
 	// Now is the time at which they are received.
-	Now time.Time `yaml:"now"`
+	Now moment `yaml:"now"`
 	// Ignore lists the paths of elements and attributes whose values are not compared.
 	Ignore []string `yaml:"ignore"`
 	// Exact has XML and JSON compared byte for byte.
 	Exact bool `yaml:"exact"`
+}
+
+// moment refuses what is not a time, which the YAML library would take for none.
+type moment struct{ time.Time }
+
+// UnmarshalText takes a time with no zone to be UTC.
+func (m *moment) UnmarshalText(text []byte) (err error) {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if m.Time, err = time.Parse(layout, strings.Replace(string(text), " ", "T", 1)); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("now: %q is not a time", text)
 }
 
 var defaultNow = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
@@ -127,10 +140,14 @@ func (t Test) readSettings() (s settings, _ error) {
 		}
 	}
 	if err := yaml.UnmarshalWithOptions([]byte(text), &s, yaml.Strict()); err != nil {
-		return s, fmt.Errorf("%s: %s; its keys are location, now, ignore and exact", path, yaml.FormatError(err, false, false))
+		problem := yaml.FormatError(err, false, false)
+		if wrong, isType := errors.AsType[*yaml.TypeError](err); isType { // whose text names Go's types
+			problem = fmt.Sprintf("line %d has a value of the wrong kind", wrong.Token.Position.Line)
+		}
+		return s, fmt.Errorf("%s: %s; write its keys as in location: PORT/NAME, now: 2031-03-09T10:30:00+01:00, ignore: [/Order/Created] and exact: true", path, problem)
 	}
 	if s.Now.IsZero() {
-		s.Now = defaultNow
+		s.Now.Time = defaultNow
 	}
 	return s, nil
 }

@@ -82,7 +82,7 @@ func (t Test) simulate(ctx context.Context, app *config.App, settings settings) 
 			states[group.Name] = config.Started
 		}
 	}
-	s := &simulation{app: app, router: route.NewRouter(app, states), now: settings.Now, queues: map[string][]queued{}, outcome: outcome{sent: map[string][]output{}}}
+	s := &simulation{app: app, router: route.NewRouter(app, states), now: settings.Now.Time, queues: map[string][]queued{}, outcome: outcome{sent: map[string][]output{}}}
 	for _, path := range inputs {
 		if len(inputs) > 1 {
 			s.input = filepath.Base(path) + ", "

@@ -21,7 +21,7 @@ func SetFromFile(path string) error {
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(data)) // which replaces what it cannot read
 	assignment := regexp.MustCompile(`^(?:export\s+)?(\w+)\s*=\s*(.*)$`)
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range regexp.MustCompile(`\r\n?|\n`).Split(text, -1) {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -42,6 +42,7 @@ func TestSetFromFile(t *testing.T) {
 	for content, want := range map[string]string{
 		"# comment\n\nV=a":   "a",
 		"\ufeffV=a\r\n":      "a",
+		"# comment\rV=a\r":   "a",
 		utf16:                "é",
 		"export V = ' a # '": " a # ",
 		`V="C:\new"`:         `C:\new`,
