@@ -211,12 +211,16 @@ func (b *bindings) locationEndpoints() (all []endpoint) {
 	return all
 }
 
-func (b *bindings) fileAddresses() (addresses []string) {
+func (b *bindings) endpoints() []endpoint {
 	endpoints := b.locationEndpoints()
 	for _, port := range b.sendPorts {
 		endpoints = append(endpoints, transportEndpoint(port.Child("PrimaryTransport")), transportEndpoint(port.Child("SecondaryTransport")))
 	}
-	for _, e := range endpoints {
+	return endpoints
+}
+
+func (b *bindings) fileAddresses() (addresses []string) {
+	for _, e := range b.endpoints() {
 		if e.is(fileAdapter) && e.address != "" && !startsWithPlaceholder(e.address) {
 			addresses = append(addresses, e.address)
 		}

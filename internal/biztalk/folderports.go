@@ -74,7 +74,7 @@ func nameTemplate(p *Port, name string) string {
 	const macros = `MessageID|SourceFileName|datetime|datetime_bts2000|(date)?time\.tz|time|(Source|Destination)Party(Qualifier)?`
 	return regexp.MustCompile(`(?i)%((`+macros+`)%)?`).ReplaceAllStringFunc(name, func(found string) string {
 		if found == "%" {
-			p.note("a %% in its file name is not part of one of BizTalk's macros, so it stays as text")
+			p.note("a %% in its file name or subject is not part of one of BizTalk's macros, so it stays as text")
 			return "%%"
 		}
 		if strings.Contains(strings.ToLower(found), "party") {
@@ -124,7 +124,7 @@ func sftpServer(s settings) section {
 		server.set("password", s.secret(p, password, "password"))
 	}
 	if _, name := splitAddress(s.written("PrivateKey")); mode != "Password" {
-		key := "./keys/" + cmp.Or(strings.Trim(strings.TrimSuffix(name, path.Ext(name)), ". "), "private-key")
+		key := "./" + keysFolder + "/" + cmp.Or(strings.Trim(strings.TrimSuffix(name, path.Ext(name)), ". "), "private-key")
 		server.set("key", key)
 		p.await(secret, "convert its PuTTY key: puttygen %q -O private-openssh -o %s", name, key)
 		// An export blanks a password, and marks that with vt="1".

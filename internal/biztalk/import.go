@@ -19,6 +19,7 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/filter"
+	"github.com/postroom-io/postroom/internal/scaffold"
 )
 
 // The things that an import creates in its folder.
@@ -31,6 +32,8 @@ const (
 	// servicesFolder is where the services that replace orchestrations put their messages.
 	servicesFolder     = "services"
 	environmentsFolder = "environments"
+	// keysFolder is where a person puts the private keys of SFTP ports.
+	keysFolder = "keys"
 )
 
 // importer holds the state of one import.
@@ -82,7 +85,7 @@ func Import(sources []string, dir string) (report *Report, err error) {
 	return &im.report, nil
 }
 
-// openEmptyFolder tolerates hidden entries such as .git, which no import writes.
+// openEmptyFolder tolerates hidden entries such as .git, which no import overwrites.
 func openEmptyFolder(dir string) (*os.Root, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
@@ -121,7 +124,10 @@ func (im *importer) run() error {
 	if err := im.writeEnvironments(); err != nil {
 		return err
 	}
-	return im.out.WriteFile(ReportFile, []byte(im.report.String()), 0o666)
+	if err := im.out.WriteFile(ReportFile, []byte(im.report.String()), 0o666); err != nil {
+		return err
+	}
+	return scaffold.ForGit(im.dir, "data", portsFolder, servicesFolder, keysFolder).Write(im.dir)
 }
 
 func (im *importer) convertPorts() {

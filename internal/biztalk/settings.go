@@ -2,6 +2,7 @@ package biztalk
 
 import (
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,12 @@ func (s settings) written(name string) string {
 
 // value is for a property of a transport that passes into postroom.yaml, where its placeholders are variables.
 func (s settings) value(name string) expression { return s.expression(s.port, s.written(name)) }
+
+// inURL is expression for a part of a URL.
+func (s settings) inURL(written, what string) expression {
+	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+	return s.expression(s.port, s.respelled(s.port, written, what, escape))
+}
 
 // text is for a property that decides what the import writes, and so cannot be a variable.
 func (s settings) text(name string) string {

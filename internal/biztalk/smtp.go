@@ -38,7 +38,7 @@ func (*importer) smtpSend(p *sendPort, s settings, e endpoint) (entry, string) {
 		p.note("it signs in as its handler did, which the bindings do not say; if the server asks, give username and password, and remove encryption")
 	}
 	recipients := func(written string) (list []expression) {
-		for _, address := range strings.FieldsFunc(written, func(r rune) bool { return r == ';' || r == ',' }) {
+		for _, address := range recipient().FindAllString(written, -1) {
 			if address = strings.TrimSpace(address); address != "" {
 				list = append(list, s.expression(p.Port, strings.ReplaceAll(address, "%", "%%")))
 			}
@@ -60,6 +60,9 @@ func (*importer) smtpSend(p *sendPort, s settings, e endpoint) (entry, string) {
 	s.ignore("To")
 	return entry{"smtp", c}, "mailto:" + to
 }
+
+// recipient matches one of a list. A name in quotes may hold a comma.
+var recipient = pattern(`(?:"[^"]*"|[^;,])+`)
 
 func mailHost(server string) string {
 	host, _, _ := net.SplitHostPort(server) // which gives nothing where there is no port

@@ -15,25 +15,26 @@ var sqlAddress = pattern(`(?i)^mssql://(?:([^:@/]*)(?::.*)?@)?([^/?]+)/([^/?]*)/
 func connection(s settings, server, instance, database, user, password string) section {
 	p := s.port
 	awaitSwitch(p)
-	escape := func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
-	escaped := func(written, what string) expression { return s.expression(p, s.respelled(p, written, what, escape)) }
 	address := expression("sqlserver://")
 	if user != "" {
-		address += escaped(user, "user") + ":" + s.secret(p, password, "password") + "@"
+		address += s.inURL(user, "user") + ":" + s.secret(p, password, "password") + "@"
 	} else {
 		p.note("it signs in as the Windows account that runs Postroom; elsewhere, put a user in connection")
 	}
 	if address += s.expression(p, s.respelled(p, server, "server", sqlHost)); instance != "" {
-		address += "/" + escaped(instance, "instance")
+		address += "/" + s.inURL(instance, "instance")
 	}
-	if address += "?database=" + escaped(database, "database"); s.flag("Encrypt", false) {
+	if address += "?database=" + s.inURL(database, "database"); s.flag("Encrypt", false) {
 		address += "&encrypt=true"
 	}
 	return sectionOf("connection", address)
 }
 
-// sqlHost spells a server, such as .\SQLEXPRESS or db,1433, as a URL does.
+// sqlHost spells a server, such as .\SQLEXPRESS or tcp:db,1433, as a URL does.
 func sqlHost(server string) string {
+	if protocol, rest, _ := strings.Cut(server, ":"); strings.EqualFold(protocol, "tcp") {
+		server = rest
+	}
 	server = strings.NewReplacer(", ", ":", ",", ":", `\`, "/").Replace(server)
 	return localServer().ReplaceAllString(server, "localhost$2")
 }
@@ -51,12 +52,20 @@ func wcfConnection(s settings, e endpoint) (c section, inboundID string) {
 	}
 	for parameter := range strings.SplitSeq(parts[5], "&") {
 		if name, value, _ := strings.Cut(parameter, "="); strings.EqualFold(name, "InboundId") {
-			inboundID = value
+			inboundID = unescaped(value)
 		} else if name != "" {
 			s.add(name, "set")
 		}
 	}
-	return connection(s, parts[2], parts[3], parts[4], cmp.Or(user, parts[1]), password), inboundID
+	return connection(s, parts[2], unescaped(parts[3]), unescaped(parts[4]), cmp.Or(user, parts[1]), password), inboundID
+}
+
+// unescaped reads a part of an address, which people write both with and without escapes.
+func unescaped(part string) string {
+	if plain, err := url.PathUnescape(part); err == nil {
+		return plain
+	}
+	return part
 }
 
 func setXMLRoot(c *section, s settings) {
@@ -88,15 +97,29 @@ func (*importer) sqlReceive(l *location, s settings, e endpoint) {
 	l.Now = endpoint{address: e.address}.String()
 }
 
+// oleDBSetting matches one setting of a connection string. A value in quotes may hold a semicolon.
+var oleDBSetting = pattern(`([^=;]+)=\s*(?:"((?:[^"]|"")*)"|'((?:[^']|'')*)'|([^;]*))`)
+
+// oleDBNames gives one name to the spellings of a setting, or none to a setting that has no effect here.
+var oleDBNames = map[string]string{
+	"data source": "Server", "server": "Server", "address": "Server", "addr": "Server", "initial catalog": "Database", "database": "Database",
+	"user id": "User", "uid": "User", "user": "User", "password": "Password", "pwd": "Password", "use encryption for data": "Encrypt", "encrypt": "Encrypt",
+	"provider": "", "persist security info": "", "integrated security": "",
+}
+
 // oldSQLReceive converts the SQL adapter that came before WCF, which wraps what a FOR XML query returns.
 func (*importer) oldSQLReceive(l *location, s settings, e endpoint) {
-	values := map[string]string{}
-	for pair := range strings.SplitSeq(s.written("connectionString"), ";") {
-		name, value, _ := strings.Cut(pair, "=")
-		values[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
+	for _, setting := range oleDBSetting().FindAllStringSubmatch(s.written("connectionString"), -1) {
+		written := strings.TrimSpace(setting[1])
+		if name, isKnown := oleDBNames[strings.ToLower(written)]; name != "" || !isKnown {
+			s.add(cmp.Or(name, written), setting[2]+setting[3]+setting[4])
+		}
 	}
-	server, instance, _ := strings.Cut(cmp.Or(values["data source"], values["server"]), `\`)
-	c := connection(s, server, instance, cmp.Or(values["initial catalog"], values["database"]), values["user id"], values["password"])
+	server, instance, _ := strings.Cut(s.written("Server"), `\`)
+	if name, port, hasPort := strings.Cut(instance, ","); hasPort {
+		server, instance = server+","+port, name
+	}
+	c := connection(s, server, instance, s.written("Database"), s.written("User"), s.written("Password"))
 	unit := map[string]time.Duration{"Minutes": time.Minute, "Hours": time.Hour}[s.text("pollingUnitOfMeasure")]
 	l.receiveBy("sql", append(c, sectionOf("query", s.value("sqlCommand"),
 		"xml_root", s.value("documentRootElementName"), "xml_namespace", s.value("documentTargetNamespace"),

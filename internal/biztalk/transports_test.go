@@ -26,6 +26,14 @@ func TestAdaptersHaveCounterparts(t *testing.T) {
 			`smtp: host: mail port: "2525" encryption: none from: "${SMTP_FROM}" to: - "a@example.org" - "b@example.org" subject: "%MessageID% 5%%" attach: true`},
 		{to("MSMQ", `FORMATNAME:DIRECT=OS:.\PRIVATE$\CRATES`, ""), `amqp: url: "${AMQP_URL}" address: /queues/crates properties: []`},
 		{from("MSMQ", `.\private$\crates`, escaped("AdapterConfig", "<Config><serialProcessing>true</serialProcessing></Config>")), "address: /queues/crates properties: [] ordered: true"},
+		{to("SMTP", `"Berg, Anna" <a@example.org>;b@example.org`, ""), `to: - '"Berg, Anna" <a@example.org>' - "b@example.org"`},
+		{to("MSMQ", `srv\private$\Nya lådor`, ""), `address: "/queues/nya%20l%C3%A5dor"`},
+		{to("WCF-NetMsmq", "net.msmq://srv/private/Ferry/Crates.svc", ""), `address: "/queues/ferry%2Fcrates.svc"`},
+		{to("SB-Messaging", "sb://ns.example/q", "<SharedAccessKeyName>a b</SharedAccessKeyName>"), `url: "amqps://a%20b:${SHIP_SHARED_ACCESS_KEY}@ns.example"`},
+		{to("WCF-SQL", "mssql://tcp:db.example,1433//Shop%20Db?", ""), `connection: "sqlserver://db.example:1433?database=Shop%20Db"`},
+		{from("SQL", "SQL://db/shop/", escaped("AdapterConfig", `<R><sqlCommand>exec Take</sqlCommand><documentRootElementName>Rows</documentRootElementName>
+			<connectionString>UID=ann;PWD="a;User=b";Database=shop;Server=db\one,1444;Use Encryption for Data=True</connectionString></R>`)),
+			`connection: "sqlserver://ann:${QUAY_DROP_PASSWORD}@db:1444/one?database=shop&encrypt=true"`},
 		{from("SB-Messaging", "sb://ns.example/topic/Subscriptions/s", "<SharedAccessKeyName>k</SharedAccessKeyName>"),
 			`url: "amqps://k:${QUAY_DROP_SHARED_ACCESS_KEY}@ns.example" address: topic/Subscriptions/s`},
 		{from("WCF-Custom", "mssql://./SQL1/Shop Db?InboundId=Pending", "<UserName>a@b</UserName>"+sql(`inboundOperationType="TypedPolling" pollingStatement="exec Take" polledDataAvailableStatement="select 1" pollingIntervalInSeconds="90"`)),
@@ -53,14 +61,39 @@ func TestAdaptersHaveCounterparts(t *testing.T) {
 	}
 }
 
+func TestQueuesThatWereApartStayApart(t *testing.T) {
+	im := importFerry(t, receive("", at("MSMQ", `.\private$\crates`, "")),
+		send("North", primary("MSMQ", `FORMATNAME:DIRECT=OS:north\PRIVATE$\CRATES`, "")),
+		send("South", primary("WCF-NetMsmq", "net.msmq://south/private/crates", "")),
+		send("Alone", primary("MSMQ", `south\private$\boxes`, "")),
+		send("Both", primary("MSMQ", `FORMATNAME:DIRECT=OS:a\private$\one,DIRECT=OS:b\private$\two`, "")))
+	for port, want := range map[string]string{"Quay/Drop": "crates", "North": "north.crates", "South": "south.crates", "Alone": "boxes"} {
+		if p := im.port(t, port); p.Now != "amqp /queues/"+want || p.Status() != Waiting {
+			t.Errorf("%s is %s, at %s", port, p.Status(), p.Now)
+		}
+	}
+	if status := im.port(t, "Both").Status(); status != Holding {
+		t.Errorf("a port with two queues is %s", status)
+	}
+}
+
+func TestAQueueThatRequiresSessionsIsNotRead(t *testing.T) {
+	im := importFerry(t, receive("", at("SB-Messaging", "sb://ns.example/q", "<IsSessionful>-1</IsSessionful>")))
+	if im.Ports[0].Status() != Disabled {
+		t.Errorf("report:\n%v", im.Report)
+	}
+}
+
 func TestNoSettingIsDroppedInSilence(t *testing.T) {
 	im := importFerry(t,
 		receive("", at("FILE", `D:\In\*.xml`, "<BatchSize>20</BatchSize><PollingInterval>500</PollingInterval>")+overrides("ReceivePipelineData", "Acme.Archive", "")),
 		send("Ship", primary("SFTP", "sftp://h/", "<ServerAddress>h</ServerAddress><UserName>u</UserName><TemporaryFolderPath>/tmp</TemporaryFolderPath><EncryptionCipher>DES</EncryptionCipher><KexPolicy>rsa</KexPolicy><ConnectionLimit>5</ConnectionLimit>")),
-		send("Post", primary("HTTP", "http://h/", "<MaxRedirects>0</MaxRedirects>")))
+		send("Post", primary("HTTP", "http://h/", "<MaxRedirects>0</MaxRedirects>")),
+		strings.Replace(receive("", at("SQL", "SQL://db/shop/", `<sqlCommand>exec Take</sqlCommand><documentRootElementName>Rows</documentRootElementName>
+			<connectionString>Provider=SQLOLEDB.1;Server=db;Database=shop;Failover Partner=db2</connectionString>`)), "Quay", "Pier", 1))
 	im.has(t, "temp_folder: /tmp")
-	for _, want := range []string{"FILE settings not carried over: PollingInterval\n", "SFTP settings not carried over: EncryptionCipher, KexPolicy\n", "over: MaxRedirects\n", "settings for Acme.Archive, left over"} {
-		if !strings.Contains(im.String(), want) || len(im.with(Waiting)) != 3 {
+	for _, want := range []string{"FILE settings not carried over: PollingInterval\n", "SFTP settings not carried over: EncryptionCipher, KexPolicy\n", "over: MaxRedirects\n", "over: Failover Partner\n", "settings for Acme.Archive, left over"} {
+		if !strings.Contains(im.String(), want) || len(im.with(Waiting)) != 4 {
 			t.Errorf("no %q in\n%v", want, im.Report)
 		}
 	}

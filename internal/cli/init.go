@@ -63,7 +63,7 @@ func (o *initOptions) write(cmd *cobra.Command, dir string) error {
 	if waiting, _ := os.ReadDir(drop); o.run && len(waiting) > 0 {
 		return fmt.Errorf("%s holds files that --run would take; choose another folder", drop)
 	}
-	app = append(app, scaffold.ForGit(dir)...)
+	app = append(app, scaffold.ForGit(dir, "data", "in", "out")...)
 	if err := app.Write(dir); err != nil {
 		return err
 	}

@@ -49,9 +49,10 @@ func Example() (App, error) {
 }
 
 // ForGit returns the files that tell Git how to keep an application, but for those that dir has already.
-func ForGit(dir string) App {
+// The private folders are those that hold messages or secrets.
+func ForGit(dir string, private ...string) App {
 	return slices.DeleteFunc(App{
-		{".gitignore", []byte("# Messages and secrets do not belong under version control.\n/data/\n/in/\n/out/\n*.env\n")},
+		{".gitignore", []byte("# Messages and secrets do not belong under version control.\n/" + strings.Join(private, "/\n/") + "/\n*.env\n")},
 		{".gitattributes", []byte("# A test's line ends are part of what it compares.\ntests/** -text\n")},
 	}, func(f File) bool {
 		_, err := os.Lstat(filepath.Join(dir, f.Name))

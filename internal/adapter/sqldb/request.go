@@ -70,7 +70,11 @@ func (r *request) operation() error {
 func (r *request) find(what, query, schema, name string) (*object, error) {
 	schema, name = decodeName(schema), decodeName(name)
 	full := schema + "." + name
-	if allow := r.config.Allow; len(allow) > 0 && !slices.ContainsFunc(allow, func(allowed string) bool { return strings.EqualFold(allowed, full) }) {
+	// An imported list spells names as the requests do.
+	allows := func(entry string) bool {
+		return strings.EqualFold(entry, full) || strings.EqualFold(decodeName(entry), full)
+	}
+	if len(r.config.Allow) > 0 && !slices.ContainsFunc(r.config.Allow, allows) {
 		return nil, refusef("%s is not on the port's allow list", wording.Quote(full))
 	}
 	found, err := r.catalogue.describe(r.t, query, schema, name)

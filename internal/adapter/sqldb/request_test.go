@@ -83,7 +83,7 @@ func TestNamesAreQuoted(t *testing.T) {
 	onEach(t, func(db database) {
 		table := db.either(`"a""b; --"`, "`a\"b; --`")
 		db.exec("create table " + table + " (" + db.either("\"x`\"\" y\" int, \"select\" int", "`x``\" y` int, `select` int") + ")")
-		reply := db.port(SendConfig{Reply: true}).deliver(tableOp("Insert", encodeName(`a"b; --`), "<r><x_x0060__x0022__x0020_y>1</x_x0060__x0022__x0020_y><select>2</select></r>"))
+		reply := db.port(SendConfig{Reply: true, Allow: []string{"dbo." + encodeName(`a"b; --`)}}).deliver(tableOp("Insert", encodeName(`a"b; --`), "<r><x_x0060__x0022__x0020_y>1</x_x0060__x0022__x0020_y><select>2</select></r>"))
 		if db.holds("select * from "+table, "1|2"); !strings.Contains(reply, `xsi:nil="true"></InsertResult>`) {
 			db.Errorf("a table with no identity gives %s", reply)
 		}
