@@ -19,7 +19,6 @@ import (
 	"github.com/postroom-io/postroom/internal/catalog"
 	"github.com/postroom-io/postroom/internal/config"
 	"github.com/postroom-io/postroom/internal/filter"
-	"github.com/postroom-io/postroom/internal/scaffold"
 )
 
 // The things that an import creates in its folder.
@@ -35,6 +34,9 @@ const (
 	// keysFolder is where a person puts the private keys of SFTP ports.
 	keysFolder = "keys"
 )
+
+// PrivateFolders are those of an imported application that come to hold messages or secrets.
+var PrivateFolders = []string{"data", portsFolder, servicesFolder, keysFolder}
 
 // importer holds the state of one import.
 type importer struct {
@@ -124,10 +126,7 @@ func (im *importer) run() error {
 	if err := im.writeEnvironments(); err != nil {
 		return err
 	}
-	if err := im.out.WriteFile(ReportFile, []byte(im.report.String()), 0o666); err != nil {
-		return err
-	}
-	return scaffold.ForGit(im.dir, "data", portsFolder, servicesFolder, keysFolder).Write(im.dir)
+	return im.out.WriteFile(ReportFile, []byte(im.report.String()), 0o666)
 }
 
 func (im *importer) convertPorts() {

@@ -2,7 +2,6 @@ package biztalk
 
 import (
 	"html"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,15 +22,6 @@ func TestPlainPortsWork(t *testing.T) {
 		t.Errorf("report:\n%v", im.Report)
 	}
 	im.has(t, "folder: ./folders/In", "folder: ./folders/Out", "ignore_case: true")
-}
-
-func TestGitIsToldToLeaveOutMessagesAndSecrets(t *testing.T) {
-	im := importFerry(t, receive("", ""), send("Ship", ""))
-	for file, want := range map[string]string{".gitignore": "/data/\n/folders/\n/services/\n/keys/\n*.env\n", ".gitattributes": "tests/** -text\n"} {
-		if got, err := os.ReadFile(filepath.Join(im.Dir, file)); !strings.HasSuffix(string(got), want) {
-			t.Errorf("%s holds %q; %v", file, got, err)
-		}
-	}
 }
 
 func TestIdlePortsAreNotCalledWorking(t *testing.T) {

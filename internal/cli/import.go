@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/postroom-io/postroom/internal/biztalk"
+	"github.com/postroom-io/postroom/internal/scaffold"
 )
 
 func newImportCommand() *cobra.Command {
@@ -29,6 +30,9 @@ and an orchestration gets ports for a service to take its place. The status is t
 		RunE: func(cmd *cobra.Command, sources []string) error {
 			report, err := biztalk.Import(sources, dir)
 			if err != nil {
+				return err
+			}
+			if err := scaffold.ForGit(dir, biztalk.PrivateFolders...).Write(dir); err != nil {
 				return err
 			}
 			if asJSON {
