@@ -114,4 +114,5 @@ func TestDeletingFilesAdmitsNoSecondEngineAndLosesNothing(t *testing.T) {
 	if _, err := Open(f.ctx, f.address); !errors.Is(err, ErrEngineRunning) {
 		t.Errorf("a new store was made under a running engine: %v", err)
 	}
+	f.crash() // a clean stop would need the database
 }

@@ -86,7 +86,7 @@ CREATE TABLE audit (
 `, `
 -- A chunk is late if it holds a message that arrived before an earlier chunk
 -- was published: one that was resumed, or any after the clock was set back.
--- Only then has it the earliest groupCommit in it, and the latest publication so far.
+-- Only then has it the earliest arrival in it, and the latest publication so far.
 ALTER TABLE chunk ADD earliest {int};
 ALTER TABLE chunk ADD horizon {int};
 CREATE INDEX chunk_late ON chunk (id, earliest) WHERE earliest IS NOT NULL;

@@ -63,7 +63,7 @@ func TestJSONSchemaAgreesWithTheLoader(t *testing.T) {
 }
 
 func TestEveryKeyIsInTheManual(t *testing.T) {
-	manual := readManual(t, "configuration", "alerts", "smtp", "file", "http", "sftp", "sql", "amqp", "packing", "pipelines", "flat-files", "json", "maps")
+	manual := readManual(t, "configuration", "alerts", "smtp", "file", "http", "replies", "sftp", "sql", "amqp", "packing", "pipelines", "flat-files", "json", "maps")
 	type node struct {
 		Properties           map[string]json.RawMessage
 		AdditionalProperties json.RawMessage
