@@ -8,10 +8,13 @@ const (
 	smallestClaimBytes = 64 << 10
 )
 
-// stretchChunks divides the chunks into stretches. A claim whose messages are
-// scattered among others' ends where a stretch does. Ports that share the
-// chunks then keep in step, and each chunk is read once for all of them.
-const stretchChunks = 32
+// A claim whose messages are scattered among others' ends where a stretch of
+// chunks does. Ports that share the chunks then keep within sharedChunks of each
+// other, which the cache can hold, and each chunk is read once for all of them.
+const (
+	stretchChunks = 16
+	sharedChunks  = 40
+)
 
 // allowance is what a claim may still take from the front of its queue.
 type allowance struct {
@@ -20,11 +23,12 @@ type allowance struct {
 	used, passed int
 	// lastChunk is the end of the stretch, or 0 while the messages are not scattered.
 	lastChunk int64
+	node      *Node
 }
 
 func (n *Node) allowance(messages int) allowance {
 	left := int(claimBudget - n.claimedBytes.Load())
-	return allowance{messages: messages, bytes: min(max(left/8, smallestClaimBytes), largestClaimBytes)}
+	return allowance{node: n, messages: messages, bytes: min(max(left/8, smallestClaimBytes), largestClaimBytes)}
 }
 
 // take returns the messages that fit among the next chunk's rows. Once it has returned none, the claim is full.
@@ -43,9 +47,19 @@ func (a *allowance) take(ofChunk []row) members {
 	}
 	a.used += some.len() * each
 	if a.passed += some.highest() + 1 - some.len(); a.passed >= chunkMessages && a.lastChunk == 0 {
-		a.lastChunk = chunk | (stretchChunks - 1)
+		a.lastChunk = a.node.stretchEnd(chunk)
 	}
 	return some
+}
+
+// stretchEnd lets a port that is a little behind the others catch up with them in one claim.
+func (n *Node) stretchEnd(chunk int64) int64 {
+	own := chunk | (stretchChunks - 1)
+	if others := n.latestStretch.Load(); own < others && others < own+sharedChunks {
+		return others
+	}
+	n.latestStretch.Store(own)
+	return own
 }
 
 // reserve makes bytes the claim's part of its node's budget.

@@ -99,7 +99,7 @@ func (p *picker) gather() error {
 	var rows []row
 	var err error
 	if p.queued {
-		if rows, err = p.readQueued(allowance{messages: gatherMessages, bytes: largestClaimBytes}, gatherRows); err != nil {
+		if rows, err = p.readQueued(allowance{node: p.claim.node, messages: gatherMessages, bytes: largestClaimBytes}, gatherRows); err != nil {
 			return err
 		}
 	}

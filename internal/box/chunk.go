@@ -173,7 +173,7 @@ func (cache *chunkCache) put(c *chunk, scattered bool) {
 	}
 	limit := cacheBytes
 	if scattered { // the other ports want the same stretch
-		limit = max(limit, (stretchChunks+stretchChunks/4)*min(c.size, chunkBytes))
+		limit = max(limit, sharedChunks*min(c.size, chunkBytes))
 	}
 	cache.chunks[c.chunk] = c
 	cache.order = append(cache.order, c)

@@ -37,11 +37,11 @@ func TestAClaimOfScatteredMessagesEndsWithItsStretch(t *testing.T) {
 		p := f.Begin(f.ctx, in)
 		var scattered []string
 		for i, body := range bodies("m", in.Found) {
-			port := "most"
+			ports := []string{"most"}
 			if (i+1)%chunkMessages == 0 {
-				port, scattered = "few", append(scattered, body)
+				ports, scattered = []string{"few", "late"}, append(scattered, body)
 			}
-			f.must(p.Add(order(in, i+1, body), []string{port}))
+			f.must(p.Add(order(in, i+1, body), ports))
 		}
 		_, err := p.Commit()
 		f.must(err)
@@ -52,7 +52,10 @@ func TestAClaimOfScatteredMessagesEndsWithItsStretch(t *testing.T) {
 			f.Error("a scattered message keeps its chunk alive")
 		}
 		f.equal("what was copied", first[0].Message, cached.Message)
-		f.equal("all, in order", append(f.bodiesOf(first), f.delivered("few")...), scattered)
+		_, second := f.take("few", ClaimOptions{})
+		_, late := f.take("late", ClaimOptions{})
+		f.equal("a port that is behind catches up", f.bodiesOf(late), scattered[:2*stretchChunks-1])
+		f.equal("all, in order", append(f.bodiesOf(append(first, second...)), f.delivered("few")...), scattered)
 	})
 }
 

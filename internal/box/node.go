@@ -35,6 +35,8 @@ type Node struct {
 	callers     callers
 	// claimedBytes is the memory that its open claims have reserved.
 	claimedBytes atomic.Int64
+	// latestStretch is where the last claim of scattered messages ended.
+	latestStretch atomic.Int64
 
 	ctx     context.Context
 	stop    context.CancelFunc
