@@ -109,6 +109,7 @@ func TestDeletingFilesAdmitsNoSecondEngineAndLosesNothing(t *testing.T) {
 	f.restart()
 	f.equal("after a clean stop", f.delivered("out"), []string{"kept"})
 
+	f = start(t, sqliteAddress(t))
 	f.must(os.RemoveAll(filepath.Join(f.address, acknowledgedFile)))
 	f.must(os.Remove(filepath.Join(f.address, databaseFile)))
 	if _, err := Open(f.ctx, f.address); !errors.Is(err, ErrEngineRunning) {
