@@ -28,7 +28,7 @@ func (c *ReceiveConfig) Prepare(setup adapter.Setup) []adapter.Problem {
 	var problems adapter.Problems
 	c.Folder, c.application = resolve(c.Folder, setup, &problems), setup.Dir
 	c.Poll = cmp.Or(c.Poll, quantity.Duration(time.Second))
-	c.Concurrency = cmp.Or(c.Concurrency, 64)
+	c.Concurrency = cmp.Or(c.Concurrency, 256)
 	c.Check(&problems)
 	return problems
 }

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/postroom-io/postroom/internal/adapter"
 	"github.com/postroom-io/postroom/internal/message"
 )
@@ -23,6 +25,8 @@ const (
 	// are read together, while small files flow past them.
 	largeFile   = 4 << 20
 	largeAtOnce = 2
+	// smallBytes bounds the sizes of the other files that are in hand together.
+	smallBytes = 16 << 20
 )
 
 // Receiver takes the files that arrive in a folder.
@@ -127,6 +131,7 @@ type watch struct {
 	// files must not be taken for the remains of a crash.
 	claiming sync.Map
 	large    chan struct{}
+	small    *semaphore.Weighted
 	names    sharedSync
 	// outlivesReading is set once a file has been claimed after it was read.
 	outlivesReading atomic.Bool
@@ -140,6 +145,7 @@ func (r *Receiver) newWatch(sink adapter.Sink) *watch {
 		visited:    make(chan *candidate, r.Settings.Concurrency),
 		stopped:    make(chan struct{}),
 		large:      make(chan struct{}, largeAtOnce),
+		small:      semaphore.NewWeighted(smallBytes),
 	}
 }
 

@@ -29,7 +29,12 @@ const headLength = 256 << 10
 // A claimed file that is found later is offered again with the same receipt,
 // and the store knows whether step 3 happened.
 func (w *watch) take(ctx context.Context, c *candidate, mayGrow bool) (step, error) {
-	if c.seen.Size() >= largeFile {
+	if size := c.seen.Size(); size < largeFile {
+		if err := w.small.Acquire(ctx, size); err != nil {
+			return step{}, err
+		}
+		defer w.small.Release(size)
+	} else {
 		select {
 		case w.large <- struct{}{}:
 			defer func() { <-w.large }()
