@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -26,6 +27,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 type ledger struct {
 	discard.Config `yaml:"-"`
 	Label          string `yaml:"label"`
+	// Takes is the most that one call sends. It leaves the rest untried.
+	Takes int `yaml:"takes"`
 }
 
 var ledgers sync.Map // of an application's folder to its *entries
@@ -50,6 +53,7 @@ func (e *entries) get(list *[]string) []string {
 type ledgerSender struct {
 	adapter.Sender
 	port    string
+	takes   int
 	entries *entries
 }
 
@@ -58,12 +62,14 @@ func (l *ledger) NewSender(env adapter.Env) (adapter.Sender, error) {
 	e := found.(*entries)
 	e.add(&e.started, env.Name, 1)
 	sender, err := l.Config.NewSender(env)
-	return ledgerSender{sender, env.Name, e}, err
+	return ledgerSender{sender, env.Name, l.Takes, e}, err
 }
 
 func (s ledgerSender) Send(ctx context.Context, batch []adapter.Outbound, ordered bool) []adapter.Result {
-	s.entries.add(&s.entries.sent, s.port, len(batch))
-	return s.Sender.Send(ctx, batch, ordered)
+	taken := min(cmp.Or(s.takes, len(batch)), len(batch))
+	s.entries.add(&s.entries.sent, s.port, taken)
+	untried := slices.Repeat([]adapter.Result{{Status: adapter.Untried}}, len(batch)-taken)
+	return append(s.Sender.Send(ctx, batch[:taken], ordered), untried...)
 }
 
 // open gives the application an engine within the test's own process, where leaks show.
@@ -87,11 +93,19 @@ func (a *app) run(e *engine.Engine) {
 }
 
 func TestTheMoreUrgentPortGoesFirst(t *testing.T) {
-	for messages, urgent := range map[int]string{5000: "", 500: "pipeline: {assemble: true, encode: [zip, gzip]},"} {
-		t.Run(urgent, func(t *testing.T) {
+	for name, c := range map[string]struct {
+		messages int
+		urgent   string
+	}{
+		"a backlog":            {5000, "ledger: {}"},
+		"slow stages":          {500, "ledger: {}, pipeline: {assemble: true, encode: [zip, gzip]}"},
+		"messages handed back": {500, "ledger: {takes: 20}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			messages := c.messages
 			a := newApp(t, dropFolder+`send:
   later:  {filter: exists Region, priority: 9, ledger: {}}
-  urgent: {filter: exists Region, priority: 1, %s ledger: {}}`, urgent)
+  urgent: {filter: exists Region, priority: 1, %s}`, c.urgent)
 			e, recorded := a.open()
 			e.NeverTakeATurn()
 			a.run(e)

@@ -30,7 +30,7 @@ type contender struct {
 	claiming bool
 	calls    int
 	// idle is set while it waits for messages, and asked until it has looked at
-	// its queue for a less urgent port. A token in look has it do so.
+	// its queue once more. A token in look has it do so.
 	idle, asked bool
 	look        chan struct{}
 }
@@ -88,12 +88,19 @@ func (c *contender) askMoreUrgent() {
 	defer c.all.mu.Unlock()
 	for _, other := range c.all.ports {
 		if other.priority < c.priority {
-			other.asked, other.claiming = true, other.claiming || other.idle
-			select {
-			case other.look <- struct{}{}:
-			default:
-			}
+			other.ask()
 		}
+	}
+}
+
+// lookAgain keeps the port busy until it has seen the messages that it has put back in its queue.
+func (c *contender) lookAgain() { c.all.change(c.ask) }
+
+func (c *contender) ask() {
+	c.asked, c.claiming = true, c.claiming || c.idle
+	select {
+	case c.look <- struct{}{}:
+	default:
 	}
 }
 

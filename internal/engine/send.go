@@ -172,13 +172,19 @@ func (p *sendPort) send(settings *config.SendPort, claim *box.Claim) {
 	if settings.Batch != nil {
 		send = a.sendBatch
 	}
-	size := claim.Len()
+	size, leaveMachine := claim.Len(), func() {}
+	if p.primary.local { // it stays busy until the claim is settled, which may put messages back
+		leaveMachine = p.contender.beginCall()
+	}
 	if err := send(); err != nil {
 		p.halt(err)
 	}
 	conclude := func() {
+		defer leaveMachine()
 		if err := a.conclude(); err != nil {
 			p.halt(err)
+		} else if p.primary.local && a.outcomes.total() < size {
+			p.contender.lookAgain()
 		}
 	}
 	if settings.Ordered {
