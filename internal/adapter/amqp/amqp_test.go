@@ -258,7 +258,7 @@ func TestLargeMessagesWaitAtTheBroker(t *testing.T) {
 		item.Size = 1
 		return store.Sink(ctx, item)
 	})
-	testkit.Eventually(t, "the limit is reached", func() bool { return offered.Load()*size > 32<<20 })
+	testkit.Eventually(t, "the limit is reached", func() bool { return offered.Load() >= 32<<20/size })
 	if time.Sleep(time.Second); offered.Load() > count*2/3 {
 		t.Errorf("%d messages are in memory", offered.Load())
 	}

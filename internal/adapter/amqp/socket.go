@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// maxHeld is how many bytes of messages may be in progress before the socket is left unread.
+// maxHeld is how many bytes of messages may be in memory before the socket is left unread.
 const maxHeld = 32 << 20
 
 // throttledSocket bounds the memory of received messages. Link credit cannot,
@@ -27,8 +27,10 @@ type throttledSocket struct {
 	released *sync.Cond
 	// messages counts those in progress, and bytes their sizes.
 	messages, bytes int
-	active          time.Time
-	deadline        time.Time
+	// undecoded counts the bytes that were read and are not yet in a message. The client queues any amount of them.
+	undecoded int
+	active    time.Time
+	deadline  time.Time
 }
 
 func newThrottledSocket(conn net.Conn) *throttledSocket {
@@ -52,21 +54,24 @@ func (s *throttledSocket) Read(p []byte) (int, error) {
 	if n > heartbeatSize {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.active = time.Now()
+		s.undecoded, s.active = s.undecoded+n, time.Now()
 	}
 	return n, err
 }
 
 const heartbeatSize = 8
 
+// full is false with no message in progress, since one message may be larger than the limit.
+func (s *throttledSocket) full() bool { return s.messages > 0 && s.bytes+s.undecoded > maxHeld }
+
 func (s *throttledSocket) awaitRoom() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.bytes <= maxHeld {
+	if !s.full() {
 		return
 	}
 	began := time.Now()
-	for s.bytes > maxHeld {
+	for s.full() {
 		s.released.Wait()
 	}
 	if !s.deadline.IsZero() {
@@ -100,13 +105,19 @@ func (s *throttledSocket) writeTogether(work func() error) error {
 }
 
 // hold counts a message until release is called.
-func (s *throttledSocket) hold(size int)    { s.add(1, size) }
-func (s *throttledSocket) release(size int) { s.add(-1, -size) }
-
-func (s *throttledSocket) add(messages, bytes int) {
+func (s *throttledSocket) hold(size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.messages, s.bytes, s.active = s.messages+messages, s.bytes+bytes, time.Now()
+	s.messages, s.bytes, s.undecoded = s.messages+1, s.bytes+size, max(0, s.undecoded-size)
+}
+
+func (s *throttledSocket) release(size int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.messages, s.bytes, s.active = s.messages-1, s.bytes-size, time.Now()
+	if s.messages == 0 { // headers are in no message's size, and would add up
+		s.undecoded = 0
+	}
 	s.released.Signal()
 }
 
