@@ -26,6 +26,8 @@ type MailOptions struct {
 	Encryption, Cert, Key string
 	// Password, if set, is that of the user ann, who must sign in. Only Method is then offered.
 	Password, Method string
+	// ASCIIOnly keeps SMTPUTF8 from being offered.
+	ASCIIOnly bool
 }
 
 // Mail is one that the server has taken, as Python's parser reads it.
@@ -44,7 +46,7 @@ import base64, email, email.policy, json, os, ssl, sys
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
-folder, port, encryption, cert, key, password, method = sys.argv[1:]
+folder, port, encryption, cert, key, password, method, ascii_only = sys.argv[1:]
 
 class Handler:
     async def handle_MAIL(self, server, session, envelope, address, options):
@@ -72,7 +74,8 @@ if encryption != 'none':
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(cert, key)
     options['ssl_context' if encryption == 'tls' else 'tls_context'] = context
-Controller(Handler(), hostname='127.0.0.1', port=int(port), server_hostname='mail.test', ready_timeout=60, **options).start()
+Controller(Handler(), hostname='127.0.0.1', port=int(port), server_hostname='mail.test', ready_timeout=60,
+           enable_SMTPUTF8=ascii_only != 'true', **options).start()
 print('ready', flush=True)
 sys.stdin.read()
 `
@@ -84,7 +87,7 @@ func StartMail(t testing.TB, o MailOptions) *MailServer {
 	address := netip.MustParseAddrPort(FreeAddress(t))
 	s := &MailServer{Host: address.Addr().String(), Port: int(address.Port()), dir: t.TempDir()}
 	var log Log
-	cmd := exec.Command(python, "-c", mailServer, s.dir, strconv.Itoa(s.Port), cmp.Or(o.Encryption, "none"), o.Cert, o.Key, o.Password, o.Method)
+	cmd := exec.Command(python, "-c", mailServer, s.dir, strconv.Itoa(s.Port), cmp.Or(o.Encryption, "none"), o.Cert, o.Key, o.Password, o.Method, strconv.FormatBool(o.ASCIIOnly))
 	cmd.Stderr = &log
 	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
 	if err := cmd.Start(); err != nil {

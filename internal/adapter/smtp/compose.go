@@ -84,9 +84,13 @@ func oneLine(text string) string {
 	return wording.Start(strings.Join(words, " "), longestHeader)
 }
 
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
 // encodeLookalike encodes text that mail programs would take to be encoded already. The library encodes only what is not ASCII.
 func encodeLookalike(text string) string {
-	if !strings.Contains(text, "=?") || strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+	if !strings.Contains(text, "=?") || !isASCII(text) {
 		return text
 	}
 	const perWord = 36 // leaves room on a line for the header's name

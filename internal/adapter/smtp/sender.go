@@ -89,6 +89,14 @@ func (s *sender) deliver(client *smtp.Client, composed *mail.Msg) adapter.Result
 	}
 	from, _ := composed.GetSender(false) // compose has set both
 	recipients, _ := composed.GetRecipients()
+	if offered, _ := client.Extension("SMTPUTF8"); !offered { // RFC 6531 then forbids other addresses
+		for _, address := range append([]string{from}, recipients...) {
+			if !isASCII(address) {
+				return adapter.Result{Status: adapter.Permanent, Err: fmt.Errorf(
+					"%s takes only addresses in ASCII, which %s is not; write its domain in the xn-- form, give another address, or have SMTPUTF8 turned on", s.config.hostPort(), address)}
+			}
+		}
+	}
 	if err := client.Mail(from); err != nil {
 		return failed("the sender "+from, err, false)
 	}

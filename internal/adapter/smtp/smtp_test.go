@@ -133,6 +133,28 @@ func TestAMailGoesToAllItsRecipientsOrToNone(t *testing.T) {
 	}
 }
 
+func TestAnAddressBeyondASCII(t *testing.T) {
+	for _, c := range []struct {
+		to, recipient string
+		asciiOnly     bool
+	}{
+		{"jörg@example.com", "jörg@example.com", false},
+		{"a@bücher.example", "a@bücher.example", false},
+		{"Jörg <a@xn--bcher-kva.example>", "a@xn--bcher-kva.example", true},
+		{"jörg@example.com", "", true},
+		{"a@bücher.example", "", true},
+	} {
+		server := testkit.StartMail(t, testkit.MailOptions{ASCIIOnly: c.asciiOnly})
+		config := plain(server)
+		config.To = []string{c.to}
+		result, mails := send(t, config, at.Message("<a/>"))[0], server.Mails()
+		if c.recipient != "" && (result.Status != adapter.Done || !slices.Equal(mails[0].Recipients, []string{c.recipient})) ||
+			c.recipient == "" && (result.Status != adapter.Permanent || mails != nil || !strings.Contains(result.Err.Error(), "SMTPUTF8")) {
+			t.Errorf("%+v gives %+v and %+v", c, result, mails)
+		}
+	}
+}
+
 func TestOneEntryMayListSeveralRecipients(t *testing.T) {
 	server := testkit.StartMail(t, testkit.MailOptions{})
 	config := plain(server)
