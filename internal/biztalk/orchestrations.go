@@ -46,7 +46,7 @@ func (im *importer) standInFor(service *xmlscan.Element) {
 		s.outcome.File, s.outcome.Calls = im.source.shown(f.path), f.calls
 	}
 	for _, name := range f.maps {
-		s.outcome.Maps = append(s.outcome.Maps, s.describeMap(name))
+		s.addMap(name)
 	}
 	s.addUnusedBindings(f)
 	for _, step := range f.receives {
@@ -61,12 +61,16 @@ func (im *importer) standInFor(service *xmlscan.Element) {
 	s.addHoldingPort()
 }
 
-// describeMap gives the copy of an orchestration's map, or else its name.
-func (s *standIn) describeMap(name string) string {
+// addMap lists the copy of an orchestration's map, or else its name, and says if the service cannot use it.
+func (s *standIn) addMap(name string) {
+	shown := name
 	if file, _ := s.deployed.resolveMap(name); s.copies[file] != "" {
-		return "./" + filepath.ToSlash(s.copies[file])
+		shown = "./" + filepath.ToSlash(s.copies[file])
+		if err := s.loadMap(s.copies[file]).err; err != nil {
+			s.outcome.Notes = append(s.outcome.Notes, fmt.Sprintf("its map %s is refused: %s", name, s.relative(err.Error())))
+		}
 	}
-	return name
+	s.outcome.Maps = append(s.outcome.Maps, shown)
 }
 
 func (s *standIn) withoutSource() *flow {

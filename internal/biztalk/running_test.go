@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -103,6 +104,19 @@ func TestAServiceCanTakeAnOrchestrationsPlace(t *testing.T) {
 	im.postroom(t, "run", "--until-idle")
 	if sent := im.sent(t, "Ship"); len(sent) != 1 || !strings.Contains(sent[0], `tonnes="6"`) {
 		t.Errorf("Ship sent %q", sent)
+	}
+}
+
+func TestTheReportNamesAnOrchestrationsRefusedMap(t *testing.T) {
+	source := t.TempDir()
+	if err := os.CopyFS(source, os.DirFS("testdata")); err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(source, "dock/ToRow.btm"), "<mapsource>")
+	const book = `<ModuleRefCollection><ModuleRef Name="Dock"><Services><Service Name="Dock.Book"/></Services></ModuleRef></ModuleRefCollection>`
+	im := importFrom(t, source, write(t, filepath.Join(t.TempDir(), "b.xml"), export(book, receive("", ""))))
+	if notes := strings.Join(im.Orchestrations[0].Notes, "\n"); !strings.Contains(notes, "its map Dock.ToRow is refused: ") || strings.Contains(notes, im.Dir) {
+		t.Errorf("report:\n%v", im.Report)
 	}
 }
 
