@@ -32,14 +32,15 @@ func TestSIGTERMLetsASendFinish(t *testing.T) {
 	a := newApp(t, dropFolder+"send: {erp: {filter: exists Region, http: {url: %s, concurrency: 1}}}", partner.URL)
 	a.write("in/a.xml", batch("1", "2"))
 	n := a.start()
-	a.eventually("the send has begun", func() bool { return partner.seen() == "1" })
+	a.eventually("the send has begun", func() bool { return partner.seen() != "" })
+	first := partner.all()[0].order // either, as the port is not ordered
 	n.Signal(syscall.SIGTERM)
 	n.AwaitLog("stopping", 1)
 	close(release)
 	a.check(n.Wait())
-	a.equal("1", partner.seen())
+	a.equal(first, partner.seen())
 	a.pass()
-	a.equal("1 2", partner.seen())
+	a.equal([]string{"1", "2"}, slices.Sorted(strings.FieldsSeq(partner.seen())))
 }
 
 func TestASecondEngineIsRefused(t *testing.T) {
